@@ -1,0 +1,183 @@
+"""From an analysis and its statistics to a result, with one rule for elements without an answer."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Generic
+
+import numpy as np
+
+from jeffreys.analyses.base import Analysis, Names, Statistics
+from jeffreys.errors import AccuracyError, InputError, NoAnswerWarning
+from jeffreys.evidence.factor import BayesFactor, Question
+from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, Values, everywhere, unwrap
+from jeffreys.phrases import Phrase
+from jeffreys.results import Background, Observed
+
+if TYPE_CHECKING:
+    from jeffreys.posteriors.base import Posterior
+
+Faults = list[tuple[Values, str]]
+
+
+@dataclass(slots=True)
+class Source:
+    """What the statistics were taken from.
+
+    `call` is the function's name and its data arguments, as in ("ttest", "x, y"). Left empty, the
+    analysis's own function is taken to have been called with the statistics in their order.
+    """
+
+    names: Names = Names()  # noqa: RUF009
+    call: tuple[str, str] | None = None
+    observed: Callable[[], Observed] | None = None
+    n_used: Values = None
+    n_dropped: Values = 0
+
+
+@dataclass(slots=True)
+class Applied(Question, Generic[Statistics]):
+    """An analysis, applied to statistics."""
+
+    analysis: Analysis[Statistics]
+    values: Statistics
+    source: Source
+
+    def title(self) -> Phrase:
+        return self.analysis.title()
+
+    def hypotheses(self) -> tuple[Phrase, Phrase]:
+        return self.analysis.hypotheses(self.source.names)
+
+    def prior(self) -> Phrase:
+        return self.analysis.prior_phrase()
+
+    def posterior(self) -> "Posterior":
+        faults = find_faults(self.analysis, self.values)
+        if not faults:
+            return self.analysis.posterior(self.values, self.source.names)
+        faulty = _any_of(faults)
+        if faulty.all():
+            raise InputError(faults[0][1])
+        mended = _stand_in(self.values, faulty)
+        return self.analysis.posterior(mended, self.source.names).without(faulty)
+
+    def width(self) -> float | None:
+        return self.analysis.width()
+
+    def width_name(self) -> Phrase:
+        return self.analysis.width_name()
+
+    def log_bf_at(self, widths: FloatArray) -> LogValue:
+        return evaluate(self.analysis.with_width(widths), self.values)[0]
+
+    def statistics(self) -> dict[str, Values]:
+        return self.analysis.shown(self.values)
+
+    def background(self) -> Background:
+        source, analysis = self.source, self.analysis
+        one_problem = not any(np.ndim(value) for value in self.statistics().values())
+        observed = None
+        if one_problem:
+            observed = analysis.observed(self.values, source.names)
+            observed = observed or (source.observed() if source.observed else None)
+        return Background(
+            methods=analysis.methods(),
+            references=analysis.references,
+            call=self._call(),
+            observed=observed,
+            n_used=None if source.n_used is None else int(np.sum(source.n_used)),
+            n_dropped=int(np.sum(source.n_dropped)),
+        )
+
+    def _call(self) -> str:
+        function, data = self.source.call or (
+            self.analysis.name,
+            ", ".join(map(_literal, self.values)),
+        )
+        options = [
+            f"{field.name}={_literal(getattr(self.analysis, field.name))}"
+            for field in fields(self.analysis)  # type: ignore[arg-type]
+            if field.repr
+        ]
+        return f"jf.{function}({', '.join([data, *options])})"
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        return repr(value.tolist()) if value.size <= 1000 else "..."
+    return repr(value)
+
+
+def find_faults(analysis: Analysis[Statistics], statistics: Statistics) -> Faults:
+    return [
+        (mask, why)
+        for mask, why in analysis.faults(statistics)
+        if (mask.any() if isinstance(mask, np.ndarray) else mask)
+    ]
+
+
+def _any_of(faults: Faults) -> Values:
+    return np.logical_or.reduce(np.broadcast_arrays(*(mask for mask, _ in faults)))
+
+
+def _stand_in(statistics: Statistics, faulty: Values) -> Statistics:
+    """Put a sound element in the place of each faulty one, so that kernels need no special case."""
+    sound = np.unravel_index(np.argmin(faulty), faulty.shape)
+    mended = []
+    for values in statistics:
+        if np.ndim(values):
+            shape = faulty.shape + np.shape(values)[faulty.ndim :]
+            values = np.array(np.broadcast_to(values, shape))
+            values[faulty] = values[sound]
+        mended.append(values)
+    return type(statistics)(*mended)
+
+
+def evaluate(analysis: Analysis[Statistics], statistics: Statistics) -> tuple[LogValue, Faults]:
+    """The log Bayes factors, NaN where there is no answer; and the faults that say why."""
+    faults = find_faults(analysis, statistics)
+    if not faults:
+        return _accurate(analysis.log_bf(statistics)), faults
+    faulty = _any_of(faults)
+    if faulty.all():
+        return LogValue(np.full(faulty.shape, np.nan), np.full(faulty.shape, np.nan)), faults
+    log_bf, error = _accurate(analysis.log_bf(_stand_in(statistics, faulty)))
+    return LogValue(np.where(faulty, np.nan, log_bf), np.where(faulty, np.nan, error)), faults
+
+
+def _accurate(value: LogValue) -> LogValue:
+    log_bf, error = value
+    size = abs(log_bf)
+    within = ((error <= DEFAULT_RTOL) | (error <= DEFAULT_RTOL * size)) & (size < np.inf)
+    if not everywhere(within):
+        first = np.argmin(within)
+        raise AccuracyError(
+            f"The log Bayes factor could not be computed to {DEFAULT_RTOL:g}: it came out as "
+            f"{np.ravel(log_bf)[first]:.6g} ± {np.broadcast_to(error, size.shape).flat[first]:.1g}. "
+            "Check the statistics and the prior for extreme values."
+        )
+    return value
+
+
+def run(analysis: Analysis[Statistics], statistics: Statistics, source: Source) -> BayesFactor:
+    """One problem without an answer is an error; in a batch it is NaN, with one warning."""
+    (log_bf, error), faults = evaluate(analysis, statistics)
+    if faults:
+        if not np.ndim(log_bf):
+            raise InputError(faults[0][1])
+        warnings.warn(
+            f"{np.isnan(log_bf).sum()} of {log_bf.size} tests have no answer and are NaN. "
+            + " ".join(why for _, why in faults),
+            NoAnswerWarning,
+            stacklevel=3,
+        )
+    if isinstance(log_bf, np.ndarray) and log_bf.ndim:
+        error = np.broadcast_to(error, log_bf.shape)
+    else:
+        log_bf, error = float(log_bf), float(error)
+    question = Applied(analysis, statistics, source)
+    n_used, n_dropped = source.n_used, source.n_dropped
+    if n_used is not None:
+        n_used, n_dropped = unwrap(np.asarray(n_used, int)), unwrap(np.asarray(n_dropped, int))
+    return BayesFactor(log_bf, error, analysis.method, question, n_used, n_dropped)

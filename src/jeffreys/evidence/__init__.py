@@ -1,0 +1,1 @@
+"""Bayes factors, comparisons of many models, and their reading in words."""

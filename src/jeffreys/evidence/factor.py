@@ -1,0 +1,147 @@
+"""The Bayes factor of two hypotheses, or a batch of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from jeffreys.evidence import categories, wording
+from jeffreys.numerics.arrays import FloatArray, LogValue, Values, positive, probability, unwrap
+from jeffreys.phrases import Phrase
+from jeffreys.results import Background, Result, Table
+
+if TYPE_CHECKING:
+    from jeffreys.evidence.robustness import Robustness
+    from jeffreys.posteriors.base import Posterior
+
+
+class Question(ABC):
+    """What a Bayes factor is about. Nothing here is computed before it is asked for."""
+
+    @abstractmethod
+    def title(self) -> Phrase: ...
+
+    @abstractmethod
+    def hypotheses(self) -> tuple[Phrase, Phrase]:
+        """H1 and H0, with the direction and the groups."""
+
+    @abstractmethod
+    def prior(self) -> Phrase:
+        """The prior under H1, as in "δ ~ Cauchy(0, 0.7071)"."""
+
+    @abstractmethod
+    def posterior(self) -> "Posterior": ...
+
+    @abstractmethod
+    def background(self) -> Background: ...
+
+    @abstractmethod
+    def width(self) -> float | None:
+        """The width of the prior under H1, or None where it has none to vary."""
+
+    @abstractmethod
+    def log_bf_at(self, widths: FloatArray) -> LogValue: ...
+
+    def width_name(self) -> Phrase:
+        return Phrase("prior width", "Prior-Breite")
+
+    def statistics(self) -> dict[str, Values]:
+        """The summary statistics, one value for each element of the batch."""
+        return {}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BayesFactor(Result):
+    """The evidence for H1 against H0.
+
+    `log_bf10` is a natural logarithm, finite where `bf10` overflows; `error` is the error of it.
+    `n_used` and `n_dropped` count rows, where there were rows.
+    """
+
+    log_bf10: Values
+    error: Values
+    method: str
+    question: Question
+    n_used: Values = None
+    n_dropped: Values = 0
+
+    @property
+    def bf10(self) -> Values:
+        with np.errstate(over="ignore"):
+            return unwrap(np.exp(self.log_bf10))
+
+    @property
+    def bf01(self) -> Values:
+        with np.errstate(over="ignore"):
+            return unwrap(np.exp(-self.log_bf10))
+
+    @property
+    def category(self) -> Values:
+        """The strength of the evidence, for the hypothesis that `favours` names."""
+        return categories.category(self.log_bf10)
+
+    @property
+    def favours(self) -> Values:
+        return unwrap(np.select([self.log_bf10 > 0, self.log_bf10 < 0], ["H1", "H0"], ""))
+
+    @property
+    def statistics(self) -> dict[str, Values]:
+        return {name: unwrap(value) for name, value in self.question.statistics().items()}
+
+    @cached_property
+    def posterior(self) -> "Posterior":
+        """The posterior of the tested effect under H1."""
+        return self.question.posterior()
+
+    def posterior_odds(self, prior_odds: Values = 1.0) -> Values:
+        """The odds of H1 after the data: the Bayes factor times the odds before."""
+        with np.errstate(over="ignore"):
+            return unwrap(np.exp(self.log_bf10 + np.log(positive("prior_odds", prior_odds))))
+
+    def posterior_probability(self, prior: Values = 0.5) -> Values:
+        """The probability of H1 after the data, given its probability before."""
+        return unwrap(special.expit(self.log_bf10 + special.logit(probability("prior", prior))))
+
+    def robustness(self, widths: Values = None) -> "Robustness":
+        """The Bayes factor against the width of the prior."""
+        from jeffreys.evidence.robustness import robustness
+
+        return robustness(self, widths)
+
+    def title(self) -> Phrase:
+        return self.question.title()
+
+    def reading(self) -> Phrase:
+        return wording.reading(self)
+
+    def tables(self) -> Sequence[Table]:
+        return wording.tables(self)
+
+    def background(self) -> Background:
+        return self.question.background()
+
+    def members(self) -> dict[str, Any]:
+        h1, h0 = self.question.hypotheses()
+        rows = {} if self.n_used is None else {"n_used": self.n_used, "n_dropped": self.n_dropped}
+        return {
+            "log_bf10": self.log_bf10,
+            "bf10": self.bf10,
+            "bf01": self.bf01,
+            "error": self.error,
+            "category": self.category,
+            "favours": self.favours,
+            "posterior_probability": self.posterior_probability(),
+            **self.statistics,
+            **rows,
+            "h1": h1.say(),
+            "h0": h0.say(),
+            "prior": self.question.prior().say(),
+            "method": self.method,
+        }
+
+    def __repr__(self) -> str:
+        return f"<BayesFactor {wording.brief(self).say()}>"

@@ -1,0 +1,1 @@
+"""Integrals, special functions and roots. Arrays in, arrays out."""

@@ -1,0 +1,110 @@
+"""Array types, and the checks that turn users' numbers into arrays."""
+
+import reprlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jeffreys.errors import InputError
+
+FloatArray: TypeAlias = NDArray[np.float64]
+IntArray: TypeAlias = NDArray[np.intp]
+BoolArray: TypeAlias = NDArray[np.bool_]
+# A float for one problem, an array for a batch. The caller knows which; a type checker cannot.
+Values: TypeAlias = Any
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+
+DEFAULT_RTOL = 1e-8
+EPSILON = float(np.finfo(float).eps)
+_FIXED_SEED = 1939
+
+
+class LogValue(NamedTuple):
+    """The logarithm of a positive quantity, and the error of that logarithm."""
+
+    log: Values
+    error: Values
+
+
+def floats(name: str, values: Any) -> FloatArray:
+    """Users' numbers as doubles. None, pandas' NA and masked entries become NaN."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
+    try:
+        if isinstance(values, np.ma.MaskedArray):
+            return np.ma.filled(values.astype(float), np.nan)
+        array = np.asarray(values)
+        if array.dtype == object and hasattr(values, "isna"):
+            array = np.where(values.isna(), np.nan, array)
+        if array.dtype.kind not in "cmM":
+            return array.astype(float, copy=False)
+        cause = f"it holds {array.dtype} values"
+    except (TypeError, ValueError, OverflowError) as error:
+        cause = str(error)
+    raise InputError(f"{name} must hold real numbers, but is {reprlib.repr(values)} ({cause}).")
+
+
+def require(name: str, values: Values, holds: Values, demand: str) -> None:
+    """Raise, showing the first offending value, unless `holds` everywhere."""
+    if not everywhere(holds):
+        offender = np.broadcast_to(values, np.shape(holds))[~np.asarray(holds)].flat[0]
+        verb = "is" if np.ndim(values) == 0 else "holds"
+        raise InputError(f"{name} must be {demand}, but {verb} {offender:.15g}.")
+
+
+def everywhere(mask: Values) -> bool:
+    """`np.all`, at a thirtieth of its cost on a scalar."""
+    return bool(mask.all() if isinstance(mask, np.ndarray) else mask)
+
+
+def _checked(demand: str, test: Callable[[Values], Values]) -> Callable[[str, Any], Values]:
+    def check(name: str, values: Any) -> Values:
+        numbers = floats(name, values)[()]
+        require(name, numbers, test(numbers), demand)
+        return numbers
+
+    return check
+
+
+finite = _checked("finite", lambda x: abs(x) < np.inf)
+positive = _checked("positive and finite", lambda x: (x > 0) & (x < np.inf))
+non_negative = _checked("zero or more, and finite", lambda x: (x >= 0) & (x < np.inf))
+extended = _checked("a number", lambda x: x == x)
+probability = _checked("between 0 and 1", lambda x: (x >= 0) & (x <= 1))
+fraction = _checked("strictly between 0 and 1", lambda x: (x > 0) & (x < 1))
+counts = _checked(
+    "a whole number, zero or more", lambda x: (x >= 0) & (x <= 2**53) & (x == np.floor(x))
+)
+
+
+def single(name: str, values: Values) -> float:
+    if np.ndim(values):
+        raise InputError(f"{name} must be one number, but has shape {np.shape(values)}.")
+    return float(values)
+
+
+def common_shape(**arrays: Values) -> tuple[int, ...]:
+    try:
+        return np.broadcast(*arrays.values()).shape
+    except ValueError:
+        shapes = ", ".join(f"{name} has shape {np.shape(a)}" for name, a in arrays.items())
+        raise InputError(
+            f"The arguments do not line up: {shapes}. Give them equal lengths."
+        ) from None
+
+
+def unwrap(values: Values) -> Values:
+    """A plain Python number for one problem, the array itself for a batch."""
+    array = np.asarray(values)
+    return array if array.ndim else array.item()
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    """The user's generator, or one with a fixed seed, so that a call repeats its digits."""
+    return np.random.default_rng(_FIXED_SEED if rng is None else rng)
+
+
+def chunks(size: int, length: int) -> Iterator[slice]:
+    return (slice(start, start + length) for start in range(0, size, length))

@@ -1,0 +1,1 @@
+"""The forms a posterior takes, and the estimate under a loss."""

@@ -1,0 +1,72 @@
+"""A posterior of several parameters: each summary is asked of each marginal."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import Values
+from jeffreys.posteriors.base import Estimate, Fit, Posterior
+
+if TYPE_CHECKING:
+    from jeffreys.losses import LossLike
+
+
+class Joint(Posterior):
+    """A subclass gives the marginals, the joint mode, expectations and draws."""
+
+    def __init__(self, names: Iterable[str], fit: Fit) -> None:
+        self.names, self.fit = tuple(names), fit
+        self._marginals: dict[str, Posterior] = {}
+
+    @abstractmethod
+    def marginal(self, name: str) -> Posterior: ...
+
+    def __getitem__(self, key: Any) -> Posterior:
+        if key not in self.names:
+            raise InputError(f"There is no parameter {key!r}. Choose from {list(self.names)}.")
+        if key not in self._marginals:
+            self._marginals[key] = self.marginal(key)
+        return self._marginals[key]
+
+    def _each(self, ask: Callable[[Posterior], Any]) -> dict[str, Any]:
+        return {name: ask(self[name]) for name in self.names}
+
+    def mean(self) -> Values:
+        return self._each(lambda one: one.mean())
+
+    def sd(self) -> Values:
+        return self._each(lambda one: one.sd())
+
+    def quantile(self, q: Values) -> Values:
+        return self._each(lambda one: one.quantile(q))
+
+    def cdf(self, x: Values) -> Values:
+        return self._each(lambda one: one.cdf(x))
+
+    def pdf(self, x: Values) -> Values:
+        return self._each(lambda one: one.pdf(x))
+
+    def interval(self, level: float = 0.95, kind: str = "central") -> Values:
+        return self._each(lambda one: one.interval(level, kind))
+
+    def regions(self, level: float = 0.95) -> Values:
+        return self._each(lambda one: one.regions(level))
+
+    def probability(self, low: Values = -np.inf, high: Values = np.inf) -> Values:
+        return self._each(lambda one: one.probability(low, high))
+
+    def estimate(
+        self, loss: "LossLike | None" = None, *, actions: Iterable[Any] | None = None
+    ) -> Estimate:
+        """Each parameter's own estimate, which minimises the sum of their losses."""
+        choices = None if actions is None else list(actions)
+        parts = self._each(lambda one: one.estimate(loss, actions=choices))
+        return Estimate(
+            {name: part.value for name, part in parts.items()},
+            sum(float(np.sum(part.expected_loss)) for part in parts.values()),
+            {name: part.error for name, part in parts.items()},
+            tuple({name: part.ties} for name, part in parts.items() if part.ties),
+        )

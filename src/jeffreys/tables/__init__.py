@@ -1,0 +1,1 @@
+"""Reading and writing files, taking any data frame, and formulas."""
