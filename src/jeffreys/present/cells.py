@@ -1,0 +1,43 @@
+"""Values and tables as plain text: what the terminal, the page and the plots have in common."""
+
+import re
+from numbers import Real
+from typing import NamedTuple
+
+from jeffreys.phrases import Digits, Language, Ratio, say
+from jeffreys.results import Table
+
+# Control characters, line separators, the overrides that reverse a line, and lone surrogates.
+_HARMFUL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+class Cells(NamedTuple):
+    """A table in one language. Without a header, its rows are a label and a value."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    note: str
+
+
+def harmless(text: str) -> str:
+    """Text with its control characters spelt out, as in `\\x1b`, and all else as typed."""
+    return _HARMFUL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def text(value: object, language: Language) -> str:
+    return harmless(say(value, language))
+
+
+def cells(table: Table, language: Language) -> Cells:
+    return Cells(
+        text(table.title, language),
+        [text(name, language) for name in table.header],
+        [[text(value, language) for value in row] for row in table.rows],
+        [
+            bool(table.header) and any(isinstance(v, Real | Digits | Ratio) for v in column)
+            for column in zip(*(table.rows or [table.header]), strict=True)
+        ],
+        text(table.note, language),
+    )
