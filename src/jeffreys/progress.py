@@ -1,0 +1,42 @@
+"""A progress bar for long runs, on stderr, and only where a person is watching."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+_PATIENCE_SECONDS = 1.0
+
+
+def _watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Give a function to call with each amount of work done, out of `total` if that is known.
+
+    The bar shows once the run has taken a second, so short runs never load rich. It goes when
+    the block ends, by Ctrl-C too.
+    """
+    start, done = time.monotonic(), 0.0
+    bar: Any = None
+
+    with ExitStack() as stack:
+
+        def advance(amount: float) -> None:
+            nonlocal bar, done
+            done += amount
+            if bar is None and time.monotonic() - start > _PATIENCE_SECONDS and _watched():
+                from rich.console import Console
+                from rich.progress import Progress
+
+                console = Console(stderr=True)
+                bar = Progress(console=console, transient=True, redirect_stdout=False)
+                bar.add_task(description, total=total, completed=done)
+                stack.enter_context(bar)
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=done)
+
+        yield advance
