@@ -1,0 +1,42 @@
+"""Writing a file so that it is either whole or untouched."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+
+from jeffreys.errors import InputError
+
+
+def require_writable(path: str | PathLike[str]) -> Path:
+    """The file that `path` leads to. Ask before a long run, so that its result is not lost."""
+    target, shown = Path(os.path.realpath(os.path.expanduser(path))), repr(os.fspath(path))
+    if os.path.isdir(target):
+        raise InputError(f"Cannot write {shown}: it is a folder. Give the name of a file.")
+    if not os.path.isdir(target.parent):
+        raise InputError(f"Cannot write {shown}: its folder does not exist. Create it first.")
+    if os.path.exists(target) and not (os.path.isfile(target) and os.access(target, os.W_OK)):
+        raise InputError(f"Cannot write {shown}: it is read-only, or no ordinary file.")
+    return target
+
+
+@contextmanager
+def replacing(path: str | PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
+    target = require_writable(path)
+    # Beside the target, since a rename is atomic only within one file system.
+    scratch = target.with_name(f".{secrets.token_hex(8)}{Path(path).suffix}")
+    try:
+        scratch.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, scratch)
+        yield scratch
+        os.replace(scratch, target)
+    except OSError as error:
+        raise InputError(f"Cannot write {os.fspath(path)!r}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()

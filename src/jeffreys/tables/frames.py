@@ -1,0 +1,228 @@
+"""Any data frame, as named columns of numbers or of labels."""
+
+import difflib
+import reprlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import FloatArray
+from jeffreys.phrases import Phrase
+from jeffreys.tables.factors import Factor, distinct, recode
+
+NOTICES = "jeffreys.notices"
+
+
+def nearest(word: str, choices: Sequence[str]) -> str:
+    """The end of a message about an unknown name: the likely one, or else those there are."""
+    folded = {choice.casefold().strip(): choice for choice in choices}
+    if close := difflib.get_close_matches(word.casefold().strip()[:200], folded, n=1):
+        return f"Did you mean {folded[close[0]]!r}?"
+    shown = ", ".join(repr(choice[:60]) for choice in choices[:20])
+    return f"Choose from {shown}{', ...' if len(choices) > 20 else ''}." if choices else ""
+
+
+def require_columns(wanted: Iterable[Any], names: Sequence[str]) -> None:
+    """Each wanted column must be among `names`, once."""
+    counts = Counter(names)
+    for name in wanted:
+        if not isinstance(name, str | int):
+            raise InputError(f"A column is named by text, but this is {reprlib.repr(name)}.")
+        if (count := counts[str(name)]) > 1:
+            raise InputError(f"{count} columns are named {name!r}. Give each its own name.")
+        if not count:
+            raise InputError(f"There is no column {name!r}. {nearest(str(name), names)}".strip())
+
+
+def column_names(data: Any) -> tuple[str, ...]:
+    """The names of a frame's columns. A lazy frame is not computed for this."""
+    if isinstance(data, Mapping) or _is_pandas(data):
+        return tuple(map(str, data))
+    return tuple(as_narwhals(data).collect_schema().names())
+
+
+def notices_of(data: Any) -> tuple[Phrase, ...]:
+    """What `jf.read` skipped, merged or took as missing, where `data` came from it."""
+    return tuple(data.attrs.get(NOTICES, ())) if _is_pandas(data) else ()
+
+
+def as_narwhals(data: Any) -> Any:
+    import narwhals as nw
+
+    try:
+        return nw.from_native(data)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"Give each column its own name. {error}") from None
+    except TypeError:
+        raise InputError(
+            "data must be a data frame (pandas, Polars, Arrow) or a dict of columns, but is "
+            f"{reprlib.repr(data)}. jf.read makes a frame of a file."
+        ) from None
+
+
+def _is_pandas(value: Any) -> bool:
+    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(value).__mro__)
+
+
+class Frame:
+    """The `wanted` columns of a data frame or of a dict. A lazy frame is computed once, here."""
+
+    def __init__(self, data: Any, wanted: Iterable[str]) -> None:
+        wanted, names = list(wanted), column_names(data)
+        require_columns(wanted, names)
+        self.names = tuple(dict.fromkeys(map(str, wanted)))
+        self.notices = notices_of(data)
+        if isinstance(data, Mapping) or _is_pandas(data):
+            keys = dict(zip(names, data, strict=True))
+            given = {name: data[keys[name]] for name in self.names}
+        else:
+            table = as_narwhals(data).select(list(self.names))
+            given = (table.collect() if hasattr(table, "collect") else table).to_dict()
+        self._columns = {name: _column(name, values) for name, values in given.items()}
+        lengths = {name: len(column.values) for name, column in self._columns.items()}
+        if len(set(lengths.values())) > 1:
+            shown = ", ".join(f"{name!r} has {length}" for name, length in lengths.items())
+            raise InputError(f"Columns must have equal lengths, but {shown}.")
+        if isinstance(data, Mapping):
+            _require_one_order(given)
+        self.rows = max(lengths.values(), default=0)
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column is stored as numbers or truth values, not as text or categories."""
+        return self._columns[str(name)].numbers() is not None
+
+    def numbers(self, name: str) -> FloatArray:
+        """Doubles, with NaN where missing. They may be the user's own array: do not write to it."""
+        numbers = self._columns[str(name)].numbers()
+        if numbers is None:
+            numbers = _spelt_numbers(name, self.factor(name))
+        if (infinite := np.isinf(numbers)).any():
+            raise InputError(
+                f"Column {name!r} is infinite in data row {infinite.argmax() + 1}. "
+                "Correct that cell, or make it missing."
+            )
+        return numbers
+
+    def factor(self, name: str) -> Factor:
+        """Codes and levels: in the declared order, else sorted with numbers as numbers."""
+        try:
+            factor = self._columns[str(name)].factor()
+        except TypeError as error:
+            raise InputError(f"Column {name!r} must hold text or numbers ({error}).") from None
+        if not {"inf", "-inf"}.isdisjoint(factor.levels) and self.is_numeric(name):
+            self.numbers(name)
+        return factor
+
+
+def _spelt_numbers(name: str, factor: Factor) -> FloatArray:
+    numbers = np.full(len(factor.levels) + 1, np.nan)
+    words = []
+    for code, level in enumerate(factor.levels):
+        try:
+            numbers[code] = {"True": 1, "False": 0}.get(level, level.replace("_", "?"))
+        except ValueError:
+            words.append(code)
+    if words:
+        row = np.isin(factor.codes, words).argmax()
+        raise InputError(
+            f"Column {name!r} must hold numbers, but data row {row + 1} holds "
+            f"{reprlib.repr(factor.levels[factor.codes[row]])}. Correct that cell or, if it "
+            "stands for a missing value, say so when reading the file (missing=, --missing)."
+        )
+    return numbers[factor.codes]
+
+
+def _require_one_order(columns: Mapping[str, Any]) -> None:
+    """Series in a dict pair by position, which is surely a slip where their labels disagree."""
+    indexes = {n: c.index for n, c in columns.items() if _is_pandas(c) and hasattr(c, "iloc")}
+    first = next(iter(indexes), "")
+    for name, index in indexes.items():
+        if not index.equals(indexes[first]) and index.isin(indexes[first]).all():
+            raise InputError(
+                f"Columns {first!r} and {name!r} have the same row labels in another order. "
+                "Put them into one data frame, which lines them up."
+            )
+
+
+class _ArrayColumn:
+    def __init__(self, values: Any) -> None:
+        self.values = values
+
+    def numbers(self) -> FloatArray | None:
+        values = self.values
+        if values.dtype == object:
+            kinds = set(map(type, values)) - {type(None)}
+            if not all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds):
+                return None
+        elif values.dtype.kind not in "biuf":
+            return None
+        return np.asarray(values, dtype=float)
+
+    def factor(self) -> Factor:
+        return recode(*distinct(self.values))
+
+
+class _PandasColumn(_ArrayColumn):
+    def numbers(self) -> FloatArray | None:
+        values = self.values
+        if isinstance(values.dtype, np.dtype):
+            return _ArrayColumn(np.asarray(values)).numbers()
+        if values.dtype.kind not in "biuf":
+            return None
+        return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+
+    def factor(self) -> Factor:
+        codes, found = self.values.factorize()
+        declared = getattr(self.values.dtype, "categories", ())
+        plain = isinstance(found.dtype, np.dtype) and found.dtype.kind == "f"
+        return recode(codes, list(np.asarray(found) if plain else found), declared)
+
+
+class _NarwhalsColumn(_ArrayColumn):
+    def numbers(self) -> FloatArray | None:
+        import narwhals as nw
+
+        dtype = self.values.dtype
+        if not (dtype.is_numeric() or dtype == nw.Boolean):
+            return None
+        return np.asarray(self.values.cast(nw.Float64).to_numpy())
+
+    def factor(self) -> Factor:
+        import narwhals as nw
+
+        values, declared = self.values, ()
+        if values.dtype.is_nested():
+            raise TypeError(f"it holds {values.dtype}")
+        if values.dtype.is_float():
+            return _ArrayColumn(values.to_numpy()).factor()
+        if values.dtype == nw.Enum:
+            declared = values.dtype.categories
+        elif values.dtype == nw.Categorical and values.implementation.is_pyarrow():
+            declared = values.to_native().combine_chunks().dictionary.to_pylist()
+        if values.dtype in (nw.Enum, nw.Categorical):
+            values = values.cast(nw.String)
+        found = values.drop_nulls().unique().to_list()
+        if not found:
+            return Factor(np.full(len(values), -1), ())
+        codes = values.replace_strict(found, range(len(found)), default=-1, return_dtype=nw.Int64)
+        return recode(codes.to_numpy(), found, declared)
+
+
+def _column(name: str, values: Any) -> _ArrayColumn:
+    library = type(values).__module__.partition(".")[0]
+    if library in ("narwhals", "polars") or (library == "pyarrow" and hasattr(values, "chunks")):
+        import narwhals as nw
+
+        return _NarwhalsColumn(nw.from_native(values, series_only=True))
+    if _is_pandas(values) and values.ndim == 1:
+        return _PandasColumn(values)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
+    # As objects, since NumPy would spell a NaN among words as "nan".
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.ndim != 1:
+        raise InputError(f"Column {name!r} must be one-dimensional, but has shape {array.shape}.")
+    return _ArrayColumn(array)
