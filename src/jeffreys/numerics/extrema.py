@@ -1,0 +1,105 @@
+"""Peaks of a function of one variable that is evaluated at many points at once."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, Values
+from jeffreys.numerics.chebyshev import Basis
+
+_FIT = Basis(13)
+
+
+class Peak(NamedTuple):
+    """`error` is on the place; `noise` is the error of the height."""
+
+    place: float
+    height: float
+    error: float
+    noise: float
+
+
+def local_maxima(heights: FloatArray, noise: Values = 0.0) -> IntArray:
+    """Where a finite value is above the one before and no lower than the next, highest first."""
+    padded = np.concatenate([[-np.inf], heights, [-np.inf]])
+    with np.errstate(invalid="ignore"):
+        found = np.flatnonzero((heights > padded[:-2] + noise) & (heights >= padded[2:] - noise))
+    return found[np.argsort(-heights[found], kind="stable")]
+
+
+def around(grid: FloatArray, index: int) -> tuple[float, float]:
+    return float(grid[max(index - 1, 0)]), float(grid[min(index + 1, grid.size - 1)])
+
+
+@np.errstate(all="ignore")
+def climb(f: Callable[[FloatArray], tuple[FloatArray, Values]], low: float, high: float) -> Peak:
+    """The highest point between two ends. `f` gives heights and their errors.
+
+    The bracket shrinks until a polynomial fits it to within those errors, and the polynomial's
+    slope then gives the place to nearly all digits. Comparing heights would give only half of
+    them. At a kink the bracket simply shrinks on.
+    """
+    floor = EPSILON * (high - low)
+    while True:
+        x = np.minimum(low + (high - low) * _FIT.shares, high)
+        x[-1] = high
+        heights, errors = f(x)
+        heights = np.where(np.isnan(heights), -np.inf, heights)
+        best = int(np.argmax(heights))
+        top, half = float(heights[best]), (high - low) / 2
+        noise = float(np.broadcast_to(errors, x.shape)[best]) + 4 * EPSILON * abs(top)
+        if not np.isfinite(top) or half <= max(floor, 4 * EPSILON * abs(x[best])):
+            return Peak(float(x[best]), top, half, noise)
+        fall = heights - top
+        misfit = float(_FIT.misfit(fall))
+        if -fall.min() <= noise:
+            return Peak(low + half, top, half, noise)
+        rounding = EPSILON * abs(x[best]) / half
+        if misfit <= noise + max(1e-11, rounding) * -fall.min() < np.inf:
+            z, rise, bend = _summit(fall)
+            error = 0.0 if abs(z) == 1 else half * min(1, 12 * (misfit + EPSILON * abs(top)) / bend)
+            return Peak(high if z == 1 else low + half * (z + 1), top + rise, error, noise)
+        low, high = around(x, best)
+
+
+def _summit(heights: FloatArray) -> tuple[float, float, float]:
+    """The place, height and curvature of the fitted polynomial's maximum on [−1, 1]."""
+    polynomial = _FIT.powers(heights)[::-1]
+    slope = np.polyder(polynomial)
+    grid = np.linspace(-1, 1, 257)
+    z = float(grid[np.argmax(np.polyval(polynomial, grid))])
+    low, high, bend = max(z - 1 / 128, -1.0), min(z + 1 / 128, 1.0), 0.0
+    for _ in range(4):
+        bend = max(-float(np.polyval(np.polyder(slope), z)), 1e-300)
+        z = min(max(z + float(np.polyval(slope, z)) / bend, low), high)
+    return z, float(np.polyval(polynomial, z)), bend
+
+
+@np.errstate(all="ignore")
+def peak_points(log_f: Callable[[FloatArray], FloatArray], grid: FloatArray) -> FloatArray:
+    """Panel edges that fit each peak of a log density that shows on a sorted grid.
+
+    Each local maximum is closed in on until its neighbours are within one log unit. A peak may be
+    far narrower than the grid, as long as its flanks rise towards it.
+    """
+    heights = log_f(grid)
+    tops = local_maxima(heights, 1e-12 * np.abs(np.nan_to_num(heights, neginf=0)))[:24]
+    sides = np.clip(tops[:, None] + (-1, 0, 1), 0, grid.size - 1)
+    x, y = grid[sides], heights[sides]
+    rows = np.arange(len(x))[:, None]
+    for _ in range(60):
+        drop = y[:, 1] - y.min(axis=1)
+        steep = (drop > 1) & (x[:, 2] - x[:, 0] > 64 * EPSILON * np.abs(x[:, 1]))
+        if not steep.any():
+            break
+        between = x[:, :2, None] + np.diff(x)[:, :, None] * (0, 0.25, 0.5, 0.75)
+        finer = np.column_stack([between.reshape(-1, 8), x[:, 2]])
+        known = np.full(finer.shape, -np.inf)
+        known[:, ::4] = y
+        new = steep[:, None] & (np.arange(9) % 4 != 0)
+        known[new] = log_f(finer[new])
+        sides = np.clip(np.argmax(known, axis=1)[:, None] + (-1, 0, 1), 0, 8)
+        x[steep], y[steep] = finer[rows, sides][steep], known[rows, sides][steep]
+    x = x[y[:, 1] > y[:, 1].max(initial=-np.inf) - 700]
+    return (x[:, 1:2] + (x[:, 2:] - x[:, :1]) * (-16, -6, -3, -1, 0, 1, 3, 6, 16)).ravel()

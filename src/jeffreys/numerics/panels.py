@@ -1,0 +1,249 @@
+"""Adaptive quadrature in logs, for many integrals at once.
+
+Each range is cut into panels of 17 Chebyshev points, and a panel whose polynomial has not settled
+is cut in four. The points include a panel's ends, so no kink or jump can hide beside them.
+
+No integrand is evaluated at an end of its range. The last stretch there is a *cap*, whose mass is
+that of the power law through the last points. A cap retreats towards its end until its mass is
+negligible, or doubles can go no further. That serves infinite tails and singular ends alike, and
+a cap whose power law has no finite mass shows that the integral diverges.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, LogValue, Values, chunks
+from jeffreys.numerics.chebyshev import Basis
+
+RULE = Basis(17)
+_QUARTERS = np.linspace(0, 1, 5)
+_MOST_ROUNDS = 150
+_MOST_PANELS = 6000
+
+# From points and the index of each row's integral, to ln |f| and the sign of f.
+Integrand = Callable[[FloatArray, IntArray], tuple[FloatArray, Values]]
+
+
+class Panels(NamedTuple):
+    """`values`, `area`, `size` (the area of |f|) and `error` are in units of exp(`log_scale`)."""
+
+    owner: IntArray
+    left: FloatArray
+    right: FloatArray
+    log_scale: FloatArray
+    values: FloatArray
+    area: FloatArray
+    size: FloatArray
+    error: FloatArray
+    settled: Values
+
+    def take(self, index: Values) -> "Panels":
+        return Panels(*(field[index] for field in self))
+
+
+class Caps:
+    """The two ends of each of n ranges: first the n lower, then the n upper.
+
+    A cap starts at `edge`. Its mass beyond a point falls like a power, `decay`, of that point's
+    distance from `origin`, which is the end itself where that is finite.
+    """
+
+    def __init__(self, f: Integrand, ends: FloatArray, edge: FloatArray, middle: FloatArray):
+        self.f, self.edge, self.finite = f, edge, np.isfinite(ends)
+        self.owner = np.arange(ends.size) % middle.size
+        self.origin = np.where(self.finite, ends, middle[self.owner])
+        self.limit = np.where(self.finite, _resolution(ends), 1e100 * np.abs(edge - self.origin))
+        self.log_mass, self.sign, self.decay, self.doubt = np.empty((4, ends.size))
+        self._measure(np.arange(ends.size))
+
+    def _measure(self, index: IntArray) -> None:
+        origin, finite = self.origin[index, None], self.finite[index, None]
+        inward = np.where(finite, (1, 2, 4), (1, 0.5, 0.25))
+        x = origin + (self.edge[index, None] - origin) * inward
+        log_f, sign = self.f(x, self.owner[index, None])
+        log_distance = np.log(np.abs(x - origin))
+        heights = log_f + log_distance
+        decay, before = ((heights[:, 1:] - heights[:, :-1]) / np.abs(np.diff(log_distance))).T
+        log_mass = np.where(decay > 1e-4, heights[:, 0] - np.log(decay), np.inf)
+        self.log_mass[index] = np.where(np.isfinite(heights[:, 0]), log_mass, heights[:, 0])
+        self.sign[index], self.decay[index] = np.broadcast_to(sign, x.shape)[:, 0], decay
+        self.doubt[index] = np.fmin(3 * np.abs(before / decay - 1), 1)
+
+    @property
+    def movable(self) -> Values:
+        distance = np.abs(self.edge - self.origin)
+        return np.where(self.finite, distance > 1.5 * self.limit, distance < self.limit / 1.5)
+
+    def retreat(self, index: IntArray, rungs: int) -> tuple[IntArray, FloatArray]:
+        """Move these caps outwards, and give the edges of the panels that fill the gap."""
+        origin, limit = self.origin[index, None], self.limit[index, None]
+        offset, growth = self.edge[index, None] - origin, 4.0 ** np.arange(rungs + 1)
+        distance = np.where(
+            self.finite[index, None],
+            np.maximum(np.abs(offset) / growth, limit),
+            np.minimum(np.abs(offset) * growth, limit),
+        )
+        edges = origin + np.copysign(distance, offset)
+        edges[:, 0] = self.edge[index]
+        self.edge[index] = edges[:, -1]
+        self._measure(index)
+        return self.owner[index], np.sort(edges)
+
+
+class Mesh(NamedTuple):
+    """The integrals, in units of exp(`log_scale`), and the pieces that they were summed from.
+
+    `size` is the integral of |f|: infinite where it diverges, NaN where f was NaN.
+    """
+
+    log_scale: FloatArray
+    area: FloatArray
+    size: FloatArray
+    error: FloatArray
+    panels: Panels
+    caps: Caps
+
+
+def _resolution(ends: Values) -> Values:
+    return np.maximum(16 * EPSILON * np.abs(ends), 1e-290)
+
+
+def _cover(f: Integrand, owner: IntArray, edges: FloatArray) -> Panels:
+    """One panel between each pair of neighbours in each row of edges."""
+    left, right = edges[:, :-1].ravel(), edges[:, 1:].ravel()
+    owner = np.repeat(owner, edges.shape[1] - 1)
+    wide = right > left
+    owner, left, right = owner[wide], left[wide], right[wide]
+    width = right - left
+    offsets = width[:, None] * RULE.shares
+    x = left[:, None] + offsets
+    # A step inwards takes each side's own limit at a jump.
+    spacing = EPSILON * np.maximum(np.abs(left), np.abs(right))
+    nudge = np.minimum(np.maximum(spacing, 1e-15 * width), width / 2)
+    x[:, 0], x[:, -1] = left + nudge, right - nudge
+    log_f, sign = f(x, owner[:, None])
+    log_scale = log_f.max(axis=1)
+    values = np.exp(log_f - np.where(log_scale == -np.inf, 0, log_scale)[:, None]) * sign
+    values[log_scale == np.inf] = 1
+    # Far from zero, a narrow panel's points are rounded off their places. Move the values back.
+    coarse = np.flatnonzero(nudge > 1e-13 * width)
+    if coarse.size:
+        miss = (offsets[coarse] - (x[coarse] - left[coarse, None])) / width[coarse, None]
+        values[coarse] += 2 * miss * (values[coarse] @ RULE.to_slopes)
+    area, size = values @ RULE.weights * width, np.abs(values) @ RULE.weights * width
+    error = RULE.misfit(values) * width
+    settled = (width < 64 * spacing) | (error <= np.fmin(4 * EPSILON * abs(log_scale), 1e-3) * size)
+    return Panels(owner, left, right, log_scale, values, area, size, error, settled)
+
+
+def _quartered(f: Integrand, parents: Panels) -> Panels:
+    edges = parents.left[:, None] + (parents.right - parents.left)[:, None] * _QUARTERS
+    edges[:, -1] = parents.right
+    children = _cover(f, parents.owner, edges)
+    # A small error that cutting does not shrink is the integrand's own rounding noise.
+    rescale = np.exp(children.log_scale.reshape(-1, 4) - parents.log_scale[:, None])
+    error = np.sum(children.error.reshape(-1, 4) * rescale, axis=1)
+    noisy = (error > parents.error / 2) & (parents.error < 1e-5 * parents.size)
+    return children._replace(settled=children.settled | np.repeat(noisy, 4))
+
+
+def _start(f: Integrand, low: Values, high: Values, points: FloatArray) -> tuple[Panels, Caps]:
+    points = np.where(np.isfinite(points), points, np.nan)
+    points = np.column_stack([points, *(np.where(np.isinf(e), np.nan, e) for e in (low, high))])
+    spread = np.fmax.reduce(points, axis=1) - np.fmin.reduce(points, axis=1)
+    points = np.clip(points, low[:, None], high[:, None])
+    first, last = (np.nan_to_num(way.reduce(points, axis=1)) for way in (np.fmin, np.fmax))
+    spread = np.where(spread > 0, spread, np.maximum(1, np.abs(first)))
+    reach = np.maximum(spread, 1e3 * EPSILON * np.abs(first))
+    gap = 1e-14 * np.minimum(reach, high - low)
+    start = np.where(np.isinf(low), first - reach, low + np.maximum(gap, _resolution(low)))
+    stop = np.where(np.isinf(high), last + reach, high - np.maximum(gap, _resolution(high)))
+    edges = np.column_stack([start, np.fmin(np.fmax(points.T, start), stop).T, stop])
+    caps = Caps(f, np.concatenate([low, high]), np.concatenate([start, stop]), (first + last) / 2)
+    return _cover(f, np.arange(low.size), np.sort(edges)), caps
+
+
+@np.errstate(all="ignore")
+def refine(
+    f: Integrand,
+    low: Values,
+    high: Values,
+    points: FloatArray,
+    *,
+    overall: float = 1e-10,
+    local: float = 0.0,
+) -> Mesh:
+    """Integrate f over each range, starting from a row of `points` where it has its features.
+
+    A panel is good enough when its error is under `overall` times the whole integral of |f|, or
+    under `local` times its own.
+    """
+    count = len(points)
+    panels, caps = _start(f, np.full(count, low, float), np.full(count, high, float), points)
+    for round_ in range(_MOST_ROUNDS + 1):
+        log_scale = np.full(count, -1e308)
+        np.maximum.at(log_scale, panels.owner, panels.log_scale)
+        unit = np.exp(panels.log_scale - log_scale[panels.owner])
+        size = np.bincount(panels.owner, panels.size * unit, count)
+        cap_size = np.exp(caps.log_mass - log_scale[caps.owner])
+        crowded = np.bincount(panels.owner, minlength=count) > _MOST_PANELS
+        allowed = np.where(crowded, np.inf, overall * size)
+        rough = (panels.error * unit > allowed[panels.owner]) & ~panels.settled
+        rough &= panels.error > local * panels.size
+        heavy = np.flatnonzero((cap_size > allowed[caps.owner] / 100) & caps.movable)
+        if round_ == _MOST_ROUNDS or not (rough.any() or heavy.size):
+            break
+        parts = [panels.take(~rough)]
+        if rough.any():
+            parts.append(_quartered(f, panels.take(rough)))
+        if heavy.size:
+            parts.append(_cover(f, *caps.retreat(heavy, min(2 + 2 * round_, 16))))
+        panels = Panels(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def total(in_panels: FloatArray, in_caps: FloatArray) -> FloatArray:
+        summed = np.bincount(panels.owner, in_panels * unit, count)
+        return summed + in_caps[:count] + in_caps[count:]
+
+    return Mesh(
+        log_scale,
+        total(panels.area, cap_size * caps.sign),
+        np.where(log_scale == np.inf, np.inf, total(panels.size, cap_size)),
+        total(panels.error, cap_size * np.where(caps.movable, 1, caps.doubt)),
+        panels,
+        caps,
+    )
+
+
+@np.errstate(all="ignore")
+def log_total(mesh: Mesh) -> LogValue:
+    """The log integrals of a positive integrand."""
+    log = np.log(mesh.size) + mesh.log_scale
+    error = mesh.error / mesh.size + 4 * EPSILON * np.abs(log)
+    return LogValue(log, np.where(mesh.size == 0, 0.0, error))
+
+
+def log_integral(
+    log_f: Callable[[FloatArray, IntArray], FloatArray],
+    low: Values,
+    high: Values,
+    points: FloatArray,
+) -> LogValue:
+    """ln ∫ exp(log_f) for each row of `points`, which marks that integrand's peaks and kinks.
+
+    `log_f(x, owner)` gets rows of points, and a column with the integral that each row belongs
+    to. Points may be NaN or out of range. A peak between points is found, if it is the highest.
+    """
+    count = len(points)
+    low, high = np.full(count, low, float), np.full(count, high, float)
+    log, error = np.full(count, -np.inf), np.zeros(count)
+    wanted = np.flatnonzero(~(low >= high))
+    for part in chunks(wanted.size, 128):
+        index = wanted[part]
+
+        def f(x: FloatArray, owner: IntArray, index: IntArray = index) -> tuple[FloatArray, float]:
+            return log_f(x, index[owner]), 1.0
+
+        log[index], error[index] = log_total(refine(f, low[index], high[index], points[index]))
+    return LogValue(log, error)

@@ -1,0 +1,64 @@
+"""Roots and thresholds of many functions at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from jeffreys.numerics.arrays import EPSILON, FloatArray, Values
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def bracketed(f: Callable[[Values], Values], low: Values, high: Values, xtol: float = 0) -> Values:
+    """A root of each f between finite ends; NaN where the ends have one sign.
+
+    `f` takes and gives the whole batch. The method is Chandrupatla's (1997): inverse quadratic
+    steps where they are safe, halving elsewhere.
+    """
+    a, b, fa, fb = np.broadcast_arrays(low, high, f(low), f(high))
+    unbracketed = ~(np.sign(fa) * np.sign(fb) <= 0)
+    floor = xtol + 1e-3 * EPSILON * np.abs(b - a)
+    step: Values = 0.5
+    for _ in range(200):
+        best = np.where(np.abs(fa) < np.abs(fb), a, b)
+        least = (2 * EPSILON * np.abs(best) + floor) / np.abs(b - a)
+        done = ~(least < 0.5) | (fa == 0) | (fb == 0) | unbracketed
+        if done.all():
+            break
+        x = np.where(done, a, a + np.clip(step, least, 1 - least) * (b - a))
+        fx = np.where(done, fa, f(x))
+        same = np.sign(fx) == np.sign(fa)
+        c, fc = np.where(same, a, b), np.where(same, fa, fb)
+        a, b, fa, fb = x, np.where(same, b, a), fx, np.where(same, fb, fa)
+        place, rise = (a - b) / (c - b), (fa - fb) / (fc - fb)
+        quadratic = fa / (fb - fa) * fc / (fb - fc)
+        quadratic += (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
+        step = np.where((rise**2 < place) & ((1 - rise) ** 2 < 1 - place), quadratic, 0.5)
+    return np.where(unbracketed, np.nan, best)[()]
+
+
+@np.errstate(over="ignore")
+def threshold(reached: Callable[[FloatArray], Values], low: Values, high: Values) -> Values:
+    """The least double from `low` to `high` at which `reached` holds, as it does from there on.
+
+    The search is over the doubles in their order, so ends may be infinite and a jump is met
+    exactly. `low` and `high` have the batch's shape; `reached` gets one more axis in front.
+    """
+    below, above = _rank(low) - 1, _rank(high)
+    ways = 16 if below.size <= 64 else 2
+    steps = np.arange(1, ways).reshape(-1, *[1] * below.ndim)
+    while np.any(below + 1 < above):
+        stride = np.maximum((above - below).view(np.uint64) // ways, 1).view(np.int64)
+        trials = np.minimum(below + stride * steps, above)
+        holds = reached(_double(trials))
+        above = np.where(holds, trials, above).min(axis=0)
+        below = np.where(trials < above, trials, below).max(axis=0)
+    return _double(above)[()]
+
+
+def _rank(x: Values) -> Values:
+    size = np.abs(np.asarray(x, float)).view(np.int64)
+    return np.where(np.asarray(x) < 0, -size, size)
+
+
+def _double(rank: Values) -> Values:
+    return np.copysign(np.abs(np.asarray(rank)).view(float), rank)
