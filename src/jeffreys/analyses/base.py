@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, S
 
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
+from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values
 from jeffreys.phrases import Phrase
 from jeffreys.results import Observed
@@ -63,9 +64,10 @@ class Analysis(ABC, Generic[Statistics]):
     name: ClassVar[str]
     layouts: ClassVar[tuple[Layout, ...]]
     references: ClassVar[tuple[str, ...]]
+    result_type: ClassVar[type[BayesFactor]] = BayesFactor
 
     @property
-    def method(self) -> str:
+    def computed_by(self) -> str:
         return "quadrature"
 
     @property

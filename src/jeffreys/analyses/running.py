@@ -180,4 +180,4 @@ def run(analysis: Analysis[Statistics], statistics: Statistics, source: Source) 
     n_used, n_dropped = source.n_used, source.n_dropped
     if n_used is not None:
         n_used, n_dropped = unwrap(np.asarray(n_used, int)), unwrap(np.asarray(n_dropped, int))
-    return BayesFactor(log_bf, error, analysis.method, question, n_used, n_dropped)
+    return analysis.result_type(log_bf, error, analysis.computed_by, question, n_used, n_dropped)

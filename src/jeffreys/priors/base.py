@@ -1,0 +1,230 @@
+"""The law of one number. Priors are such laws, and so is each parameter's posterior."""
+
+import math
+import warnings
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from jeffreys.errors import InputError, NoAnswerWarning
+from jeffreys.numerics import arrays, roots
+from jeffreys.numerics.arrays import FloatArray, Seed, Values, unwrap
+from jeffreys.numerics.panels import log_integral
+from jeffreys.numerics.special import log_difference
+from jeffreys.phrases import Phrase
+
+if TYPE_CHECKING:
+    from jeffreys.priors.vectors import Repeated
+
+_TAILS = special.ndtr([-6.5, -4.8, -3.2, -1.6])
+
+
+class Atoms(NamedTuple):
+    """The values that hold probability of their own, ascending."""
+
+    values: FloatArray
+    log_weights: FloatArray
+
+
+NO_ATOMS = Atoms(np.empty(0), np.empty(0))
+
+
+class Prior(ABC):
+    """A law from `low` to `high`: a density, atoms, or both. With a `shape`, a batch of laws.
+
+    A subclass gives its density and both tails. All else has a numerical default, which it
+    replaces where it knows a closed form.
+    """
+
+    low: Values = -math.inf
+    high: Values = math.inf
+    shape: tuple[int, ...] = ()
+    proper = True
+    has_density = True
+
+    @abstractmethod
+    def log_pdf(self, x: Values) -> Values:
+        """The log density of the continuous part; −∞ out of range."""
+
+    @abstractmethod
+    def log_cdf(self, x: Values) -> Values:
+        """ln P(X ≤ x)."""
+
+    @abstractmethod
+    def log_sf(self, x: Values) -> Values:
+        """ln P(X > x)."""
+
+    @abstractmethod
+    def phrase(self) -> Phrase: ...
+
+    @property
+    def atoms(self) -> Atoms:
+        return NO_ATOMS
+
+    def pdf(self, x: Values) -> Values:
+        return np.exp(self.log_pdf(x))
+
+    def cdf(self, x: Values) -> Values:
+        return np.exp(self.log_cdf(x))
+
+    def sf(self, x: Values) -> Values:
+        return np.exp(self.log_sf(x))
+
+    @np.errstate(invalid="ignore")
+    def log_mass(self, low: Values = -math.inf, high: Values = math.inf) -> Values:
+        """ln P(low ≤ X ≤ high), accurate however small."""
+        below, above = self.log_cdf(high), self.log_sf(low)
+        left = log_difference(below, self.log_cdf(low))
+        mass = np.where(below < above, left, log_difference(above, self.log_sf(high)))
+        cancelled = (mass < np.minimum(below, above) - 8) & np.less(low, high)
+        return self._integrated(mass, cancelled, low, high)
+
+    def _integrated(self, log_mass: Values, where: Values, low: Values, high: Values) -> Values:
+        """Replace some masses by integrals of the density."""
+        log_mass = np.array(log_mass)
+        if np.any(where):
+            low, high = np.maximum(low, self.low), np.minimum(high, self.high)
+            low, high = (np.broadcast_to(end, log_mass.shape)[where] for end in (low, high))
+            laws = self.positions(log_mass.shape)[where]
+            points = np.reshape(self.landmarks(), (math.prod(self.shape), -1))[laws]
+            log_mass[where] = log_integral(
+                lambda x, owner: self.take(laws[owner]).log_pdf(x), low, high, points
+            ).log
+        return log_mass[()]
+
+    def quantile(self, q: Values) -> Values:
+        """The least x with P(X ≤ x) ≥ q."""
+        return self._search(q, upper=False)
+
+    def upper_quantile(self, q: Values) -> Values:
+        """The least x with P(X > x) ≤ q: `quantile(1 − q)`, with all the digits of a small q."""
+        return self._search(q, upper=True)
+
+    @np.errstate(divide="ignore")
+    def _search(self, q: Values, *, upper: bool) -> Values:
+        q, low, high, _ = np.broadcast_arrays(q, self.low, self.high, np.empty(self.shape))
+        from_above = (q > 0.5) != upper
+        log_tail = np.log(np.minimum(q, 1 - q))
+
+        def reached(x: FloatArray) -> Values:
+            if not from_above.any():
+                return self.log_cdf(x) >= log_tail
+            passed = self.log_sf(x) <= log_tail
+            if from_above.all():
+                return passed
+            return np.where(from_above, passed, self.log_cdf(x) >= log_tail)
+
+        found = roots.threshold(reached, low, high)
+        return np.where(log_tail == -np.inf, np.where(from_above, high, low), found)[()]
+
+    def sample(self, size: int, rng: Seed = None) -> FloatArray:
+        """Draws along a new first axis."""
+        return np.asarray(self.quantile(np.random.default_rng(rng).random((size, *self.shape))))
+
+    def landmarks(self) -> FloatArray:
+        """Points, on a last axis, between which the density is smooth and changes moderately."""
+        tails = _TAILS.reshape(-1, *[1] * len(self.shape))
+        lower = self.quantile(np.concatenate([tails, np.full_like(tails[:1], 0.5)]))
+        return np.moveaxis(np.concatenate([lower, self.upper_quantile(tails[::-1])]), 0, -1)
+
+    def moments(self) -> tuple[Values, Values]:
+        """The mean and the variance; not finite where they do not exist."""
+        from jeffreys.priors.expectation import moments
+
+        pairs = np.array([moments(law) for law in self.elements()])
+        return pairs[:, 0].reshape(self.shape)[()], pairs[:, 1].reshape(self.shape)[()]
+
+    def mean(self) -> Values:
+        return self._existing("mean", self.moments()[0])
+
+    def sd(self) -> Values:
+        return self._existing("standard deviation", self.moments()[1]) ** 0.5
+
+    def _existing(self, what: str, values: Values) -> Values:
+        values = np.broadcast_to(values, self.shape)
+        missing = ~np.isfinite(values)
+        why = "the tails are too heavy. Use the median and an interval instead."
+        if missing.all():
+            raise InputError(f"The {what} does not exist: {why}")
+        if missing.any():
+            message = f"{missing.sum()} of {missing.size} laws have no {what} and are NaN: {why}"
+            warnings.warn(message, NoAnswerWarning, stacklevel=4)
+        return unwrap(np.where(missing, np.nan, values))
+
+    def modes(self) -> FloatArray:
+        """All the most probable values of one law; of a flat top, its two ends."""
+        from jeffreys.priors.highest import modes
+
+        return modes(self)
+
+    def mode(self) -> Values:
+        """The most probable value; the lowest, where several tie."""
+        return unwrap(np.reshape([law.modes()[0] for law in self.elements()], self.shape))
+
+    def take(self, index: Values) -> "Prior":
+        """The laws at these flat positions of the batch."""
+        return self
+
+    def positions(self, shape: tuple[int, ...]) -> Values:
+        """For each element of a shape that the batch broadcasts to, its law's flat position."""
+        return np.broadcast_to(np.arange(math.prod(self.shape)).reshape(self.shape), shape)
+
+    def elements(self) -> list["Prior"]:
+        return [self.take(index) for index in range(math.prod(self.shape))]
+
+    @property
+    def width(self) -> float | None:
+        """The number that a check of robustness varies, where the law has one."""
+        return None
+
+    def with_width(self, width: Values) -> "Prior":
+        raise InputError(f"The prior {self.phrase().say()} has no width to vary.")
+
+    def truncate(self, low: Values = -math.inf, high: Values = math.inf) -> "Prior":
+        """This law, given that it lies from `low` to `high`."""
+        low, high = arrays.extended("low", low), arrays.extended("high", high)
+        arrays.require("high", high, high >= low, "at least low")
+        if np.all(low <= self.low) and np.all(high >= self.high):
+            return self
+        return self._truncated(low, high)
+
+    def _truncated(self, low: Values, high: Values) -> "Prior":
+        from jeffreys.priors.truncated import Truncated
+
+        return Truncated(self, low, high)
+
+    def repeat(self, n: int) -> "Repeated":
+        """A vector parameter of n independent values."""
+        from jeffreys.priors.vectors import Repeated
+
+        return Repeated(self, n)
+
+    def __repr__(self) -> str:
+        return f"<{self.phrase().say()}>"
+
+
+def literal(value: Any) -> str:
+    """A number or an array as Python reads it back."""
+    array = np.asarray(value)
+    if array.ndim:
+        return "..." if array.size > 100 else f"[{', '.join(map(literal, array))}]"
+    number = float(array)
+    if math.isinf(number):
+        return "np.inf" if number > 0 else "-np.inf"
+    return str(int(number)) if number.is_integer() and abs(number) < 1e15 else repr(number)
+
+
+def shown(value: Values) -> object:
+    """A parameter as a phrase shows it: a number, or dots for a batch."""
+    if np.ndim(value):
+        return "…"
+    return int(value) if float(value).is_integer() and abs(value) < 1e15 else float(value)
+
+
+def no_mass(prior: Prior, low: Values, high: Values) -> InputError:
+    return InputError(
+        f"{prior.phrase().say()} has no mass from {literal(low)} to {literal(high)}. "
+        "Choose a prior that covers that range."
+    )

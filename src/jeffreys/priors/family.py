@@ -1,0 +1,119 @@
+"""What the named families of densities share: parameters that broadcast, and a range."""
+
+import copy
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from jeffreys.numerics import arrays
+from jeffreys.numerics.arrays import FloatArray, Seed, Values, unwrap
+from jeffreys.phrases import Phrase, listed
+from jeffreys.priors.base import Prior, literal, shown
+
+
+class Family(Prior):
+    """A subclass's formulas see only arguments within its range.
+
+    `arguments` names what the constructor takes, and `width_from` the one that is its width.
+    """
+
+    arguments: tuple[str, ...]
+    width_from: str | None = None
+
+    def _keep(self, **parameters: Values) -> None:
+        self.shape = arrays.common_shape(**parameters)
+        self._parameters = tuple(parameters)
+        self.__dict__.update({name: unwrap(value) for name, value in parameters.items()})
+
+    @abstractmethod
+    def _log_pdf(self, x: Values) -> Values: ...
+
+    @abstractmethod
+    def _log_tail(self, x: Values, upper: bool) -> Values: ...
+
+    @abstractmethod
+    def _quantile(self, q: Values, upper: bool) -> Values: ...
+
+    @abstractmethod
+    def _mode(self) -> Values: ...
+
+    @abstractmethod
+    def _moments(self) -> tuple[Values, Values]: ...
+
+    def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Values:
+        return self.quantile(rng.random(shape))
+
+    def _clip(self, x: Values) -> Values:
+        return np.minimum(np.maximum(x, self.low), self.high)
+
+    def _spread(self, values: Values) -> Values:
+        """Give values the batch's axes, where their formula used only some parameters."""
+        return values + np.zeros(self.shape) if self.shape else values
+
+    @np.errstate(all="ignore")
+    def log_pdf(self, x: Values) -> Values:
+        inside = self._clip(x)
+        return np.where((inside != x) | np.isinf(x), -np.inf, self._log_pdf(inside))[()]
+
+    @np.errstate(all="ignore")
+    def log_cdf(self, x: Values) -> Values:
+        return self._log_tail(self._clip(x), False)
+
+    @np.errstate(all="ignore")
+    def log_sf(self, x: Values) -> Values:
+        return self._log_tail(self._clip(x), True)
+
+    @np.errstate(all="ignore")
+    def quantile(self, q: Values) -> Values:
+        return self._clip(self._quantile(np.asarray(q, float), False))
+
+    @np.errstate(all="ignore")
+    def upper_quantile(self, q: Values) -> Values:
+        return self._clip(self._quantile(np.asarray(q, float), True))
+
+    @np.errstate(all="ignore")
+    def moments(self) -> tuple[Values, Values]:
+        mean, variance = self._moments()
+        return self._spread(mean), self._spread(variance)
+
+    @np.errstate(all="ignore")
+    def mode(self) -> Values:
+        return unwrap(self._spread(self._mode()))
+
+    def modes(self) -> FloatArray:
+        return np.array([self.mode()])
+
+    @np.errstate(all="ignore")
+    def sample(self, size: int, rng: Seed = None) -> FloatArray:
+        return np.asarray(self._draw(np.random.default_rng(rng), (size, *self.shape)))
+
+    def take(self, index: Values) -> Self:
+        if not self.shape:
+            return self
+        taken = copy.copy(self)
+        parameters = {name: getattr(self, name) for name in self._parameters}
+        taken._keep(
+            **{name: np.broadcast_to(v, self.shape).flat[index] for name, v in parameters.items()}
+        )
+        return taken
+
+    @property
+    def width(self) -> float | None:
+        return float(getattr(self, self.width_from)) if self.width_from and not self.shape else None
+
+    def with_width(self, width: Values) -> Prior:
+        if self.width_from is None:
+            return super().with_width(width)
+        arguments = zip(self.arguments, self._given(), strict=True)
+        return type(self)(*(width if name == self.width_from else v for name, v in arguments))
+
+    def _given(self) -> list[Any]:
+        return [getattr(self, name) for name in self.arguments]
+
+    def phrase(self) -> Phrase:
+        values = listed(map(shown, self._given()))
+        return Phrase("{name}({values})", name=type(self).__name__, values=values)
+
+    def __repr__(self) -> str:
+        return f"priors.{type(self).__name__}({', '.join(map(literal, self._given()))})"

@@ -1,0 +1,115 @@
+"""Where one law is most probable: its modes, and its sets of highest density."""
+
+import numpy as np
+
+from jeffreys.numerics import roots
+from jeffreys.numerics.arrays import EPSILON, FloatArray, Values
+from jeffreys.numerics.extrema import Peak, around, climb, local_maxima
+from jeffreys.priors.base import Prior
+
+_TIE = 1e-9
+
+
+def _grid(law: Prior) -> FloatArray:
+    marks = np.unique(np.append(law.landmarks(), [law.low, law.high]))
+    marks = marks[np.isfinite(marks)]
+    between = marks[:-1, None] + np.diff(marks)[:, None] * np.linspace(0, 1, 8, endpoint=False)
+    return np.unique(np.append(between, marks[-1]))
+
+
+def _turns(law: Prior, grid: FloatArray, heights: FloatArray, way: int) -> list[Peak]:
+    """The peaks of the log density, or with `way` = −1 its valleys."""
+
+    def f(x: FloatArray) -> tuple[FloatArray, Values]:
+        values = way * law.log_pdf(x)
+        return values, 1e-13 + 16 * EPSILON * np.abs(values)
+
+    turns = []
+    for index in local_maxima(way * heights)[:32]:
+        turn = climb(f, *around(grid, index))
+        # A bound or a kink that the grid holds is exact; the climb can only come near it.
+        near = abs(turn.place - grid[index]) <= 2 * turn.error
+        if way * heights[index] > turn.height + turn.noise or near:
+            turn = Peak(grid[index], way * heights[index], turn.error, turn.noise)
+        turns.append(turn)
+    return turns
+
+
+def modes(law: Prior) -> FloatArray:
+    """An atom outweighs any density."""
+    values, log_weights = law.atoms
+    if values.size:
+        return values[log_weights >= log_weights.max() - _TIE]
+    grid = _grid(law)
+    heights = law.log_pdf(grid)
+    level = heights >= heights.max() - 1e-12
+    if level.sum() > 2 and law.log_mass(grid[level][0], grid[level][-1]) > -7:  # A flat top.
+        return np.array(_pieces(law, grid, heights, heights.max() - _TIE), float).ravel()
+    peaks = _turns(law, grid, heights, 1)
+    top = max(peak.height for peak in peaks)
+    places = np.unique([peak.place for peak in peaks if peak.height >= top - _TIE])
+    # Rounding can show one peak as two.
+    dips = law.log_pdf((places[:-1] + places[1:]) / 2) < top - 2 * _TIE
+    return places[np.append(True, dips)]
+
+
+def _pieces(
+    law: Prior, grid: FloatArray, heights: FloatArray, cut: float
+) -> list[tuple[float, float]]:
+    """The intervals on which the log density reaches `cut`; it is monotone between grid points."""
+    above = heights >= cut
+    steps = np.flatnonzero(above[:-1] != above[1:])
+    crossings = roots.bracketed(
+        lambda x: np.clip(law.log_pdf(x) - cut, -1e3, 1e3), grid[steps], grid[steps + 1]
+    )
+    ends = np.concatenate([grid[:1][above[:1]], crossings, grid[-1:][above[-1:]]]).tolist()
+    return list(zip(ends[::2], ends[1::2], strict=True))
+
+
+def regions(law: Prior, level: float) -> list[tuple[float, float]]:
+    """The shortest set that holds `level`. Atoms have no length, so the heaviest come first."""
+    values, log_weights = law.atoms
+    order = np.argsort(-log_weights, kind="stable")
+    held = np.cumsum(np.exp(log_weights[order]))
+    chosen = np.sort(order[: np.searchsorted(held, level - 1e-12) + 1])
+    if not law.has_density:
+        runs = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
+        return [(float(values[run[0]]), float(values[run[-1]])) for run in runs]
+    rest = level - (held[-1] if held.size else 0.0)
+    pieces = _dense_pieces(law, rest) if rest > 0 else []
+    alone = [x for x in values[chosen].tolist() if not any(a <= x <= b for a, b in pieces)]
+    return sorted(pieces + [(x, x) for x in alone])
+
+
+def _dense_pieces(law: Prior, mass: float) -> list[tuple[float, float]]:
+    tail = (1 - mass) * 1e-4
+    grid = np.union1d(_grid(law), [law.quantile(tail), law.upper_quantile(tail)])
+    heights = law.log_pdf(grid)
+    turns = _turns(law, grid, heights, 1) + _turns(law, grid, heights, -1)
+    grid = np.union1d(grid, [turn.place for turn in turns])
+    heights = law.log_pdf(grid)
+    atoms, weights = law.atoms.values, np.exp(law.atoms.log_weights)
+
+    def held(pieces: list[tuple[float, float]]) -> float:
+        low, high = np.array(pieces).reshape(-1, 2).T
+        on_atoms = ((atoms > low[:, None]) & (atoms <= high[:, None])) @ weights
+        return float(np.sum(law.cdf(high) - law.cdf(low) - on_atoms))
+
+    def surplus(cut: Values) -> float:
+        return held(_pieces(law, grid, heights, float(cut))) - mass
+
+    finite = heights[np.isfinite(heights)]
+    cut = float(roots.bracketed(surplus, finite.min() - 1, finite.max() + 1, xtol=1e-12))
+    pieces = _pieces(law, grid, heights, cut)
+    if abs(held(pieces) - mass) < 1e-7:
+        return pieces
+    # The cut lies on a plateau, where any part is as good: grow evenly from what is above it.
+    outer = np.array(_pieces(law, grid, heights, cut - _TIE))
+    inner = np.repeat(outer.mean(axis=1, keepdims=True), 2, axis=1)
+    for low, high in _pieces(law, grid, heights, cut + _TIE):
+        inner[(outer[:, 0] <= low) & (high <= outer[:, 1])] = low, high
+
+    def grown(share: Values) -> list[tuple[float, float]]:
+        return [(low, high) for low, high in (inner + share * (outer - inner)).tolist()]
+
+    return grown(roots.bracketed(lambda share: held(grown(share)) - mass, 0.0, 1.0))

@@ -1,0 +1,92 @@
+"""Priors whose mass need not be finite. They give estimates, but no evidence."""
+
+import math
+from typing import Any, NoReturn
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import FloatArray, Values, extended, require, single
+from jeffreys.phrases import Phrase
+from jeffreys.priors.base import Prior, literal, no_mass
+from jeffreys.priors.bounded import Uniform
+from jeffreys.priors.truncated import cut_phrase
+
+
+class PowerLaw(Prior):
+    """The density is x^exponent. Other exponents than zero are for positive x."""
+
+    proper = False
+
+    def __init__(self, exponent: float, low: float = 0.0, high: float = math.inf) -> None:
+        self.exponent, self.low, self.high = exponent, low, high
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def log_pdf(self, x: Values) -> Values:
+        value = self.exponent * np.log(x) if self.exponent else 0.0
+        return np.where(np.less(x, self.low) | np.greater(x, self.high), -np.inf, value)[()]
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            f"The prior {self.phrase().say()} is improper: its mass is infinite, so it has no "
+            "probabilities and gives no evidence. Choose a proper prior, or truncate it."
+        )
+
+    log_cdf = log_sf = quantile = upper_quantile = moments = modes = _refuse
+
+    def landmarks(self) -> FloatArray:
+        return np.empty(0)
+
+    def _truncated(self, low: Values, high: Values) -> Prior:
+        from jeffreys.priors.density import Density
+
+        start, stop = float(max(low, self.low)), float(min(high, self.high))
+        if start >= stop:
+            raise no_mass(self, low, high)
+        if not self.exponent:
+            return Flat(start, stop)
+        cut = PowerLaw(self.exponent, start, stop)
+        if (start > 0 or self.exponent > -1) and (stop < math.inf or self.exponent < -1):
+            return Density(cut.log_pdf, start, stop, [], cut_phrase(self.phrase(), start, stop))
+        return cut
+
+    def phrase(self) -> Phrase:
+        return Phrase("∝ x^{power}", power=self.exponent)
+
+
+class Flat(PowerLaw):
+    """A constant density over the parameter's range. With two finite ends it is `Uniform`."""
+
+    def __new__(cls, low: float = -math.inf, high: float = math.inf) -> Any:
+        low, high = (single(n, extended(n, end)) for n, end in (("low", low), ("high", high)))
+        require("high", high, high > low, "above low")
+        return Uniform(low, high) if math.isfinite(high - low) else super().__new__(cls)
+
+    def __init__(self, low: float = -math.inf, high: float = math.inf) -> None:
+        super().__init__(0.0, float(low), float(high))
+
+    def phrase(self) -> Phrase:
+        flat = Phrase("flat", "flach")
+        unbounded = self.low == -math.inf and self.high == math.inf
+        return flat if unbounded else cut_phrase(flat, self.low, self.high)
+
+    def __repr__(self) -> str:
+        return f"priors.Flat({literal(self.low)}, {literal(self.high)})"
+
+
+class Jeffreys:
+    """The likelihood's own Jeffreys prior: the root of its Fisher information."""
+
+    def __init__(self) -> None:
+        self.low, self.high = -math.inf, math.inf
+
+    def truncate(self, low: float = -math.inf, high: float = math.inf) -> "Jeffreys":
+        cut = Jeffreys()
+        cut.low = max(self.low, single("low", extended("low", low)))
+        cut.high = min(self.high, single("high", extended("high", high)))
+        return cut
+
+    def __repr__(self) -> str:
+        if self.low == -math.inf and self.high == math.inf:
+            return "priors.Jeffreys()"
+        return f"priors.Jeffreys().truncate({literal(self.low)}, {literal(self.high)})"
