@@ -20,6 +20,11 @@ class Factor(NamedTuple):
     codes: IntArray
     levels: tuple[str, ...]
 
+    @property
+    def declared(self) -> bool:
+        """Whether the levels have an order of their own, and are not merely sorted."""
+        return self.levels != in_order(self.levels)
+
     def take(self, rows: Any) -> "Factor":
         """Some rows, by mask or position, without the levels that they do not hold."""
         return recode(self.codes[rows], self.levels, declared=self.levels)

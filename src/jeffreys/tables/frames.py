@@ -13,7 +13,9 @@ from jeffreys.numerics.arrays import FloatArray
 from jeffreys.phrases import Phrase
 from jeffreys.tables.factors import Factor, distinct, recode
 
-NOTICES = "jeffreys.notices"
+# What `jf.read` leaves in a pandas frame's attrs.
+NOTICES, LOOK_ALIKES = "jeffreys.notices", "jeffreys.look_alikes"
+_FEW_WORDS = 0.2
 
 
 def nearest(word: str, choices: Sequence[str]) -> str:
@@ -46,7 +48,16 @@ def column_names(data: Any) -> tuple[str, ...]:
 
 def notices_of(data: Any) -> tuple[Phrase, ...]:
     """What `jf.read` skipped, merged or took as missing, where `data` came from it."""
-    return tuple(data.attrs.get(NOTICES, ())) if _is_pandas(data) else ()
+    said = data.attrs.get(NOTICES, ()) if _is_pandas(data) else ()
+    return tuple(Phrase("{en}", "{de}", en=english, de=german) for english, german in said)
+
+
+def undecided(name: str, alike: Sequence[str]) -> InputError:
+    return InputError(
+        f"Column {name!r} has labels that differ only in case or spelling: "
+        f"{', '.join(map(reprlib.repr, alike[:5]))}. Pass --case merge if they are one, or "
+        "--case keep if they are not (case= in jf.read)."
+    )
 
 
 def as_narwhals(data: Any) -> Any:
@@ -75,6 +86,7 @@ class Frame:
         require_columns(wanted, names)
         self.names = tuple(dict.fromkeys(map(str, wanted)))
         self.notices = notices_of(data)
+        self._look_alikes = data.attrs.get(LOOK_ALIKES, {}) if _is_pandas(data) else {}
         if isinstance(data, Mapping) or _is_pandas(data):
             keys = dict(zip(names, data, strict=True))
             given = {name: data[keys[name]] for name in self.names}
@@ -93,6 +105,16 @@ class Frame:
     def is_numeric(self, name: str) -> bool:
         """Whether the column is stored as numbers or truth values, not as text or categories."""
         return self._columns[str(name)].numbers() is not None
+
+    def is_measured(self, name: str) -> bool:
+        """Whether it is numeric, or would be but for a few words: those do not make a factor."""
+        if self.is_numeric(name):
+            return True
+        if hasattr(getattr(self._columns[str(name)].values, "dtype", None), "categories"):
+            return False
+        codes, levels = self.factor(name)
+        words = np.array([_spelt_number(level) is None for level in levels], dtype=bool)
+        return bool(words.any() and words[codes[codes >= 0]].mean() <= _FEW_WORDS)
 
     def numbers(self, name: str) -> FloatArray:
         """Doubles, with NaN where missing. They may be the user's own array: do not write to it."""
@@ -114,25 +136,29 @@ class Frame:
             raise InputError(f"Column {name!r} must hold text or numbers ({error}).") from None
         if not {"inf", "-inf"}.isdisjoint(factor.levels) and self.is_numeric(name):
             self.numbers(name)
+        for alike in self._look_alikes.get(name, ()):
+            if len(set(alike).intersection(factor.levels)) > 1:
+                raise undecided(name, alike)
         return factor
 
 
+def _spelt_number(level: str) -> float | None:
+    try:
+        return float({"true": "1", "false": "0"}.get(level.lower(), level.replace("_", "?")))
+    except ValueError:
+        return None
+
+
 def _spelt_numbers(name: str, factor: Factor) -> FloatArray:
-    numbers = np.full(len(factor.levels) + 1, np.nan)
-    words = []
-    for code, level in enumerate(factor.levels):
-        try:
-            numbers[code] = {"True": 1, "False": 0}.get(level, level.replace("_", "?"))
-        except ValueError:
-            words.append(code)
-    if words:
+    numbers = [_spelt_number(level) for level in factor.levels]
+    if words := [code for code, number in enumerate(numbers) if number is None]:
         row = np.isin(factor.codes, words).argmax()
         raise InputError(
             f"Column {name!r} must hold numbers, but data row {row + 1} holds "
             f"{reprlib.repr(factor.levels[factor.codes[row]])}. Correct that cell or, if it "
             "stands for a missing value, say so when reading the file (missing=, --missing)."
         )
-    return numbers[factor.codes]
+    return np.array([*numbers, np.nan])[factor.codes]
 
 
 def _require_one_order(columns: Mapping[str, Any]) -> None:
@@ -163,6 +189,17 @@ class _ArrayColumn:
 
     def factor(self) -> Factor:
         return recode(*distinct(self.values))
+
+
+class _FactorColumn(_ArrayColumn):
+    def __init__(self, factor: Factor) -> None:
+        self.values, self.levels = factor
+
+    def numbers(self) -> None:
+        return None
+
+    def factor(self) -> Factor:
+        return Factor(self.values, self.levels)
 
 
 class _PandasColumn(_ArrayColumn):
@@ -212,6 +249,8 @@ class _NarwhalsColumn(_ArrayColumn):
 
 
 def _column(name: str, values: Any) -> _ArrayColumn:
+    if isinstance(values, Factor):
+        return _FactorColumn(values)
     library = type(values).__module__.partition(".")[0]
     if library in ("narwhals", "polars") or (library == "pyarrow" and hasattr(values, "chunks")):
         import narwhals as nw

@@ -1,0 +1,229 @@
+"""Finding the table in a grid of cells: its header, and the rows that are not data."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.phrases import Phrase
+from jeffreys.tables import spelling
+from jeffreys.tables.factors import distinct, label
+from jeffreys.tables.raw import Cells, Raw, Request, clean
+
+Row = Sequence[Any]
+# The rows that show how a file is laid out.
+HEAD = 200
+SUMMARY = re.compile(
+    r"\b((grand )?totals?|sum|mean|average|summe|gesamt\w*|mittelwert|durchschnitt)\b",
+    re.IGNORECASE,
+)
+
+
+class Header(NamedTuple):
+    """The columns' names, the index of the first row after them, and what was skipped."""
+
+    names: list[str]
+    end: int
+    notices: list[Phrase]
+
+
+def _text(cell: Any) -> str:
+    return clean(label(cell) or "")
+
+
+def _filled(row: Row) -> set[int]:
+    return {index for index, cell in enumerate(row) if _text(cell)}
+
+
+def _skipped(what: Phrase, rows: Sequence[Row], indexes: Sequence[int]) -> list[Phrase]:
+    if not (indexes := [index for index in indexes if _filled(rows[index])]):
+        return []
+    first, last = indexes[0] + 1, indexes[-1] + 1
+    return [
+        Phrase(
+            "Skipped {rows} ({what}): {start!r}.",
+            "{rows} übersprungen ({what}): {start!r}.",
+            rows=Phrase("row {a}", "Zeile {a}", a=first)
+            if first == last
+            else Phrase("rows {a} to {b}", "Zeilen {a} bis {b}", a=first, b=last),
+            what=what,
+            start=next(filter(None, map(_text, rows[first - 1])))[:60],
+        )
+    ]
+
+
+def find_header(rows: Sequence[Row], skip: int | None) -> Header:
+    """The header is the first row after `skip` or, by default, the first as wide as the data."""
+    start = skip or 0
+    head = {i: row for i, row in enumerate(rows[start : start + HEAD], start) if _filled(row)}
+    if not head:
+        raise InputError(f"The file holds no table{f' after row {skip}' if skip else ''}.")
+    index = next(iter(head)) if skip is not None else _guess_header(head)
+    names = [_text(cell) for cell in rows[index]]
+    body = [row for i, row in head.items() if i > index]
+    if _has_row_names(names, body):
+        names.insert(0, "")
+    end = index + 1 + _further_header_rows(names, rows[index + 1 : index + 3])
+    above = Phrase("above the header", "über der Kopfzeile")
+    below = Phrase("part of the header", "Teil der Kopfzeile")
+    notices = _skipped(above, rows, range(index)) + _skipped(below, rows, range(index + 1, end))
+    return Header(names, end, notices)
+
+
+def _guess_header(head: dict[int, Row]) -> int:
+    indexes, rows = list(head), list(head.values())
+    filled = [_filled(row) for row in rows]
+    later = filled[len(filled) // 2 :]
+    used = {c for c in set().union(*later) if 2 * sum(c in row for row in later) >= len(later)}
+    # The first column often has no name: it holds the row labels of R or pandas.
+    needed = used - {min(used)} if len(used) > 1 else used
+    wide = [i for i, row in enumerate(filled) if needed <= row and not _is_comment(rows[i])] or [0]
+    at = wide[0]
+    numbered = next((i for i in wide if _is_data(rows[i], rows[i + 1 :])), 0)
+    for i in wide[1:]:
+        # Lines as wide as the table may still precede it, parted from it by an empty row or
+        # repeating a name over several columns.
+        parted = indexes[i] - indexes[i - 1] > 1
+        repeats = len({_text(rows[at][c]) for c in filled[at]}) < len(filled[at])
+        if i == numbered - 1 and i <= 20 and (parted or repeats) and _is_words(rows[i]):
+            at = i
+    if not _is_data(rows[at], rows[at + 1 :]):
+        return indexes[at]
+    if at and len(filled[at - 1]) >= max(2, len(used) / 2):
+        return indexes[at - 1]
+    raise InputError(
+        f"Row {indexes[at] + 1} looks like data, and no row above it names the columns. Add a "
+        f"header or, if that row is the header, pass --skip {indexes[at]} (skip= in Python)."
+    )
+
+
+def _is_comment(row: Row) -> bool:
+    return bool(row) and _text(row[0]).startswith("# ") and not _text(row[0]).startswith("# of")
+
+
+def _is_words(row: Row) -> bool:
+    return not any(map(spelling.is_number, row))
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it has a number, and each of its words comes again in the same column."""
+    words = [(c, _text(row[c])) for c in _filled(row) if not spelling.is_number(row[c])]
+    return not _is_words(row) and all(
+        any(c < len(other) and _text(other[c]) == word for other in below) for c, word in words
+    )
+
+
+def _has_row_names(names: Sequence[str], body: Sequence[Row]) -> bool:
+    """R's write.table leaves out the header cell over its row names, which count from 1."""
+    return bool(body) and all(
+        len(row) == len(names) + 1 and _text(row[-1]) and _text(row[0]) == str(number)
+        for number, row in enumerate(body, 1)
+    )
+
+
+def _further_header_rows(names: Sequence[str], following: Sequence[Row]) -> int:
+    """Qualtrics adds the questions and their import codes; others add units in brackets."""
+    texts = [[text for text in map(_text, row) if text] for row in following]
+    for count, row in enumerate(texts, 1):
+        if row and row[0].startswith('{"ImportId"'):
+            return count
+    first = texts[0] if texts else []
+    questions = "ResponseId" in names and "Response ID" in first
+    units = bool(first) and all(re.fullmatch(r"\[\D.*\]|\(\D.*\)", text) for text in first)
+    return int(questions or units)
+
+
+def _data_end(rows: Sequence[Row], body: Sequence[int], width: int) -> int:
+    """How many rows of the body remain without the totals and the notes beneath it."""
+    end = len(body)
+    for at in range(end - 1, max(end - 20, 0), -1) if width > 1 else ():
+        row = rows[body[at]]
+        if len(_filled(row)) > 1 or not _is_words(row):
+            break
+        if body[at] - body[at - 1] > 1:
+            end = at
+    for at in range(max(end - 5, 2), end):
+        row = rows[body[at]]
+        if any(SUMMARY.fullmatch(_text(cell).rstrip(":")) for cell in row):
+            above = [rows[index] for index in body[:at]]
+            tail = [rows[index] for index in body[at:end]]
+            if _sums_up(row, above) and not any(_is_data(other, above) for other in tail):
+                return at
+    return end
+
+
+def _sums_up(row: Row, above: Sequence[Row]) -> bool:
+    """Whether each of its numbers is the sum or the mean of those above it, up to rounding."""
+
+    def matches(column: int, mark: str) -> bool:
+        values = spelling.numbers([r[column] for r in above if column < len(r)], mark)
+        values, stated = values[np.isfinite(values)], spelling.number(row[column], mark)
+        targets = [values.sum(), values.mean()] if values.size else []
+        return bool(np.isclose(stated, targets, rtol=0.01).any())
+
+    columns = [column for column, cell in enumerate(row) if spelling.is_number(cell)]
+    return bool(columns) and all(matches(c, ".") or matches(c, ",") for c in columns)
+
+
+def sample_columns(rows: Sequence[Row], header: Header) -> list[list[Any]]:
+    head = rows[header.end : header.end + HEAD]
+    return [[row[c] for row in head if c < len(row)] for c in range(len(header.names))]
+
+
+class _Rows(dict[Any, int]):
+    """The row in which a cell's value first stands, looked up only for a message."""
+
+    def __init__(self, cells: Cells, rows: Sequence[int]) -> None:
+        self.cells, self.rows = cells, rows
+
+    def __missing__(self, value: Any) -> int:
+        return self.rows[int(np.argmax(self.cells.codes == self.cells.values.index(value)))]
+
+
+def with_marks(raw: Raw, marks: spelling.Marks) -> Raw:
+    raw.marks = {
+        name: marks.of(name, cells.values, _Rows(cells, raw.rows))
+        for name, cells in raw.columns.items()
+        if isinstance(cells, Cells)
+    }
+    return raw
+
+
+def from_grid(rows: Sequence[Row], request: Request, separator: str = "") -> Raw:
+    """The table in the rows of a text file or, with no separator, of a sheet."""
+    header = find_header(rows, request.skip)
+    names, notices = header.names, header.notices
+    body = [
+        index
+        for index, row in enumerate(rows[header.end :], header.end)
+        if (row and row[0].__class__ is str and row[0].isalnum()) or any(map(label, row))
+    ]
+    if empty := sum(bool(row) for row in rows[header.end :]) - len(body):
+        notices.append(
+            Phrase("Empty rows skipped: {n}.", "Leere Zeilen übersprungen: {n}.", n=empty)
+        )
+    end = _data_end(rows, body, len(_filled(names)))
+    notices += _skipped(Phrase("below the data", "unter den Daten"), rows, body[end:])
+    data = [rows[index] for index in body[:end]]
+    row_numbers = [index + 1 for index in body[:end]]
+    if set(map(len, data)) - {len(names)}:
+        data = [_fitted(row, n, names, separator) for row, n in zip(data, row_numbers, strict=True)]
+    columns: dict[str, Any] = {}
+    for column, name in request.choose(names, notices).items():
+        cells = Cells(*distinct(np.array([row[column] for row in data], dtype=object)))
+        if names[column] or request.columns or any(map(label, cells.values)):
+            columns[name] = cells
+    marks = spelling.Marks(sample_columns(rows, header), request.decimal, separator)
+    return with_marks(Raw(columns, row_numbers, notices), marks)
+
+
+def _fitted(row: Row, number: int, names: Sequence[str], separator: str) -> Row:
+    if len(row) > len(names) and _filled(row[len(names) :]):
+        raise InputError(
+            f"Row {number} has {max(_filled(row)) + 1} cells, but the header has {len(names)}. "
+            f"Put a cell that holds {separator!r} in quotes, or give every column a name. If the "
+            "file was misread, pass --separator or --skip (separator=, skip= in Python)."
+        )
+    return [*row[: len(names)], *[""] * (len(names) - len(row))]

@@ -1,0 +1,123 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+from typing import Any
+
+import python_calamine as calamine
+
+from jeffreys.errors import InputError
+from jeffreys.phrases import Phrase
+from jeffreys.tables.frames import nearest
+from jeffreys.tables.grids import from_grid
+from jeffreys.tables.raw import Raw, Request, some
+
+MAX_UNPACKED_BYTES = 10**9
+MAX_CELLS = 30_000_000
+_TOO_LARGE = "Save the table as CSV or Parquet."
+
+
+def read_workbook(content: bytes, request: Request) -> Raw:
+    request.refuse("a workbook", "separator", "encoding")
+    notices: list[Phrase] = []
+    try:
+        if content.startswith(b"PK"):
+            _require_size(zipfile.ZipFile(io.BytesIO(content)))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        has_merges = b"opendocument.spreadsheet" not in content[:200]
+        sheet = _sheet(book, request.sheet, has_merges, notices)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"The file cannot be read as a workbook ({error}).") from None
+    _require_cells(*(last + 1 for last in sheet.end or (0, 0)))
+    # Truth values as text, since True and 1 are one key of a dict.
+    rows: list[list[Any]] = [
+        [cell if type(cell) in (float, str, int) else _spelt(cell) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    if has_merges:
+        notices += _fill_merged(rows, sheet.merged_cell_ranges or [])
+    raw = from_grid(rows, request)
+    raw.notices[:0] = notices
+    return raw
+
+
+def _spelt(cell: Any) -> str:
+    return cell.value if isinstance(cell, calamine.CellError) else str(cell)
+
+
+def _sheet(
+    book: calamine.CalamineWorkbook, wanted: str | int | None, merges: bool, notices: list[Phrase]
+) -> calamine.CalamineSheet:
+    names = book.sheet_names
+    if isinstance(wanted, int) and 0 <= wanted < len(names):
+        wanted = names[wanted]
+    if wanted is not None:
+        if not isinstance(wanted, str) or wanted not in names:
+            raise InputError(f"There is no sheet {wanted!r}. {nearest(str(wanted), names)}")
+        return book.get_sheet_by_name(wanted, load_merged_cells=merges)
+    shown = calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet
+    visible = [sheet.name for sheet in book.sheets_metadata if (sheet.visible, sheet.typ) == shown]
+    for name in visible:
+        if (sheet := book.get_sheet_by_name(name, load_merged_cells=merges)).height:
+            if len(visible) > 1:
+                notices.append(
+                    Phrase(
+                        "Read the sheet {name!r}, and not {others}.",
+                        "Gelesen wurde das Blatt {name!r}, nicht {others}.",
+                        name=name,
+                        others=some(other for other in visible if other != name),
+                    )
+                )
+            return sheet
+    raise InputError("The workbook has no visible sheet with data.")
+
+
+def _fill_merged(rows: list[list[Any]], ranges: list[Any]) -> list[Phrase]:
+    """A group's name is often merged down over its rows, but stored in the first alone."""
+    filled = 0
+    for (top, left), (bottom, right) in ranges:
+        # Where nothing else stands in the second row, the merge is only a tall header.
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                if any(cell != "" for cell in row):
+                    row[left], filled = rows[top][left], filled + 1
+    notice = Phrase(
+        "Rows under a merged cell took its value: {n}.",
+        "Zeilen unter einer verbundenen Zelle erhielten deren Wert: {n}.",
+        n=filled,
+    )
+    return [notice] if filled else []
+
+
+def _require_size(archive: zipfile.ZipFile) -> None:
+    """Before parsing, which takes memory for every cell up to the farthest, empty or not."""
+    if (size := sum(part.file_size for part in archive.infolist())) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"The workbook unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}. "
+            + _TOO_LARGE
+        )
+    for name in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            with archive.open(name) as part:
+                stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
+            rows, columns = _extent(stated)
+            if not stated or rows * columns > MAX_CELLS:
+                # The stated range also counts cells that have a format and no value.
+                cells = re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', archive.read(name))
+                _require_cells(*_extent(cell.groups() for cell in cells))
+
+
+def _extent(cells: Any) -> tuple[int, int]:
+    rows, last = 0, b""
+    for letters, digits in cells:
+        rows, last = max(rows, int(digits)), max(last, letters.rjust(3))
+    return rows, sum((letter - 64) * 26**i for i, letter in enumerate(reversed(last.strip())))
+
+
+def _require_cells(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise InputError(
+            f"A sheet spans {rows:,} rows and {columns:,} columns; the limit is {MAX_CELLS:,} "
+            f"cells. Look for a stray cell far from the table. Or else: {_TOO_LARGE}"
+        )

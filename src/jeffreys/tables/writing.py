@@ -1,0 +1,83 @@
+"""Writing a table of results."""
+
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jeffreys.atomic import replacing, require_writable
+from jeffreys.errors import InputError, import_extra
+from jeffreys.tables.spelling import number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHEET_ROWS = 1_048_576
+_CELL_LENGTH = 32_767
+
+
+def require_table_path(path: str | os.PathLike[str]) -> None:
+    """Ask before a long run, so that its result is not lost."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _WRITERS:
+        raise InputError(
+            f"Cannot write {os.fspath(path)!r}: end its name in {', '.join(_WRITERS)}."
+        )
+    if suffix == ".parquet":
+        import_extra("pyarrow", extra="parquet", purpose="Writing Parquet")
+    require_writable(path)
+
+
+def write(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+    """Write CSV, TSV, Excel or Parquet, by the suffix: wholly, or not at all."""
+    require_table_path(path)
+    with replacing(path) as scratch:
+        _WRITERS[scratch.suffix.lower()](frame, scratch)
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet runs text that opens like a formula, unless an apostrophe comes first."""
+    runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if runs and not math.isfinite(number(cell, ".")) else cell
+
+
+def _write_text(frame: "pd.DataFrame", path: Path) -> None:
+    safe = frame.copy()
+    for name, column in frame.items():
+        if column.dtype.kind == "O":
+            safe[name] = column.astype(object).map(_inert)
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    # With both line-end characters in the terminator, a cell that holds either is quoted.
+    safe.rename(columns=_inert).to_csv(path, sep=separator, index=False, lineterminator="\r\n")
+
+
+def _write_workbook(frame: "pd.DataFrame", path: Path) -> None:
+    import xlsxwriter
+
+    if len(frame) >= _SHEET_ROWS:
+        raise InputError(
+            f"A sheet holds {_SHEET_ROWS - 1:,} rows, and these are {len(frame):,}. "
+            "Write CSV or Parquet."
+        )
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet("results")
+        sheet.freeze_panes(1, 0)
+        for row, cells in enumerate([list(frame.columns), *rows]):
+            for column, cell in enumerate(cells):
+                # A spreadsheet has no infinity, and rounds an identifier to 15 digits.
+                if type(cell) in (int, float) and abs(cell) < (1e15, math.inf)[type(cell) is float]:
+                    sheet.write_number(row, column, cell)
+                elif cell is not None and sheet.write_string(row, column, str(cell)):
+                    raise InputError(
+                        f"A cell of a sheet holds {_CELL_LENGTH:,} characters at most."
+                    )
+
+
+_WRITERS: dict[str, Callable[["pd.DataFrame", Path], None]] = {
+    ".csv": _write_text,
+    ".tsv": _write_text,
+    ".xlsx": _write_workbook,
+    ".parquet": lambda frame, path: frame.to_parquet(path, index=False),
+}
