@@ -1,0 +1,128 @@
+"""The analysis of variance: every model of a factorial formula, compared at once."""
+
+import math
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from jeffreys.analyses.linear.factorial.inquiry import Anova, Options
+from jeffreys.analyses.linear.terms import name_list, require_lower_terms
+from jeffreys.errors import InputError
+from jeffreys.evidence.comparison import Comparison
+from jeffreys.evidence.model_space import Enumerated
+from jeffreys.numerics.arrays import Seed, floats, fraction, generator, require, single
+from jeffreys.tables.formula import Formula, parse_formula
+from jeffreys.tables.frames import Frame, column_names, nearest
+
+
+def anova(
+    formula: str,
+    data: Any,
+    *,
+    subject: str | None = None,
+    random: str | Iterable[str] = (),
+    random_slopes: bool = True,
+    fixed_scale: float = 0.5,
+    random_scale: float = 1,
+    covariate_scale: float = math.sqrt(2) / 4,
+    covariates: str | Iterable[str] = (),
+    keep: str | Iterable[str] = (),
+    rtol: float | None = None,
+    rng: Seed = None,
+) -> Comparison:
+    """Which factors and interactions move the outcome?
+
+    Compares every model that the formula's terms make, by the default Bayes factors of Rouder,
+    Morey, Speckman and Province (2012). An interaction comes only with its lower terms, and the
+    models are equally likely. Balanced designs are exact to 1e-8.
+
+    Parameters
+    ----------
+    formula
+        As in ``"len ~ supp * dose"``. Every name on the right is a factor, unless it is listed in
+        `covariates`. Backticks quote a name.
+    data
+        Any data frame, or a dict of columns, with a row for each measurement. Rows with a missing
+        value are left out of every model, and counted.
+    subject
+        The column that says who was measured. Every model then holds the subject. The result's
+        `within` and `between` say how each factor was taken.
+    random
+        Factors whose levels are a sample. One in the formula is tested like any other term. One
+        that is not in the formula is in every model, as the subject is.
+    random_slopes
+        Whether subjects may differ in each within-subject effect, as far as the data can tell that
+        from the residual.
+    fixed_scale, random_scale, covariate_scale
+        The scale r of the Cauchy prior on each kind of standardised effect.
+    covariates
+        The formula's continuous columns.
+    keep
+        Terms to hold in every model, the null model too.
+    rtol
+        The largest standard error of a log Bayes factor, where the design is not balanced. By
+        default 0.001.
+    rng
+        The seed of the points that such a design is integrated on. By default a fixed one.
+
+    Returns
+    -------
+    Comparison
+        With `within`, `between`, `n_subjects` and `kept` beside its usual members.
+    """
+    parsed = parse_formula(formula, column_names(data))
+    if subject is not None and not isinstance(subject, str):
+        raise InputError(f"subject must be a column's name, not {reprlib.repr(subject)}.")
+    if not isinstance(random_slopes, bool | np.bool_):
+        raise InputError(f"random_slopes must be True or False, not {reprlib.repr(random_slopes)}.")
+    options = Options(
+        subject=subject,
+        random=tuple(n for n in dict.fromkeys(name_list("random", random)) if n != subject),
+        random_slopes=bool(random_slopes),
+        fixed_scale=single("fixed_scale", _scale("fixed_scale", fixed_scale)),
+        random_scale=single("random_scale", _scale("random_scale", random_scale)),
+        covariate_scale=single("covariate_scale", _scale("covariate_scale", covariate_scale)),
+        covariates=tuple(dict.fromkeys(name_list("covariates", covariates))),
+        keep=name_list("keep", keep),
+        rtol=1e-3 if rtol is None else single("rtol", fraction("rtol", rtol)),
+        rng=None
+        if rng is None
+        else int(rng if isinstance(rng, int) else generator(rng).integers(2**32)),
+    )
+    _require_one_role(parsed, options)
+    require_lower_terms(parsed.terms)
+    frame = Frame(data, [parsed.outcome, *options.sampled, *parsed.variables])
+    inquiry = Anova(formula, parsed, options, frame)
+    masks, columns = inquiry.every_mask, inquiry.columns
+    (log_bf, error), exact = inquiry.fitter.log_bfs(inquiry.models(masks), inquiry.scales)
+    space = Enumerated(log_bf, error, masks, independent=not exact)
+    method = "quadrature" if exact else "monte-carlo"
+    comparison = Comparison(space, inquiry, method, columns.n_used, columns.n_dropped)
+    return comparison.noting(*frame.notices)
+
+
+def _scale(name: str, given: Any) -> Any:
+    scale = floats(name, given)[()]
+    require(name, scale, (scale >= 1e-6) & (scale <= 1e4), "between 1e-6 and 1e4")
+    return scale
+
+
+def _require_one_role(formula: Formula, options: Options) -> None:
+    predictors = formula.variables
+    for name in options.covariates:
+        if name in options.sampled:
+            raise InputError(f"{name!r} cannot be both a covariate and a random factor or subject.")
+        if name not in predictors:
+            raise InputError(
+                f"The covariate {name!r} is not on the right of the formula; add it there. "
+                + nearest(name, predictors)
+            )
+    if formula.outcome in options.sampled:
+        raise InputError(f"{formula.outcome!r} is the outcome, so it cannot be a factor as well.")
+    if options.subject in predictors:
+        raise InputError(
+            f"Every model holds the subject {options.subject!r}, so leave it out of the formula. "
+            "To test it, list it in random instead."
+        )

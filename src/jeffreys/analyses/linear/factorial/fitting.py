@@ -1,0 +1,79 @@
+"""The Bayes factors of a design's models, by the exact road wherever it is open."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from jeffreys.analyses.linear.factorial import nested
+from jeffreys.analyses.linear.factorial.design import Design, Effect
+from jeffreys.analyses.linear.factorial.likelihood import Likelihood
+from jeffreys.analyses.linear.factorial.reduced import Reduced, reduce
+from jeffreys.analyses.linear.factorial.strata import Strata, find_strata
+from jeffreys.analyses.linear.factorial.weighing import weigh
+from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
+from jeffreys.progress import progress
+
+# Each model's share of the error allowed: a Bayes factor has two, and errors are only estimated.
+_MARGIN = 0.4
+
+
+class Scales(NamedTuple):
+    """The r of each kind of term."""
+
+    fixed: float
+    random: float
+    covariate: float
+
+    def of(self, effects: Iterable[Effect]) -> FloatArray:
+        return np.array(
+            [
+                self.covariate
+                if effect.covariates
+                else self.random
+                if effect.random
+                else self.fixed
+                for effect in effects
+            ]
+        )
+
+
+def widest(design: Design, random: Iterable[str]) -> str | None:
+    """The random factor with the most columns, which is the one to absorb."""
+
+    def columns(name: str) -> int:
+        return sum(design.width(effect) for effect in design.effects if name in effect.random)
+
+    return max(random, key=columns, default=None)
+
+
+class Fitter:
+    """Making one checks that the design can be fitted."""
+
+    def __init__(self, design: Design, rtol: float, seed: int) -> None:
+        self.design, self.target, self.seed = design, _MARGIN * rtol, seed
+        self.summary: Strata | Reduced
+        strata = find_strata(design)
+        if strata is not None:
+            design.require_residual(round(strata.df[-1]), strata.squares[-1])
+        if strata is not None and nested.nesting(strata) <= nested.DEEPEST:
+            self.summary = strata
+        else:
+            random = dict.fromkeys(name for effect in design.effects for name in effect.random)
+            self.summary = reduce(design, widest(design, random))
+            self.summary.require_sound()
+
+    def log_bfs(self, models: BoolArray, scales: Scales) -> tuple[LogValue, bool]:
+        """Against the first model, with each model's own error; and whether all are exact."""
+        each = scales.of(self.design.effects)
+        if isinstance(self.summary, Strata):
+            return nested.log_bfs(self.summary, each, models), True
+        values, exact = [], True
+        with progress("Comparing models", len(models)) as advance:
+            for model in models:
+                weighed = weigh(Likelihood(self.summary, model, each), self.target, self.seed)
+                values.append(weighed.log_bf)
+                exact &= weighed.exact
+                advance(1)
+        log_bf, error = np.transpose(values)
+        return LogValue(log_bf - log_bf[0], error), exact
