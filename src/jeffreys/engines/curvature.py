@@ -1,0 +1,84 @@
+"""Slopes and curvatures of a batched log density, by differences along a frame.
+
+A frame is a matrix F whose columns are the directions, each about one standard deviation long.
+It is right when F F' is the inverse of minus the Hessian.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from jeffreys.numerics.arrays import FloatArray, chunks
+
+LogDensity = Callable[[FloatArray], FloatArray]
+
+_MOST_NUMBERS = 2_000_000
+_PROBES = 3
+# A flat or convex direction is stretched by a bounded factor, and then measured again.
+_LEAST_CURVATURE = 0.02
+
+
+class Shape(NamedTuple):
+    """The log density at a point, and its slope and minus its second derivative by direction."""
+
+    value: float
+    slopes: FloatArray
+    curvatures: FloatArray
+
+
+def along(f: LogDensity, point: FloatArray, directions: FloatArray, step: float) -> Shape:
+    """Central differences along each column of `directions`."""
+    shifts = step * directions.T
+    values = f(np.concatenate([point[None], point + shifts, point - shifts]))
+    up, down = values[1:].reshape(2, -1)
+    with np.errstate(invalid="ignore"):
+        return Shape(values[0], (up - down) / (2 * step), (2 * values[0] - up - down) / step**2)
+
+
+def hessian(
+    f: LogDensity, point: FloatArray, frame: FloatArray, step: float, *, precise: bool = False
+) -> tuple[Shape, FloatArray]:
+    """The shape along the frame, and minus the Hessian in the frame's coordinates.
+
+    The mixed derivatives cost d²/2 calls, so they are left at zero when a few oblique directions
+    show that they are small. `precise` always measures them, to second order in the step.
+    """
+    size = frame.shape[1]
+    oblique = np.random.default_rng(size).standard_normal((size, _PROBES)) / np.sqrt(size)
+    both = along(f, point, np.hstack([frame, frame @ oblique]), step)
+    shape = Shape(both.value, both.slopes[:size], both.curvatures[:size])
+    matrix = np.diag(shape.curvatures)
+    if not np.isfinite(both.curvatures).all():
+        return shape, np.full((size, size), np.nan)
+    # Along v, the mixed terms add v'Mv, whose variance is 2 |M|² / d².
+    scaled = shape.curvatures @ oblique**2
+    mixed = size**2 / 2 * np.mean(((both.curvatures[size:] - scaled) / (abs(scaled) + 1e-9)) ** 2)
+    if mixed < 0.01 and not precise:
+        return shape, matrix
+
+    first, second = np.triu_indices(size, 1)
+    signs = (1, -1) if precise else (1,)
+    for pairs in chunks(len(first), max(1, _MOST_NUMBERS // len(point))):
+        i, j = first[pairs], second[pairs]
+        shifts = step * (frame.T[i] + frame.T[j])
+        rise = np.mean([f(point + sign * shifts) for sign in signs], axis=0) - shape.value
+        linear = np.mean(signs) * step * (shape.slopes[i] + shape.slopes[j])
+        own = (shape.curvatures[i] + shape.curvatures[j]) / 2
+        matrix[i, j] = matrix[j, i] = (linear - rise) / step**2 - own
+    return shape, matrix
+
+
+def principal(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The curvatures, kept positive, and the axes of a matrix from `hessian`."""
+    if np.count_nonzero(matrix) <= len(matrix):
+        curvatures, axes = np.diag(matrix), np.eye(len(matrix))
+    else:
+        curvatures, axes = np.linalg.eigh(matrix)
+    return np.maximum(abs(curvatures), _LEAST_CURVATURE), axes
+
+
+def triangular(frame: FloatArray) -> FloatArray:
+    """The lower triangular frame of the same covariance, without squaring its condition."""
+    lower: FloatArray = np.linalg.qr(frame.T, mode="r").T
+    return lower * np.where(np.diag(lower) < 0, -1.0, 1.0)

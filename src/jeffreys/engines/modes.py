@@ -1,0 +1,209 @@
+"""The search for a posterior's peaks: a scan of the prior, then rounds of ascents.
+
+A missed peak leaves no trace in any later diagnostic, so the search goes on for as long as it
+finds new ones, and each round starts where the known peaks explain the scan least.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from jeffreys.engines.climbing import climb
+from jeffreys.engines.curvature import LogDensity, hessian, principal, triangular
+from jeffreys.engines.unbounding import log_standard_normal
+from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray
+
+if TYPE_CHECKING:
+    from jeffreys.engines.model import Model
+
+MOST_MODES = 128
+# A peak with less than this log share of the mass changes no digit that is reported.
+_NEGLIGIBLE = -20.0
+_CLIMBS_FOR_EACH_MODE = 9
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A peak and its Gaussian, point + frame @ z, where `frame` is lower triangular."""
+
+    point: FloatArray
+    log_density: float
+    frame: FloatArray
+
+    @property
+    def covariance(self) -> FloatArray:
+        return self.frame @ self.frame.T
+
+    @cached_property
+    def log_mass(self) -> float:
+        """Laplace's approximation to the log integral over this peak."""
+        volume = np.sum(np.log(np.diag(self.frame)) - log_standard_normal(0.0))
+        return float(self.log_density + volume)
+
+    @cached_property
+    def _whitening(self) -> FloatArray:
+        return np.linalg.inv(self.frame).T
+
+    def drop(self, points: FloatArray) -> FloatArray:
+        """How far the Gaussian's log density at the points lies below its top."""
+        whitened = (points - self.point) @ self._whitening
+        drops: FloatArray = 0.5 * np.einsum("ij,ij->i", whitened, whitened)
+        return drops
+
+
+class Search(NamedTuple):
+    """The peaks by falling mass, and what was seen on the way.
+
+    `escape` is where an ascent ended that rose above every peak and found no top, as in a funnel.
+    `complete` is False if new peaks were still turning up when the search had to stop.
+    """
+
+    modes: list[Mode]
+    escape: FloatArray | None
+    points: FloatArray
+    values: FloatArray
+    spread: FloatArray
+    complete: bool
+
+
+def find_modes(
+    model: "Model",
+    rng: np.random.Generator,
+    start: Any = None,
+    *,
+    scan: int = 4096,
+    log_density: LogDensity | None = None,
+) -> Search:
+    """The peaks of the model's log density on R^d, or of another `log_density` there.
+
+    `start` is a dict of values, or a list of them, to climb from besides the `scan` prior draws.
+    Curvatures are averages over a standard deviation; `polish` gives those at the very top.
+    """
+    f = log_density or model.log_density
+    given = model.starting_points(start, rng)
+    points, values = model.scan(f, scan, rng, given)
+    low, high = np.quantile(points[-min(scan, 512) :], [0.16, 0.84], axis=0)
+    spread = np.maximum((high - low) / 2, 1e-300)
+    if not model.smooth:
+        return Search([], None, points, values, spread, True)
+
+    batch = int(np.clip(160 // model.size, 3, 10))
+    unused = np.isfinite(values)
+    isolated = _isolated(points / spread, values)
+    chosen = np.union1d(np.flatnonzero(unused[: len(given)]), isolated[:batch])
+    modes: list[Mode] = []
+    escape, escape_value, fruitless = None, -np.inf, 0
+    while len(chosen) and len(modes) < MOST_MODES:
+        unused[chosen] = False
+        summits = climb(f, points[chosen], spread, lambda x, v: _explained(modes, x, v))
+        fruitless += len(chosen)
+        for index in np.argsort(-summits.values):
+            point, value, covariance, level = (part[index] for part in summits)
+            if _explained(modes, point[None], value[None])[0]:
+                continue
+            best = max((mode.log_mass for mode in modes), default=-np.inf)
+            rough = Mode(point, value, _root(covariance))
+            if level and rough.log_mass < best + 3 * _NEGLIGIBLE - model.size:
+                continue
+            mode = settle(f, rough) if level else None
+            if mode is None:
+                if value > escape_value:
+                    escape, escape_value = point, value
+            elif not _explained(modes, mode.point[None], np.array([mode.log_density]))[0]:
+                modes.append(mode)
+                fruitless *= mode.log_mass < best + _NEGLIGIBLE
+        modes.sort(key=lambda mode: -mode.log_mass)
+        weighty = sum(mode.log_mass > modes[0].log_mass + _NEGLIGIBLE / 2 for mode in modes)
+        wanted = max(batch, _CLIMBS_FOR_EACH_MODE * weighty * (weighty > 1)) - fruitless
+        if wanted <= 0:
+            break
+        count = min(max(wanted, batch), 8 * batch)
+        chosen = _next_starts(modes, points, values, unused, isolated, count)
+    if any(mode.log_density > escape_value - 1e-3 for mode in modes):
+        escape = None
+    kept = [mode for mode in modes if mode.log_mass > modes[0].log_mass + _NEGLIGIBLE]
+    return Search(kept, escape, points, values, spread, len(modes) < MOST_MODES)
+
+
+def settle(f: LogDensity, mode: Mode, step: float = 0.5, *, precise: bool = False) -> Mode | None:
+    """The Gaussian whose curvature matches over `step` standard deviations; None for no peak."""
+    point, frame = mode.point, mode.frame
+    for _ in range(12):
+        shape, matrix = hessian(f, point, frame, step, precise=precise)
+        if not np.isfinite(matrix).all():  # The density ends within a step.
+            step /= 8
+            if step < 1e-5:
+                return None
+            continue
+        curvatures, axes = principal(matrix)
+        frame = frame @ axes / np.sqrt(curvatures)
+        newton = shape.slopes @ axes / np.sqrt(curvatures)
+        tried = point + np.outer([1, 0.3], frame @ newton)
+        values = f(tried)
+        value = max(shape.value, values.max())
+        if value > shape.value:
+            point = tried[values.argmax()]
+        # Where the density is not quadratic, the curvature depends on the length of the step.
+        near = value - shape.value < (1e-12 * max(1, abs(value)) if precise else 0.1)
+        if near and curvatures.min() > 0.1 and curvatures.max() < 10:
+            if precise and np.linalg.eigvalsh(matrix)[0] <= 0:
+                return None
+            return Mode(point, float(value), triangular(frame))
+    return None
+
+
+def polish(f: LogDensity, mode: Mode) -> Mode | None:
+    """The peak and its Hessian to about six digits; None unless it is smooth and concave."""
+    step = float(np.clip((1e-14 * abs(mode.log_density)) ** 0.25, 1e-3, 0.1))
+    return settle(f, mode, step, precise=True)
+
+
+def _root(covariance: FloatArray) -> FloatArray:
+    """A triangular frame of an ascent's covariance, which rounding may have left indefinite."""
+    scales = np.sqrt(np.maximum(np.nan_to_num(np.diag(covariance), posinf=0), 1e-300))
+    try:
+        return scales[:, None] * np.linalg.cholesky(covariance / scales / scales[:, None])
+    except np.linalg.LinAlgError:
+        return np.diag(scales)
+
+
+def _explained(modes: Sequence[Mode], points: FloatArray, values: FloatArray) -> BoolArray:
+    """Which points lie near the top of a known peak, at the height that it predicts."""
+    found = np.zeros(len(points), bool)
+    for mode in modes:
+        drop = mode.drop(points)
+        found |= (drop < 1 + len(mode.point) / 8) & (values < mode.log_density + 0.1 - drop / 2)
+    return found
+
+
+def _isolated(points: FloatArray, values: FloatArray) -> IntArray:
+    """Good points, by falling distance to the nearest better one; then the others, best first."""
+    ranked = np.argsort(-values)[: np.isfinite(values).sum()]
+    good = points[ranked[:256]] - points[ranked[0]]
+    norms = np.sum(good**2, axis=1)
+    squares = norms[:, None] + norms - 2 * good @ good.T
+    squares[np.triu_indices(len(good))] = np.inf
+    return np.concatenate([ranked[np.argsort(-squares.min(axis=1))], ranked[256:]])
+
+
+def _next_starts(
+    modes: Sequence[Mode],
+    points: FloatArray,
+    values: FloatArray,
+    unused: BoolArray,
+    isolated: IntArray,
+    count: int,
+) -> IntArray:
+    """Half the next in line, half those that stand highest above the known peaks' Gaussians."""
+    if not modes:
+        return isolated[unused[isolated]][:count]
+    with np.errstate(invalid="ignore", over="ignore"):
+        predicted = np.max([mode.log_density - mode.drop(points) for mode in modes], axis=0)
+        surprise = (values - predicted) / (1 + max(mode.log_density for mode in modes) - predicted)
+    unused = unused & ~(abs(surprise) < 1e-3)
+    surprising = np.argsort(-surprise)
+    in_line = isolated[unused[isolated]][: count // 2]
+    return np.union1d(in_line, surprising[unused[surprising]][: count - len(in_line)])

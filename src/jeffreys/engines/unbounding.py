@@ -1,0 +1,60 @@
+"""Maps between an interval and the whole line: a logarithm for one bound, a probit for two."""
+
+import numpy as np
+from scipy import special
+
+from jeffreys.numerics.arrays import FloatArray, Values, everywhere
+from jeffreys.numerics.special import LOG_TAU
+
+# A value keeps this far from a bound at zero, so that its square and its inverse's stay finite.
+_NEAREST = 1e-150
+_FARTHEST_LOG = -float(np.log(_NEAREST))
+
+
+def log_standard_normal(z: Values) -> Values:
+    return -0.5 * (z * z + LOG_TAU)
+
+
+def inside(x: Values, low: Values, high: Values) -> Values:
+    """The nearest values strictly between the bounds."""
+    return np.clip(
+        x,
+        np.maximum(np.nextafter(low, np.inf), np.add(low, _NEAREST)),
+        np.minimum(np.nextafter(high, -np.inf), np.subtract(high, _NEAREST)),
+    )
+
+
+def from_free(u: FloatArray, low: Values, high: Values) -> tuple[FloatArray, FloatArray]:
+    """The values x of the free coordinates u, and log |dx/du|, element by element."""
+    has_low, has_high = np.isfinite(low), np.isfinite(high)
+    x, log_slope = u, np.zeros_like(u)
+    if everywhere(~has_low & ~has_high):
+        return x, log_slope
+    with np.errstate(invalid="ignore"):
+        if np.any(one := has_low ^ has_high):
+            distance = np.exp(np.minimum(u, _FARTHEST_LOG))
+            x = np.where(one, np.where(has_low, low + distance, high - distance), x)
+            # Past the farthest value x stands still, and no mass may gather there.
+            log_slope = np.where(one, np.where(u > _FARTHEST_LOG, -np.inf, u), log_slope)
+        if np.any(both := has_low & has_high):
+            width = np.subtract(high, low)
+            distance = width * special.ndtr(-abs(u))
+            x = np.where(both, np.where(u < 0, low + distance, high - distance), x)
+            log_slope = np.where(both, np.log(width) + log_standard_normal(u), log_slope)
+    return inside(x, low, high), log_slope
+
+
+def to_free(x: Values, low: Values, high: Values) -> FloatArray:
+    """The inverse of `from_free`. A value on a bound counts as the nearest one inside."""
+    has_low, has_high = np.isfinite(low), np.isfinite(high)
+    u: FloatArray = inside(x, low, high)
+    if everywhere(~has_low & ~has_high):
+        return u
+    with np.errstate(invalid="ignore", over="ignore"):
+        above, below = u - low, high - u
+        nearest = np.minimum(above, below)
+        u = np.where(has_low ^ has_high, np.log(nearest), u)
+        if np.any(both := has_low & has_high):
+            depth = special.ndtri(nearest / np.subtract(high, low))
+            u = np.where(both, np.where(above < below, depth, -depth), u)
+    return u
