@@ -1,14 +1,14 @@
 """The integral over the ln g's of an unbalanced model.
 
-One or two g's get a product of trapezoid rules. More get importance sampling on a randomly shifted
-lattice, whose independent shifts give the standard error. The proposal has a part for each place
+One or two g's get a product of trapezoid rules. More get importance sampling on Sobol points,
+whose independent scrambles give the standard error. The proposal has a part for each place
 where the posterior has mass: such places are searched for by holding each large g small, so that
 other terms must take over its variance, and then wherever the weights come out large.
 """
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from jeffreys.errors import AccuracyError
 from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, chunks
 from jeffreys.numerics.special import log_sum_exp
 
-_SHIFTS = 16
+_SCRAMBLES = 16
 _FIRST_POINTS = 64
 _MOST_POINTS = 2**18
 _ADAPTATIONS = 4
@@ -95,16 +95,12 @@ def _climb(likelihood: Likelihood, points: FloatArray, held: np.ndarray) -> Floa
     return points
 
 
-def _lattice(first: int, count: int, shifts: FloatArray) -> FloatArray:
-    """More points (shift, point, axis) of an extensible Korobov lattice, folded by the tent map.
+class _Batch(NamedTuple):
+    """Points, their log weights, and each proposal's density as a ratio to the mixture's."""
 
-    Hickernell, Hong, L'Ecuyer and Lemieux (2000). Every first 2^m points are a whole lattice.
-    """
-    total = first + count
-    index = np.arange(1, total, 2) if first else np.arange(total)
-    generator = [pow(17797, axis, total) for axis in range(shifts.shape[1])]
-    points: FloatArray = np.outer(index, generator) % total / total + shifts[:, None]
-    return 2 * np.abs(points - np.rint(points))
+    points: FloatArray
+    log_weights: FloatArray
+    ratios: FloatArray
 
 
 class _Sampler:
@@ -148,7 +144,7 @@ class _Sampler:
         log_density = likelihood.log_density(scouts)
         matters = log_density > log_density.max() - 14
         for _ in scouts:
-            log_weights = log_density - self._log_mixture(self._log_parts(scouts))
+            log_weights = self._weigh(scouts, log_density).log_weights
             excess = np.where(matters, log_weights - log_weights[0], -np.inf)
             worst = np.argmax(excess > excess.max() - 1e-6)
             if excess[worst] < 1.5:
@@ -157,68 +153,84 @@ class _Sampler:
             odds = math.exp(min(log_density[worst] - log_density[0], 1.0))
             self._anchor_at(scouts[worst], max(odds / (1 + odds), 0.03))
 
-    def _log_parts(self, points: FloatArray) -> FloatArray:
-        return np.array([proposal.log_density(points) for proposal in self.proposals])
+    def _weigh(self, points: FloatArray, log_density: FloatArray) -> _Batch:
+        log_parts = np.array([proposal.log_density(points) for proposal in self.proposals])
+        log_mixture = log_sum_exp(np.log(self.shares)[:, None] + log_parts, 0)
+        return _Batch(points, log_density - log_mixture, np.exp(log_parts - log_mixture))
 
-    def _log_mixture(self, log_parts: FloatArray) -> FloatArray:
-        log_mixture: FloatArray = log_sum_exp(np.log(self.shares)[:, None] + log_parts, 0)
-        return log_mixture
-
-    def _draw(self, uniform: FloatArray) -> FloatArray:
+    def _draw(self, sequences: Sequence[Any], count: int) -> _Batch:
+        uniform = np.vstack([sequence.random(count) for sequence in sequences]) + 2.0**-31
         chosen, within = pick(self.shares, uniform[:, 0])
         uniform = np.column_stack([within, uniform[:, 1 + np.argsort(self.order)]])
         points = np.empty((len(uniform), len(self.order)))
         for place, proposal in enumerate(self.proposals):
             points[chosen == place] = proposal.draw(uniform[chosen == place])
-        return points
+        return self._weigh(points, self.likelihood.log_density(points))
 
-    def _weigh(self, first: int, count: int, shifts: FloatArray) -> tuple[FloatArray, FloatArray]:
-        points = self._draw(_lattice(first, count, shifts).reshape(-1, shifts.shape[1]))
-        log_mixture = self._log_mixture(self._log_parts(points))
-        return points, self.likelihood.log_density(points) - log_mixture
-
-    def _adapt(self, points: FloatArray, log_weights: FloatArray) -> None:
+    def _adapt(self, batch: _Batch) -> None:
         """Anchor at the heaviest point, then choose the shares that make the weights vary least."""
-        log_drawn = self._log_mixture(self._log_parts(points))
-        self._anchor_at(points[np.argmax(log_weights)], 0.2)
-        ratios = np.exp(np.minimum(self._log_parts(points) - log_drawn, 100))
-        squares = np.exp(2 * (log_weights - log_weights.max()))
+        former = self.shares
+        self._anchor_at(batch.points[np.argmax(batch.log_weights)], 0.2)
+        squares = np.exp(2 * (batch.log_weights - batch.log_weights.max()))
+        ratios = self._weigh(batch.points, batch.log_weights).ratios
+        ratios /= np.maximum(former @ ratios[:-2], 1e-100)
         floors = np.tile([0.02, _GUARD], len(self.shares) // 2) * 2 / len(self.shares)
         for _ in range(20):
-            mixture = self.shares @ ratios
-            shares = self.shares * np.sqrt(ratios @ (squares / mixture**2))
+            shares = self.shares * np.sqrt(ratios @ (squares / (self.shares @ ratios) ** 2))
             shares = np.maximum(shares / shares.sum(), floors)
             self.shares = shares / shares.sum()
 
     def run(self, target: float) -> Weighed:
         """Double the points until the error is met. While much work is ahead, adapt and restart."""
-        count, adaptations = _FIRST_POINTS, 0
-        while True:
-            shifts = self.rng.random((_SHIFTS, len(self.order) + 1))
-            points, log_weights = self._weigh(0, count, shifts)
-            sums = log_sum_exp(log_weights.reshape(_SHIFTS, -1), 1)
-            log_bf = _mean(sums, count)
-            if adaptations == _ADAPTATIONS or log_bf.error < 4 * target:
+        from scipy.stats import qmc
+
+        count = _FIRST_POINTS
+        for attempt in range(_ADAPTATIONS + 1):
+            sequences = [qmc.Sobol(len(self.order) + 1, rng=self.rng) for _ in range(_SCRAMBLES)]
+            first = self._draw(sequences, count)
+            controlled = _Controlled.fit(first)
+            sums = controlled.sums(first, count)
+            if attempt == _ADAPTATIONS or _relative_error(sums) < 5 * target:
                 break
-            self._adapt(points, log_weights)
-            count, adaptations = min(2 * count, 4 * _FIRST_POINTS), adaptations + 1
+            self._adapt(first)
+            count = min(2 * count, 4 * _FIRST_POINTS)
         # An estimate of the error can be low by luck, so it must also follow from the one before.
-        expected = 1.5 * log_bf.error
-        while (error := max(log_bf.error, expected)) > target:
+        expected = 1.5 * _relative_error(sums)
+        while (error := max(_relative_error(sums), expected)) > target:
             if count >= _MOST_POINTS:
                 raise AccuracyError(
                     f"A log Bayes factor has a standard error of {error:.1g} after "
-                    f"{_SHIFTS * count:,} points. Pass a larger rtol, or use fewer terms."
+                    f"{_SCRAMBLES * count:,} points. Pass a larger rtol, or use fewer terms."
                 )
-            for part in chunks(_SHIFTS, max(1, 2**14 // count)):
-                more = self._weigh(count, count, shifts[part])[1].reshape(-1, count)
-                sums[part] = np.logaddexp(sums[part], log_sum_exp(more, 1))
-            count, expected = 2 * count, log_bf.error / 1.8
-            log_bf = _mean(sums, count)
-        return Weighed(LogValue(log_bf.log, error), points, log_weights, False)
+            expected = _relative_error(sums) / 2
+            for part in chunks(_SCRAMBLES, max(1, 2**12 // count)):
+                sums[part] += controlled.sums(self._draw(sequences[part], count), count)
+            count *= 2
+        log_bf = controlled.log_unit + math.log(sums.mean() / count)
+        return Weighed(LogValue(log_bf, error), first.points, first.log_weights, False)
 
 
-def _mean(log_sums: Sequence[float] | FloatArray, count: int) -> LogValue:
-    log_mean = float(log_sum_exp(log_sums)) - math.log(_SHIFTS)
-    error = np.exp(np.subtract(log_sums, log_mean)).std(ddof=1) / math.sqrt(_SHIFTS)
-    return LogValue(log_mean - math.log(count), float(error))
+class _Controlled(NamedTuple):
+    """Each proposal's ratio has mean 1, so the part of the weights that they predict is known.
+
+    Owen and Zhou (2000). A guard thus costs next to nothing where it is not needed.
+    """
+
+    log_unit: float
+    slopes: FloatArray
+
+    @staticmethod
+    def fit(batch: _Batch) -> "_Controlled":
+        log_unit = batch.log_weights.max()
+        slopes = np.linalg.lstsq(batch.ratios.T, np.exp(batch.log_weights - log_unit), rcond=1e-3)
+        return _Controlled(log_unit, slopes[0])
+
+    def sums(self, batch: _Batch, count: int) -> FloatArray:
+        """For each scramble."""
+        weights = np.exp(batch.log_weights - self.log_unit) - self.slopes @ (batch.ratios - 1)
+        sums: FloatArray = weights.reshape(-1, count).sum(1)
+        return sums
+
+
+def _relative_error(sums: FloatArray) -> float:
+    return float(sums.std(ddof=1) / abs(sums.mean()) / math.sqrt(len(sums)))
