@@ -51,6 +51,13 @@ def log_binomial_pmf(k: Values, n: Values, p: Values) -> Values:
     return _log_split(k, n - k, p)
 
 
+def log_multinomial_pmf(counts: Values, p: Values) -> Values:
+    """Categories are on the last axis."""
+    n = np.sum(counts, axis=-1)
+    each = factorial_excess(counts) + deviance(counts, n[..., None] * p)
+    return factorial_excess(n) - np.sum(each, axis=-1)
+
+
 def _log_split(a: Values, b: Values, p: Values) -> Values:
     n = a + b
     excess = factorial_excess(n) - factorial_excess(a) - factorial_excess(b)

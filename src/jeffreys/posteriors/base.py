@@ -42,7 +42,7 @@ class Fit:
     """How a posterior came about.
 
     `evidence` is the log marginal likelihood, or a sentence on why there is none. `refit` gives
-    the posterior after one more likelihood.
+    the posterior after one more likelihood, and `predict` the law of new data of a built-in one.
     """
 
     method: str
@@ -50,6 +50,7 @@ class Fit:
     prior: Any = None
     likelihood: Any = None
     refit: Callable[[Any], "Posterior"] | None = None
+    predict: Callable[..., "Posterior"] | None = None
     background: Callable[[], Background] = Background
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
 
@@ -153,11 +154,24 @@ class Posterior(Result):
             )
         return self.fit.refit(likelihood)
 
-    def predictive(self, *args: Any, **design: Any) -> "Posterior":
-        """The law of new data, such as `predictive(trials=10)`."""
-        from jeffreys.posteriors.predictive import predictive
+    def predictive(self, law: Callable[..., Any] | None = None, **design: Any) -> "Posterior":
+        """The law of new data, with all the members of a posterior.
 
-        return predictive(self, *args, **design)
+        A built-in likelihood takes the size of the new data, as in `predictive(trials=10)`. Any
+        model takes a function from its parameters to the law of one new observation, as in
+        `predictive(lambda mu, sigma: priors.Normal(mu, sigma))`.
+        """
+        from jeffreys.posteriors.compound import compound
+
+        if law is not None and not design:
+            return compound(self, law)
+        if law is not None or self.fit.predict is None:
+            raise InputError(
+                "Give either the size of the new data, for a built-in likelihood, or a function "
+                "from the parameters to the law of one new observation, such as "
+                "predictive(lambda mu: priors.Normal(mu, 1))."
+            )
+        return self.fit.predict(**design)
 
     def to_arviz(self, draws: int = 4000, rng: Seed = 0) -> Any:
         """Independent draws, as one chain of an ArviZ object."""

@@ -26,6 +26,10 @@ class ImproperError(InputError):
     """The density's integral is infinite."""
 
 
+class _ZeroError(InputError):
+    """The density's integral is zero."""
+
+
 class _Side(NamedTuple):
     """The mass up to a point, summed from one end. The upper side is the lower one of −X."""
 
@@ -98,11 +102,18 @@ class Density(Prior):
         if math.isnan(self.log_total.log):
             raise AccuracyError("The density could not be computed: it is NaN within its range.")
         if self.log_total.log == -math.inf:
-            raise InputError(
+            raise _ZeroError(
                 f"The density is zero from {low:g} to {high:g}, wherever it was tried."
             )
         self._panels: Panels = mesh.panels.take(np.argsort(mesh.panels.left))
         self._edges, self._caps = np.append(self._panels.left, self._panels.right[-1]), mesh.caps
+
+    @staticmethod
+    def unless_zero(log_f: LogDensity, low: float, high: float, points: Values) -> "Density | None":
+        try:
+            return Density(log_f, low, high, points)
+        except _ZeroError:
+            return None
 
     @cached_property
     @np.errstate(all="ignore")

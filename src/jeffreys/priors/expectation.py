@@ -9,6 +9,7 @@ import numpy as np
 from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, Values, chunks
 from jeffreys.numerics.panels import refine
 from jeffreys.priors.base import Prior
+from jeffreys.priors.derived import Stack
 
 # From rows of points, and a column with the index of each row's function, to its values.
 Functions = Callable[[FloatArray, IntArray], FloatArray]
@@ -22,9 +23,9 @@ class Expected(NamedTuple):
     `size` is the expected absolute value.
     """
 
-    value: FloatArray
-    error: FloatArray
-    size: FloatArray
+    value: Values
+    error: Values
+    size: Values
 
 
 class Averager:
@@ -59,29 +60,20 @@ class Averager:
                 size = np.abs(heights) @ weights
                 total[:, part] = heights @ weights, 8 * EPSILON * size, size
         if self.law.has_density:
-            total += self._integrals(f, kinks, tolerance)
+            marks = np.broadcast_to(self.landmarks, (len(kinks), self.landmarks.size))
+            total += _integrals(self.law, f, np.concatenate([marks, kinks], axis=1), tolerance)
         return Expected(*total)
 
-    def _integrals(self, f: Functions, kinks: FloatArray, tolerance: float) -> FloatArray:
-        def integrand(x: FloatArray, owner: IntArray) -> tuple[FloatArray, Values]:
-            log_pdf, heights = self.law.log_pdf(x), f(x, owner)
-            log_size = log_pdf + np.log(np.abs(heights))
-            if not log_size.max() < np.inf:  # Where no mass is, the function may do as it likes.
-                failed = ~np.isfinite(heights)
-                log_size[(log_pdf == -np.inf) | (failed & (log_pdf < _NEGLIGIBLE))] = -np.inf
-                log_size[heights == 0] = -np.inf
-            return log_size, np.where(heights < 0, -1.0, 1.0)
-
-        marks = np.broadcast_to(self.landmarks, (len(kinks), self.landmarks.size))
-        points = np.concatenate([marks, kinks], axis=1)
-        mesh = refine(integrand, self.law.low, self.law.high, points, overall=tolerance)
-        parts = np.array([mesh.area, mesh.error, mesh.size]) * np.exp(mesh.log_scale)
-        parts[:, mesh.size == np.inf] = np.inf
-        return np.asarray(parts)
+    def of(self, f: Callable[[FloatArray], FloatArray], kinks: Values = ()) -> Expected:
+        """One function's average, which is infinite also where only a far tail makes it so."""
+        if self.outgrows_tails(lambda x: np.log(np.abs(f(x)))):
+            return Expected(*np.full(3, np.inf))
+        averages = self(lambda x, _: f(x), np.reshape(kinks, (1, -1)))
+        return Expected(*(part[0] for part in averages))
 
     @np.errstate(all="ignore")
-    def outgrows_tails(self, f: Callable[[FloatArray], FloatArray]) -> bool:
-        """Whether |f| beats the density in a tail, maybe only far beyond the law's mass.
+    def outgrows_tails(self, log_size: Callable[[FloatArray], FloatArray]) -> bool:
+        """Whether a function, given by ln |f|, beats the density in a tail, however far out.
 
         E exp(θ/100) is infinite under a lognormal law, yet any quadrature settles on a number.
         """
@@ -90,7 +82,7 @@ class Averager:
             if np.isfinite(end):
                 continue
             x = self.quartiles[1] + way * distances
-            log_f = np.log(np.abs(f(x)))
+            log_f = log_size(x)
             last = int(np.argmax(log_f == np.inf)) - 1
             if last >= 1:  # Past an overflow, go on as the last values did: exponentially or not.
                 rises = np.diff(log_f[max(last - 2, 0) : last + 1])
@@ -102,6 +94,43 @@ class Averager:
             if heights.size > 2 and heights[-1] > max(heights[-2], heights[0]) + 1e-3:
                 return True
         return False
+
+
+@np.errstate(all="ignore")
+def _integrals(law: Prior, f: Functions, points: FloatArray, tolerance: float) -> FloatArray:
+    """Under one density, or under one for each row of points."""
+
+    def integrand(x: FloatArray, owner: IntArray) -> tuple[FloatArray, Values]:
+        log_pdf, heights = law.take(owner).log_pdf(x), f(x, owner)
+        log_size = log_pdf + np.log(np.abs(heights))
+        if not log_size.max() < np.inf:  # Where no mass is, the function may do as it likes.
+            failed = ~np.isfinite(heights) & (log_pdf < _NEGLIGIBLE)
+            log_size[failed | (heights == 0)] = -np.inf
+        return log_size, np.where(heights < 0, -1.0, 1.0)
+
+    mesh = refine(integrand, law.low, law.high, points, overall=tolerance)
+    parts = np.array([mesh.area, mesh.error, mesh.size]) * np.exp(mesh.log_scale)
+    parts[:, mesh.size == np.inf] = np.inf
+    return np.asarray(parts)
+
+
+def average_each(law: Prior, f: Callable[[Values, Values], Values], centres: Values) -> Values:
+    """E f(centre, X) for each law of a batch, where f bends only at its own centre."""
+    centres = np.broadcast_to(centres, law.shape).ravel()
+    means = np.empty(centres.size)
+    together = bool(law.shape) and not isinstance(law, Stack)
+    for part in chunks(centres.size, 128 if together else 1):
+        own = centres[part, None]
+
+        def g(x: FloatArray, owner: IntArray, own: FloatArray = own) -> Values:
+            return f(own[owner, 0], x)
+
+        if together:
+            laws = law.take(np.arange(*part.indices(centres.size)))
+            means[part] = _integrals(laws, g, np.column_stack([laws.landmarks(), own]), 1e-10)[0]
+        else:
+            means[part] = Averager(law.take(part.start))(g, own).value
+    return means.reshape(law.shape)[()]
 
 
 def moments(law: Prior) -> tuple[float, float]:

@@ -14,16 +14,19 @@ from jeffreys.priors.truncated import cut_phrase
 
 
 class PowerLaw(Prior):
-    """The density is x^exponent. Other exponents than zero are for positive x."""
+    """The density is x^exponent (1 − x)^complement, where those powers are real."""
 
     proper = False
 
-    def __init__(self, exponent: float, low: float = 0.0, high: float = math.inf) -> None:
-        self.exponent, self.low, self.high = exponent, low, high
+    def __init__(
+        self, exponent: float, low: float = 0.0, high: float = math.inf, complement: float = 0.0
+    ) -> None:
+        self.exponent, self.complement, self.low, self.high = exponent, complement, low, high
 
     @np.errstate(divide="ignore", invalid="ignore")
     def log_pdf(self, x: Values) -> Values:
         value = self.exponent * np.log(x) if self.exponent else 0.0
+        value = value + (self.complement * np.log1p(-x) if self.complement else 0.0)
         return np.where(np.less(x, self.low) | np.greater(x, self.high), -np.inf, value)[()]
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
@@ -45,13 +48,14 @@ class PowerLaw(Prior):
             raise no_mass(self, low, high)
         if not self.exponent:
             return Flat(start, stop)
-        cut = PowerLaw(self.exponent, start, stop)
+        cut = PowerLaw(self.exponent, start, stop, self.complement)
         if (start > 0 or self.exponent > -1) and (stop < math.inf or self.exponent < -1):
             return Density(cut.log_pdf, start, stop, [], cut_phrase(self.phrase(), start, stop))
         return cut
 
     def phrase(self) -> Phrase:
-        return Phrase("∝ x^{power}", power=self.exponent)
+        second = " (1 − x)^{b}" if self.complement else ""
+        return Phrase("∝ x^{a}" + second, a=self.exponent, b=self.complement)
 
 
 class Flat(PowerLaw):

@@ -34,10 +34,10 @@ class Truncated(Prior):
         return self.log_mass(low=x)
 
     def quantile(self, q: Values) -> Values:
-        return self._invert(q, 1 - np.asarray(q))
+        return self._invert(np.asarray(q), 1 - np.asarray(q))
 
     def upper_quantile(self, q: Values) -> Values:
-        return self._invert(1 - np.asarray(q), q)
+        return self._invert(1 - np.asarray(q), np.asarray(q))
 
     def _invert(self, below: Values, above: Values) -> Values:
         """Through the parent's quantile, from its nearer tail, unless that tail drowns the range."""

@@ -1,0 +1,147 @@
+"""What a likelihood is, and how raw observations become its statistics."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from jeffreys.errors import InputError, require_choice
+from jeffreys.numerics.arrays import FloatArray, Values, common_shape, floats, require
+from jeffreys.phrases import Phrase
+from jeffreys.priors import Prior
+from jeffreys.priors.base import literal
+from jeffreys.priors.updating import Curve
+from jeffreys.results import Observed
+
+Axis = int | tuple[int, ...] | None
+
+
+class Likelihood(ABC):
+    """The probability of the data, with every constant, as a function of named parameters."""
+
+    names: tuple[str, ...]
+    shape: tuple[int, ...] = ()
+    n_used: Values = None
+    n_dropped: Values = 0
+
+    @property
+    @abstractmethod
+    def bounds(self) -> dict[str, tuple[float, float]]: ...
+
+    @abstractmethod
+    def log_likelihood(self, **parameters: Values) -> Values:
+        """Parameters may have a batch axis in front."""
+
+    @abstractmethod
+    def phrase(self) -> Phrase:
+        """The data, in a few words."""
+
+    def observed(self) -> Observed | None:
+        return None
+
+
+class Outcome(NamedTuple):
+    """The one statistic that carries a likelihood's information, and how it could have fallen.
+
+    `likelihood(y)` is the batch of likelihoods, had it fallen on the values y. Times y^`power`, that
+    is proportional to the statistic's density; for a count it is its probability.
+    """
+
+    name: Phrase
+    observed: Values
+    low: float
+    high: float
+    discrete: bool
+    likelihood: Callable[[Values], "OneParameter"]
+    power: float = 0.0
+
+
+class OneParameter(Likelihood):
+    """A built-in likelihood of one number, held as sufficient statistics that broadcast."""
+
+    statistics: tuple[Values, ...]
+    low, high = 0.0, math.inf
+
+    def _keep(self, *statistics: Values) -> None:
+        self.statistics, self.shape = statistics, np.broadcast(*statistics).shape
+
+    def with_statistics(self, *statistics: Values) -> Self:
+        other = copy.copy(self)
+        other._keep(*statistics)
+        return other
+
+    def take(self, index: Values, shape: tuple[int, ...]) -> Self:
+        return self.with_statistics(*self.curve().take(index, shape).arguments)
+
+    @property
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        return {self.names[0]: (self.low, self.high)}
+
+    def log_likelihood(self, **parameters: Values) -> Values:
+        return self.curve()(parameters[self.names[0]])
+
+    def curve(self) -> Curve:
+        return Curve(np.errstate(all="ignore")(self._log), self.statistics, self._landmarks)
+
+    def landmarks(self) -> FloatArray:
+        return self._landmarks(*self.statistics)
+
+    @abstractmethod
+    def _log(self, theta: Values, /, *statistics: Values) -> Values: ...
+
+    @abstractmethod
+    def _landmarks(self, *statistics: Values) -> FloatArray: ...
+
+    @abstractmethod
+    def jeffreys(self) -> Prior: ...
+
+    @abstractmethod
+    def outcome(self) -> Outcome: ...
+
+    @abstractmethod
+    def future(self, *args: Any, **design: Any) -> "OneParameter":
+        """A likelihood with the design of new data."""
+
+
+class Rows:
+    """Columns of observations, summed along `axis`. Rows with a missing value are left out."""
+
+    def __init__(self, axis: Axis, nan_policy: str, **columns: Any) -> None:
+        require_choice("nan_policy", nan_policy, ("omit", "raise"))
+        numbers = {name: floats(name, column) for name, column in columns.items()}
+        shape = common_shape(**numbers)
+        for name, column in numbers.items():
+            require(name, column, ~np.isinf(column), "finite")
+            if nan_policy == "raise":
+                require(name, column, ~np.isnan(column), "complete, as nan_policy is 'raise'")
+        if axis == 0 and not shape:
+            axis = None
+        self.axis, self.columns = axis, {k: np.broadcast_to(v, shape) for k, v in numbers.items()}
+        self.present = ~np.logical_or.reduce([np.isnan(c) for c in self.columns.values()])
+        try:
+            self.count = np.sum(self.present, axis=axis)
+        except (np.exceptions.AxisError, TypeError):
+            raise InputError(f"axis={axis!r} does not fit data of shape {shape}.") from None
+        self.dropped = np.sum(~self.present, axis=axis)
+        if not np.any(self.count):
+            raise InputError(f"{next(iter(columns))} holds no complete observation.")
+
+    def call(self, family: str) -> str:
+        """The call that makes the likelihood; long columns stand by their names."""
+        parts = []
+        for name, column in self.columns.items():
+            same = parts and column.size and np.all(column == column.flat[0])
+            text = literal(column.flat[0] if same else column).replace("nan", "np.nan")
+            parts.append(f"{name}={name if text == '...' else text}")
+        parts += [] if self.axis == 0 else [f"axis={self.axis}"]
+        return f"likelihoods.{family}({', '.join(parts)})"
+
+    def checked(self, name: str, check: Callable[[str, Any], Values]) -> FloatArray:
+        check(name, self.columns[name][self.present])
+        return self.columns[name]
+
+    def sum(self, values: Values, *, keepdims: bool = False) -> Values:
+        return np.sum(np.where(self.present, values, 0.0), axis=self.axis, keepdims=keepdims)[()]

@@ -1,0 +1,262 @@
+"""Likelihoods of counts."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.likelihoods.base import Axis, Likelihood, OneParameter, Outcome, Rows
+from jeffreys.numerics import arrays
+from jeffreys.numerics.arrays import FloatArray, Values, common_shape, require
+from jeffreys.numerics.special import (
+    log_binomial_pmf,
+    log_multinomial_pmf,
+    log_poisson_pmf,
+)
+from jeffreys.phrases import Phrase, listed
+from jeffreys.priors import Beta, Prior
+from jeffreys.priors.base import literal, shown
+from jeffreys.priors.improper import PowerLaw
+from jeffreys.priors.updating import flanks
+from jeffreys.results import Counts, Observed
+
+_SUCCESSES = Phrase("successes", "Erfolge")
+_FAILURES = Phrase("failures", "Misserfolge")
+_COUNT = Phrase("count", "Anzahl")
+
+
+def _counted(**named: Any) -> list[Values]:
+    checked = {name: arrays.counts(name, values) for name, values in named.items()}
+    common_shape(**checked)
+    return list(checked.values())
+
+
+def _split(successes: Values, failures: Values) -> Observed | None:
+    table = np.array([[successes, failures]]) if not np.ndim(successes + failures) else None
+    return None if table is None else Counts([_COUNT], [_SUCCESSES, _FAILURES], table)
+
+
+def share_landmarks(successes: Values, trials: Values) -> FloatArray:
+    centre = (successes + 0.5) / (trials + 1)
+    return flanks(centre, np.sqrt(centre * (1 - centre) / (trials + 1)))
+
+
+class _Totals(OneParameter):
+    """The statistics are the constructor's arguments."""
+
+    def __repr__(self) -> str:
+        return f"likelihoods.{type(self).__name__}({', '.join(map(literal, self.statistics))})"
+
+
+class Binomial(_Totals):
+    """`successes` in a fixed number of `trials`, each with chance `p`. Arrays are a batch."""
+
+    names, high = ("p",), 1.0
+
+    def __init__(self, successes: Values, trials: Values) -> None:
+        successes, trials = _counted(successes=successes, trials=trials)
+        require("successes", successes, successes <= trials, "at most the number of trials")
+        self._keep(successes, trials)
+
+    def _log(self, p: Values, /, *statistics: Values) -> Values:
+        return log_binomial_pmf(statistics[0], statistics[1], p)
+
+    def _landmarks(self, *statistics: Values) -> FloatArray:
+        return share_landmarks(*statistics)
+
+    def jeffreys(self) -> Prior:
+        return Beta(0.5, 0.5)
+
+    def outcome(self) -> Outcome:
+        successes, trials = self.statistics
+        return Outcome(
+            _SUCCESSES, successes, 0, trials, True, lambda y: self.with_statistics(y, trials)
+        )
+
+    def future(self, trials: int = 1) -> "Binomial":
+        return Binomial(0, trials)
+
+    def phrase(self) -> Phrase:
+        k, n = map(shown, self.statistics)
+        return Phrase("{k} of {n} (binomial)", "{k} von {n} (binomial)", k=k, n=n)
+
+    def observed(self) -> Observed | None:
+        return _split(self.statistics[0], self.statistics[1] - self.statistics[0])
+
+
+class NegativeBinomial(_Totals):
+    """The `failures` before a fixed number of `successes`, each with chance `p`."""
+
+    names, high = ("p",), 1.0
+
+    def __init__(self, failures: Values, successes: Values) -> None:
+        failures, successes = _counted(failures=failures, successes=successes)
+        require("successes", successes, successes >= 1, "at least 1")
+        self._keep(failures, successes)
+
+    def _log(self, p: Values, /, *statistics: Values) -> Values:
+        failures, successes = statistics
+        trials = failures + successes
+        return log_binomial_pmf(successes, trials, p) + np.log(successes / trials)
+
+    def _landmarks(self, *statistics: Values) -> FloatArray:
+        return share_landmarks(statistics[1], sum(statistics))
+
+    def jeffreys(self) -> Prior:
+        return PowerLaw(-1.0, 0.0, 1.0, complement=-0.5)
+
+    def outcome(self) -> Outcome:
+        failures, successes = self.statistics
+        return Outcome(
+            _FAILURES, failures, 0, math.inf, True, lambda y: self.with_statistics(y, successes)
+        )
+
+    def future(self, successes: int = 1) -> "NegativeBinomial":
+        return NegativeBinomial(0, successes)
+
+    def phrase(self) -> Phrase:
+        failures, successes = map(shown, self.statistics)
+        return Phrase(
+            "{f} failures before success {s} (negative binomial)",
+            "{f} Misserfolge vor Erfolg {s} (negativ binomial)",
+            f=failures,
+            s=successes,
+        )
+
+    def observed(self) -> Observed | None:
+        return _split(*self.statistics[::-1])
+
+
+class Hypergeometric(_Totals):
+    """`successes` among `draws` without replacement, from a `population` that holds `k` of them."""
+
+    names = ("k",)
+
+    def __init__(self, successes: Values, draws: Values, population: Values) -> None:
+        successes, draws, size = _counted(successes=successes, draws=draws, population=population)
+        require("successes", successes, successes <= draws, "at most the number of draws")
+        require("draws", draws, draws <= size, "at most the population")
+        require("population", size, size >= 1, "at least 1")
+        self._keep(successes, draws, size)
+        self.high = float(np.min(size))
+
+    def _log(self, k: Values, /, *statistics: Values) -> Values:
+        successes, draws, size = statistics
+        possible = (successes <= k) & (draws - successes <= size - k)
+        # The three binomial coefficients, as three binomial probabilities whose p cancels.
+        p = draws / size
+        value = log_binomial_pmf(successes, k, p) + log_binomial_pmf(draws - successes, size - k, p)
+        return np.where(possible, value - log_binomial_pmf(draws, size, p), -np.inf)
+
+    def _landmarks(self, *statistics: Values) -> FloatArray:
+        return np.asarray(share_landmarks(*statistics[:2]) * np.asarray(statistics[2])[..., None])
+
+    def jeffreys(self) -> Prior:
+        raise InputError("A whole number has no Jeffreys prior. Use Flat() or Discrete(...).")
+
+    def outcome(self) -> Outcome:
+        successes, *design = self.statistics
+        return Outcome(
+            _SUCCESSES, successes, 0, design[0], True, lambda y: self.with_statistics(y, *design)
+        )
+
+    def future(self, draws: int = 1) -> "Hypergeometric":
+        """New draws come from the full urn again."""
+        return Hypergeometric(0, draws, self.statistics[2])
+
+    def phrase(self) -> Phrase:
+        k, n, size = map(shown, self.statistics)
+        return Phrase(
+            "{k} of {n}, drawn from {size} (hypergeometric)",
+            "{k} von {n}, gezogen aus {size} (hypergeometrisch)",
+            k=k,
+            n=n,
+            size=size,
+        )
+
+    def observed(self) -> Observed | None:
+        return _split(self.statistics[0], self.statistics[1] - self.statistics[0])
+
+
+class Poisson(OneParameter):
+    """`counts` of events at one `rate`, each over its `exposure`."""
+
+    names = ("rate",)
+
+    def __init__(
+        self, counts: Values, exposure: Values = 1.0, *, axis: Axis = 0, nan_policy: str = "omit"
+    ) -> None:
+        rows = Rows(axis, nan_policy, counts=counts, exposure=exposure)
+        counts = rows.checked("counts", arrays.counts)
+        exposure = rows.checked("exposure", arrays.positive)
+        total, span = rows.sum(counts), rows.sum(exposure)
+        with np.errstate(invalid="ignore"):
+            rate = rows.sum(counts, keepdims=True) / rows.sum(exposure, keepdims=True)
+            # Given their total, how the counts fall on the rows does not depend on the rate.
+            split = rows.sum(log_poisson_pmf(counts, rate * exposure))
+        self._keep(total, span, split - log_poisson_pmf(total, total))
+        self.n_used, self.n_dropped = rows.count, rows.dropped
+        self._rows = rows
+
+    def _log(self, rate: Values, /, *statistics: Values) -> Values:
+        total, span, constant = statistics
+        return log_poisson_pmf(total, rate * span) + constant
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _landmarks(self, *statistics: Values) -> FloatArray:
+        total, span, _ = statistics
+        return flanks((total + 0.5) / span, np.sqrt(total + 0.5) / span)
+
+    def jeffreys(self) -> Prior:
+        return PowerLaw(-0.5)
+
+    def outcome(self) -> Outcome:
+        total, span, _ = self.statistics
+        return Outcome(_COUNT, total, 0, math.inf, True, lambda y: self.with_statistics(y, span, 0))
+
+    def future(self, exposure: float = 1.0) -> "Poisson":
+        return Poisson(0, exposure, axis=())
+
+    def phrase(self) -> Phrase:
+        total, span, _ = map(shown, self.statistics)
+        return Phrase(
+            "{k} events in an exposure of {t} (Poisson)",
+            "{k} Ereignisse bei einer Exposition von {t} (Poisson)",
+            k=total,
+            t=span,
+        )
+
+    def __repr__(self) -> str:
+        return self._rows.call("Poisson")
+
+
+class Multinomial(Likelihood):
+    """`counts` of categories with the chances `p`. Other axes than `axis` are a batch."""
+
+    names = ("p",)
+
+    def __init__(self, counts: Values, *, axis: int = -1) -> None:
+        checked = np.atleast_1d(arrays.counts("counts", counts))
+        if not -checked.ndim <= axis < checked.ndim or checked.shape[axis] < 2:
+            raise InputError(f"counts needs two or more categories along axis {axis}.")
+        self.counts = np.moveaxis(checked, axis, -1)
+        self.shape = self.counts.shape[:-1]
+
+    @property
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        return {"p": (0.0, 1.0)}
+
+    def log_likelihood(self, **parameters: Values) -> Values:
+        return log_multinomial_pmf(self.counts, parameters["p"])
+
+    def phrase(self) -> Phrase:
+        few = self.counts.size <= 12 and not self.shape
+        return Phrase("{k} (multinomial)", k=listed(map(shown, self.counts)) if few else "…")
+
+    def observed(self) -> Observed | None:
+        names = [str(index) for index in range(self.counts.shape[-1])]
+        return None if self.shape else Counts([_COUNT], names, self.counts[None])
+
+    def __repr__(self) -> str:
+        return f"likelihoods.Multinomial({literal(self.counts)})"

@@ -1,0 +1,264 @@
+"""Likelihoods of measured values."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from jeffreys.errors import InputError
+from jeffreys.likelihoods.base import Axis, Likelihood, OneParameter, Outcome, Rows
+from jeffreys.numerics import arrays
+from jeffreys.numerics.arrays import FloatArray, Values
+from jeffreys.numerics.special import LOG_TAU
+from jeffreys.phrases import Phrase
+from jeffreys.priors import Flat, Prior
+from jeffreys.priors.base import shown
+from jeffreys.priors.improper import PowerLaw
+from jeffreys.priors.updating import flanks
+from jeffreys.results import Observed, Samples
+
+
+class _Measured(Likelihood):
+    """It keeps its rows, for the report."""
+
+    family: Phrase
+
+    def _read(self, axis: Axis, nan_policy: str, **columns: Any) -> Rows:
+        self._rows = rows = Rows(axis, nan_policy, **columns)
+        self.n_used, self.n_dropped = rows.count, rows.dropped
+        return rows
+
+    def phrase(self) -> Phrase:
+        return Phrase("n = {n} ({family})", n=shown(self.n_used), family=self.family)
+
+    def observed(self) -> Observed | None:
+        name, values = next(iter(self._rows.columns.items()))
+        return None if self.shape else Samples(name, {name: values[self._rows.present]})
+
+    def __repr__(self) -> str:
+        return self._rows.call(self.family.say().capitalize())
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _scale_landmarks(centre: Values, events: Values) -> FloatArray:
+    return np.exp(flanks(np.log(centre), 1 / np.sqrt(events + 1)))
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _centred(rows: Rows, weights: Values) -> tuple[Values, Values, Values]:
+    """The total weight, the weighted mean of x, and the weighted sum of squares about it."""
+    x = rows.columns["x"]
+    total = np.maximum(rows.sum(weights, keepdims=True), 1e-300)
+    mean = rows.sum(weights * x, keepdims=True) / total
+    mean = mean + rows.sum(weights * (x - mean), keepdims=True) / total
+    squares = rows.sum(weights * (x - mean) ** 2)
+    return rows.sum(weights), np.reshape(mean, np.shape(squares))[()], squares
+
+
+class Normal(_Measured):
+    """Normal observations `x`. Give the `sd` or the `mean` if it is known.
+
+    What is not given is a parameter: `mean`, `variance` or both. Each observation may have its own
+    known `sd`.
+    """
+
+    names: tuple[str, ...] = ("mean", "variance")
+    family = Phrase("normal")
+    statistics: tuple[Values, ...]
+
+    def __new__(cls, x: Values = None, sd: Values = None, mean: Values = None, **_: Any) -> Any:
+        if sd is not None and mean is not None:
+            raise InputError("With both sd and mean known, nothing is left to estimate. Drop one.")
+        kind = NormalMean if sd is not None else NormalVariance if mean is not None else cls
+        return super().__new__(kind)
+
+    def __init__(
+        self,
+        x: Values,
+        sd: Values = None,
+        mean: Values = None,
+        *,
+        axis: Axis = 0,
+        nan_policy: str = "omit",
+    ) -> None:
+        known = {name: value for name, value in (("sd", sd), ("mean", mean)) if value is not None}
+        self.statistics = self._summarise(self._read(axis, nan_policy, x=x, **known))
+        self.shape = np.shape(self.n_used)
+
+    def _summarise(self, rows: Rows) -> tuple[Values, ...]:
+        return _centred(rows, 1.0)
+
+    @property
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        return {"mean": (-math.inf, math.inf), "variance": (0.0, math.inf)}
+
+    def log_likelihood(self, **parameters: Values) -> Values:
+        n, centre, squares = self.statistics
+        return _log_normal(
+            parameters["variance"], n, squares + n * (centre - parameters["mean"]) ** 2
+        )
+
+
+@np.errstate(all="ignore")
+def _log_normal(variance: Values, n: Values, squares: Values) -> Values:
+    value = -(n * (LOG_TAU + np.log(variance)) + squares / variance) / 2
+    return np.where(variance > 0, value, -np.inf)[()]
+
+
+class NormalMean(OneParameter, Normal):
+    """The statistics are the total precision, the weighted mean and a constant."""
+
+    names, low = ("mean",), -math.inf
+
+    def _summarise(self, rows: Rows) -> tuple[Values, ...]:
+        sd = rows.checked("sd", arrays.positive)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            precision, centre, squares = _centred(rows, sd**-2.0)
+            return precision, centre, -(squares + rows.sum(LOG_TAU + 2 * np.log(sd))) / 2
+
+    def _log(self, mean: Values, /, *statistics: Values) -> Values:
+        precision, centre, constant = statistics
+        return constant - precision * (mean - centre) ** 2 / 2
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _landmarks(self, *statistics: Values) -> FloatArray:
+        return flanks(statistics[1], 1 / np.sqrt(statistics[0]))
+
+    def jeffreys(self) -> Prior:
+        return Flat()
+
+    def outcome(self) -> Outcome:
+        precision, centre, _ = self.statistics
+        name = Phrase("sample mean", "Stichprobenmittel")
+        return Outcome(
+            name,
+            centre,
+            -math.inf,
+            math.inf,
+            False,
+            lambda y: self.with_statistics(precision, y, 0),
+        )
+
+    def future(self, sd: Values = None) -> OneParameter:
+        if sd is None:
+            known = np.where(self._rows.present, self._rows.columns["sd"], np.nan)
+            if np.nanmin(known) != np.nanmax(known):
+                raise InputError("The observations differ in sd. Give that of the new one, as sd=.")
+            sd = np.nanmin(known)
+        return self.with_statistics(arrays.positive("sd", sd) ** -2.0, 0.0, 0.0)
+
+
+class NormalVariance(OneParameter, Normal):
+    """The statistics are the count and the sum of squares about the known mean."""
+
+    names = ("variance",)
+
+    def _summarise(self, rows: Rows) -> tuple[Values, ...]:
+        return rows.sum(1.0), rows.sum((rows.columns["x"] - rows.columns["mean"]) ** 2)
+
+    def _log(self, variance: Values, /, *statistics: Values) -> Values:
+        return _log_normal(variance, *statistics)
+
+    @np.errstate(invalid="ignore")
+    def _landmarks(self, *statistics: Values) -> FloatArray:
+        return _scale_landmarks(statistics[1] / statistics[0], statistics[0] / 2)
+
+    def jeffreys(self) -> Prior:
+        return PowerLaw(-1.0)
+
+    def outcome(self) -> Outcome:
+        n, squares = self.statistics
+        name = Phrase("sum of squares", "Quadratsumme")
+        return Outcome(
+            name, squares, 0, math.inf, False, lambda y: self.with_statistics(n, y), n / 2 - 1
+        )
+
+    def future(self, mean: Values = None) -> OneParameter:
+        return _NewValue(np.nanmean(self._rows.columns["mean"]) if mean is None else mean)
+
+
+class _NewValue(NormalVariance):
+    """One new observation about a known mean, whose outcome is the value and not its square."""
+
+    def __init__(self, mean: Values) -> None:
+        self._mean = arrays.single("mean", arrays.finite("mean", mean))
+        self._keep(1.0, 1.0)
+
+    def outcome(self) -> Outcome:
+        def at(y: Values) -> OneParameter:
+            return self.with_statistics(1.0, (y - self._mean) ** 2)
+
+        return Outcome(Phrase("x"), self._mean, -math.inf, math.inf, False, at)
+
+
+class Exponential(OneParameter, _Measured):
+    """Waiting `times` at one `rate`. Where `observed` is false, the wait was cut short."""
+
+    names = ("rate",)
+    family = Phrase("exponential", "exponentiell")
+
+    def __init__(
+        self, times: Values, observed: Values = None, *, axis: Axis = 0, nan_policy: str = "omit"
+    ) -> None:
+        rows = self._read(
+            axis, nan_policy, times=times, observed=1 if observed is None else observed
+        )
+        seen = rows.columns["observed"]
+        arrays.require("observed", seen, ~rows.present | (seen == 0) | (seen == 1), "true or false")
+        self._keep(rows.sum(seen), rows.sum(rows.checked("times", arrays.non_negative)))
+
+    def _log(self, rate: Values, /, *statistics: Values) -> Values:
+        return special.xlogy(statistics[0], rate) - rate * statistics[1]
+
+    @np.errstate(divide="ignore")
+    def _landmarks(self, *statistics: Values) -> FloatArray:
+        return _scale_landmarks((statistics[0] + 0.5) / statistics[1], statistics[0])
+
+    def jeffreys(self) -> Prior:
+        return PowerLaw(-1.0)
+
+    def outcome(self) -> Outcome:
+        events, total = self.statistics
+        if np.any(events == 0):
+            raise InputError("With no event observed, there is no waiting time to predict.")
+        name = Phrase("total time", "Gesamtzeit")
+        return Outcome(
+            name, total, 0, math.inf, False, lambda y: self.with_statistics(events, y), events - 1
+        )
+
+    def future(self) -> OneParameter:
+        return self.with_statistics(1.0, 1.0)
+
+
+class Uniform(OneParameter, _Measured):
+    """Observations `x`, uniform from 0 to `upper`."""
+
+    names = ("upper",)
+    family = Phrase("uniform", "gleichverteilt")
+
+    def __init__(self, x: Values, *, axis: Axis = 0, nan_policy: str = "omit") -> None:
+        rows = self._read(axis, nan_policy, x=x)
+        x = rows.checked("x", arrays.non_negative)
+        self._keep(rows.sum(1.0), np.max(np.where(rows.present, x, 0), axis=rows.axis)[()])
+
+    def _log(self, upper: Values, /, *statistics: Values) -> Values:
+        n, largest = statistics
+        return np.where((upper >= largest) & (upper > 0), -n * np.log(upper), -np.inf)
+
+    def _landmarks(self, *statistics: Values) -> FloatArray:
+        n, largest = (np.asarray(statistic)[..., None] for statistic in statistics)
+        return np.asarray(largest * np.exp(np.array([0, 1, 3, 7, 15]) / (n + 1)))
+
+    def jeffreys(self) -> Prior:
+        return PowerLaw(-1.0)
+
+    def outcome(self) -> Outcome:
+        n, largest = self.statistics
+        name = Phrase("largest value", "größter Wert")
+        return Outcome(
+            name, largest, 0, math.inf, False, lambda y: self.with_statistics(n, y), n - 1
+        )
+
+    def future(self) -> OneParameter:
+        return self.with_statistics(1.0, 1.0)

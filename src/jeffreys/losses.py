@@ -1,0 +1,270 @@
+"""Losses: what an action costs when the truth is theta. Below, d = action − theta.
+
+Any function `loss(action, theta)` serves as well. The named ones know their own minimum.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import special
+
+from jeffreys.errors import InputError
+from jeffreys.numerics import arrays
+from jeffreys.numerics.arrays import EPSILON, FloatArray, Values
+from jeffreys.numerics.calling import Elementwise
+from jeffreys.priors import Gamma, Normal, Prior
+from jeffreys.priors.expectation import Averager, average_each
+from jeffreys.priors.updating import Curve, log_marginal
+
+__all__ = [
+    "Absolute", "Entropy", "Huber", "LinEx", "Loss", "Pinball", "Squared", "WeightedSquared",
+    "ZeroOne", "as_loss",
+]  # fmt: skip
+
+
+class Best(NamedTuple):
+    """`expected_loss` is not finite where no action has a finite one."""
+
+    value: Values
+    expected_loss: Values
+    error: Values = 0.0
+
+
+class Loss(ABC):
+    @abstractmethod
+    def __call__(self, action: Values, theta: Values) -> Values:
+        """The loss, element by element."""
+
+    @property
+    def kinks(self) -> tuple[float, ...]:
+        """The values of d at which the loss may bend or jump."""
+        return (0.0,)
+
+    def best(self, law: Prior) -> Best | None:
+        """The minimum in closed form, where there is one for this law or batch of laws."""
+        return None
+
+    def _check(self, **checks: Callable[[str, Any], Values]) -> None:
+        for name, check in checks.items():
+            object.__setattr__(self, name, arrays.single(name, check(name, getattr(self, name))))
+
+
+LossLike: TypeAlias = Loss | Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Squared(Loss):
+    """d². The estimate is the mean."""
+
+    def __call__(self, action: Values, theta: Values) -> Values:
+        return np.square(np.subtract(action, theta))
+
+    def best(self, law: Prior) -> Best:
+        return Best(*law.moments())
+
+
+class QuantileLoss(Loss):
+    """A loss whose estimate is a quantile."""
+
+    quantile: float
+
+    def best(self, law: Prior) -> Best:
+        value = law.quantile(self.quantile)
+        return Best(value, average_each(law, self, value))
+
+
+@dataclass(frozen=True)
+class Absolute(QuantileLoss):
+    """|d|. The estimate is the median."""
+
+    quantile = 0.5
+
+    def __call__(self, action: Values, theta: Values) -> Values:
+        return np.abs(np.subtract(action, theta))
+
+
+@dataclass(frozen=True)
+class Pinball(QuantileLoss):
+    """quantile × |d| for an action that is too low, (1 − quantile) × d for one too high."""
+
+    quantile: float
+
+    def __post_init__(self) -> None:
+        self._check(quantile=arrays.fraction)
+
+    def __call__(self, action: Values, theta: Values) -> Values:
+        d = np.subtract(action, theta)
+        return d * ((d > 0) - self.quantile)
+
+
+@dataclass(frozen=True)
+class ZeroOne(Loss):
+    """1 where |d| exceeds the tolerance, else 0. Without a tolerance the estimate is the mode."""
+
+    tolerance: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._check(tolerance=arrays.non_negative)
+
+    def reach(self, action: Values) -> Values:
+        """The tolerance, and the rounding by which 0.4 − 0.3 exceeds 0.1."""
+        return self.tolerance and self.tolerance + 2 * EPSILON * (np.abs(action) + self.tolerance)
+
+    def __call__(self, action: Values, theta: Values) -> Values:
+        return 1.0 * (np.abs(np.subtract(action, theta)) > self.reach(action))
+
+    @property
+    def kinks(self) -> tuple[float, ...]:
+        return (-self.tolerance, self.tolerance)
+
+
+@dataclass(frozen=True)
+class Huber(Loss):
+    """d²/2 up to |d| = delta, and linear beyond."""
+
+    delta: float
+
+    def __post_init__(self) -> None:
+        self._check(delta=arrays.positive)
+
+    def __call__(self, action: Values, theta: Values) -> Values:
+        return special.huber(self.delta, np.subtract(action, theta))
+
+    @property
+    def kinks(self) -> tuple[float, ...]:
+        return (-self.delta, self.delta)
+
+
+def _nonzero(name: str, value: Any) -> Values:
+    value = arrays.finite(name, value)
+    arrays.require(name, value, value != 0, "other than zero")
+    return value
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _exp_excess(z: Values) -> Values:
+    """e^z − z − 1, with its digits near zero."""
+    series = z * z * (1 / 2 + z * (1 / 6 + z * (1 / 24 + z * (1 / 120 + z / 720))))
+    return np.where(np.abs(z) < 0.01, series, np.where(z == np.inf, z, np.expm1(z) - z))[()]
+
+
+@np.errstate(all="ignore")
+def _tilted(law: Prior, a: float, g: Callable[[Values], Values]) -> Best:
+    """The minimum over b of E[e^(a d) − a d − 1] with d = b − g(θ): b = −ln E[e^(−a g(θ))] / a."""
+    average = Averager(law)
+    middle = g(average.quartiles[1])
+    shift = average.of(lambda x: g(x) - middle)
+    mean = middle + shift.value
+    if not np.isfinite(mean) or average.outgrows_tails(lambda x: -a * (g(x) - mean)):
+        return Best(np.nan, np.inf)
+    excess, error, _ = average.of(lambda x: _exp_excess(-a * (g(x) - mean)))
+    loss = np.log1p(excess)
+    if not loss < 1:  # A strong tilt can move the mass to where only logs reach.
+        loss, error = log_marginal(
+            law, Curve(lambda x: -a * (g(x) - mean), (), lambda: np.empty(0))
+        )
+    return Best(mean - loss / a, loss, shift.error + error / abs(a))
+
+
+@dataclass(frozen=True)
+class LinEx(Loss):
+    """e^(a d) − a d − 1. With a > 0, too high an action is the costly one (Varian 1975)."""
+
+    a: float
+
+    def __post_init__(self) -> None:
+        self._check(a=_nonzero)
+
+    def __call__(self, action: Values, theta: Values) -> Values:
+        return _exp_excess(self.a * np.subtract(action, theta))
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def best(self, law: Prior) -> Best | None:
+        if isinstance(law, Normal):
+            loss = (self.a * law.scale) ** 2 / 2
+            return Best(law.loc - loss / self.a, loss)
+        if isinstance(law, Gamma):
+            log_ratio = np.log1p(self.a / law.rate)
+            return Best(law.alpha * log_ratio / self.a, law.alpha * _exp_excess(log_ratio))
+        return None if law.shape else _tilted(law, self.a, lambda x: x)
+
+
+@dataclass(frozen=True)
+class Entropy(Loss):
+    """(action/theta)^q − q ln(action/theta) − 1, for a positive parameter."""
+
+    q: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._check(q=_nonzero)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def __call__(self, action: Values, theta: Values) -> Values:
+        return _exp_excess(self.q * np.log(np.divide(action, theta)))
+
+    def best(self, law: Prior) -> Best | None:
+        if law.shape:
+            return None
+        if law.low < 0:
+            raise InputError(
+                "The entropy loss is for a positive parameter, but this one can be negative. "
+                "Choose another loss, or truncate the prior at 0."
+            )
+        log_value, loss, error = _tilted(law, self.q, np.log)
+        return Best(np.exp(log_value), loss, error * np.exp(log_value))
+
+
+class WeightedSquared(Loss):
+    """weight(theta) × d²."""
+
+    def __init__(self, weight: Callable[[Any], Any]) -> None:
+        self.weight = Elementwise(weight, "weight")
+
+    def __call__(self, action: Values, theta: Values) -> Values:
+        return self._weights(theta) * np.square(np.subtract(action, theta))
+
+    def _weights(self, theta: Values) -> FloatArray:
+        weights = self.weight(theta)
+        arrays.require("weight(theta)", weights, ~(weights < 0), "zero or more")
+        return weights
+
+    def best(self, law: Prior) -> Best | None:
+        if law.shape:
+            return None
+        average = Averager(law)
+        middle, total = average.quartiles[1], average.of(self._weights)
+        if not 0 < total.value < np.inf:  # An action at a bound may still have a finite loss.
+            return None
+        moment = average.of(lambda x: self._weights(x) * (x - middle))
+        if not np.isfinite(moment.value):
+            return None
+        shift = moment.value / total.value
+        loss = average.of(lambda x: self(middle + shift, x)).value
+        return Best(middle + shift, loss, (moment.error + abs(shift) * total.error) / total.value)
+
+    def __repr__(self) -> str:
+        return f"WeightedSquared({getattr(self.weight.function, '__name__', 'weight')})"
+
+
+class Function(Loss):
+    """A user's own function of the action and theta, for numbers or for arrays."""
+
+    def __init__(self, function: Callable[[Any, Any], Any]) -> None:
+        self.function, self._call = function, Elementwise(function, "loss")
+
+    def __call__(self, action: Values, theta: Values) -> Values:
+        return self._call(action, theta)
+
+    def __repr__(self) -> str:
+        return str(getattr(self.function, "__name__", "loss"))
+
+
+def as_loss(loss: LossLike | None) -> Loss:
+    if isinstance(loss, type) and issubclass(loss, Loss):
+        raise InputError(f"Call the loss to make it, as in losses.{loss.__name__}(...).")
+    if loss is None:
+        return Squared()
+    return loss if isinstance(loss, Loss) else Function(loss)

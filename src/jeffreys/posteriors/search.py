@@ -1,0 +1,190 @@
+"""The least expected loss, for a loss of which nothing is known.
+
+Neither need the loss be convex nor the law have one peak. So actions are scanned across the law
+and beyond it, and every dip that could be the deepest is then followed down.
+"""
+
+import numpy as np
+from scipy import special
+
+from jeffreys.errors import AccuracyError, InputError
+from jeffreys.losses import Loss, ZeroOne
+from jeffreys.numerics import roots
+from jeffreys.numerics.arrays import EPSILON, FloatArray, Values
+from jeffreys.numerics.extrema import Peak, around, climb, local_maxima
+from jeffreys.posteriors.base import Estimate
+from jeffreys.priors import Prior
+from jeffreys.priors.expectation import Averager
+
+_LEVELS = np.concatenate([special.ndtr([-4, -2.8]), np.linspace(0.025, 0.975, 20)])
+_GRADING = np.array([-0.2, -0.04, -8e-3, -1.6e-3, -3e-4, 3e-4, 1.6e-3, 8e-3, 0.04, 0.2])
+_MOST_DIPS = 12
+
+
+class NoEstimateError(InputError):
+    """No action minimises the expected loss."""
+
+
+def infinite_loss(loss: Loss) -> NoEstimateError:
+    return NoEstimateError(
+        f"There is no estimate under {loss!r}: the expected loss is infinite for every action, as "
+        "the loss grows faster than the posterior's tail falls. Choose a loss that grows more "
+        "slowly, or a prior with lighter tails."
+    )
+
+
+class _Merit:
+    """How good actions are: minus their expected loss, with its error."""
+
+    def __init__(self, law: Prior, loss: Loss) -> None:
+        self.law, self.loss, self.average = law, loss, Averager(law)
+        self.saw_numbers = False
+
+    @np.errstate(all="ignore")
+    def __call__(self, actions: FloatArray, tolerance: float = 1e-10) -> tuple[Values, Values]:
+        if isinstance(self.loss, ZeroOne):
+            return self._log_odds_of_a_hit(actions, self.loss.reach(actions))
+        kinks = actions[:, None] - self.loss.kinks
+        if tolerance < 1e-8:
+            kinks = np.column_stack([kinks, actions[:, None] + self.average.spread * _GRADING])
+        risk = self.average(lambda x, owner: self.loss(actions[owner], x), kinks, tolerance)
+        self.saw_numbers |= not np.isnan(risk.value).all()
+        exists = np.isfinite(risk.value)
+        error = np.where(exists, risk.error + 8 * EPSILON * risk.size, 0)
+        return np.where(exists, -risk.value, -np.inf), error
+
+    def _log_odds_of_a_hit(self, actions: FloatArray, reach: Values) -> tuple[Values, Values]:
+        """It orders actions as the loss does, and keeps its digits for any width of window."""
+        low, high = actions - reach, actions + reach
+        missed = np.logaddexp(self.law.log_cdf(np.nextafter(low, -np.inf)), self.law.log_sf(high))
+        merit = np.minimum(self.law.log_mass(low, high) - missed, 1e9)
+        rounding = EPSILON * np.abs(actions) / reach if self.law.has_density else 0
+        return merit, np.where(np.isfinite(merit), 1e-11 * (1 + np.abs(merit)) + rounding, 0)
+
+    def expected_loss(self, merit: float) -> float:
+        return float(special.expit(-merit)) if isinstance(self.loss, ZeroOne) else -merit
+
+
+def _candidates(merit: _Merit) -> FloatArray:
+    law, average = merit.law, merit.average
+    values, log_weights = law.atoms
+    atoms = values[np.argsort(-log_weights, kind="stable")[: 50 if law.has_density else 500]]
+    quantiles = np.append(law.quantile(_LEVELS), law.upper_quantile(_LEVELS[:2]))
+    marks = average.landmarks[:: 1 + average.landmarks.size // 40]
+    bends = np.unique(atoms[:, None] + np.append(merit.loss.kinks, 0))
+    bends = np.append(bends, (bends[1:] + bends[:-1]) / 2)
+    first, last = quantiles.min(), quantiles.max()
+    rungs = average.spread * np.array([1, 5, 30, 1e3])
+    ends = [end for end in (law.low, law.high) if np.isfinite(end)]
+    others = np.concatenate([quantiles, np.linspace(first, last, 12), marks, first - rungs])
+    others = np.unique(np.append(others, last + rungs))
+    # Two actions that only rounding parts would make a bracket that holds nothing.
+    exact = np.unique(np.append(bends, ends))
+    both = np.union1d(others, exact)
+    gaps = np.diff(both, prepend=-np.inf, append=np.inf)
+    close = gaps < 1e-9 * np.maximum(np.roll(gaps, 1), np.roll(gaps, -1)).clip(max=average.spread)
+    return both[
+        np.isin(both, exact) | ~(close[:-1] | (close[1:] & np.isin(np.roll(both, -1), exact)))
+    ]
+
+
+def _scan(merit: _Merit) -> tuple[FloatArray, FloatArray, FloatArray]:
+    actions = _candidates(merit)
+    heights, errors = merit(actions, 1e-4)
+    usable = heights[np.isfinite(heights)]
+    if usable.size and usable.max() - np.median(usable) < 30 * errors[np.argmax(heights)]:
+        heights, errors = merit(actions)
+    inside = (actions >= merit.law.low) & (actions <= merit.law.high)
+    top = np.argmax(heights[inside])
+    if heights[inside][top] <= 0 and 0 < top < inside.sum() - 1:
+        # A formula such as d²/action turns negative out of range, where it was not meant to go.
+        heights[~inside & (heights > 0)] = -np.inf
+    for way in (0, -1):
+        if np.isfinite(heights[way]) and heights[way] > heights[1:-1].max():
+            further = actions[way] + (actions[way] - actions[~way]) * np.geomspace(4, 4.0**30, 30)
+            actions, order = np.unique(np.append(actions, further), return_index=True)
+            more = merit(further, 1e-4)
+            heights, errors = np.append(heights, more[0])[order], np.append(errors, more[1])[order]
+    return actions, heights, errors
+
+
+def _summits(merit: _Merit, actions: FloatArray, heights: FloatArray, errors: Values) -> list[Peak]:
+    """The bottom of each dip in the expected loss that might be the deepest."""
+    tops = local_maxima(heights)
+    padded = np.pad(heights, 1, mode="edge")
+    promise = 2 * heights[tops] - np.minimum(padded[tops], padded[tops + 2]) + errors[tops]
+    peaks = []
+    for index in tops[promise >= heights[tops[0]] - errors[tops[0]]][:_MOST_DIPS]:
+        # Neighbours that the scan cannot tell from the best belong in the bracket too.
+        worse = np.flatnonzero(heights + errors < heights[index] - errors[index])
+        low = actions[worse[worse < index].max(initial=0)]
+        high = actions[worse[worse > index].min(initial=actions.size - 1)]
+        if high - low > 8 * np.ptp(around(actions, index)):
+            low, high = around(actions, index)
+        peak = climb(merit, low, high)
+        if merit.law.atoms.values.size or actions[index] in (merit.law.low, merit.law.high):
+            (height,), (noise,) = merit(actions[index : index + 1])  # A kink there is exact.
+            if height >= peak.height - noise:
+                error = 0.0 if height > peak.height else abs(actions[index] - peak.place)
+                peak = Peak(actions[index], height, error, noise)
+        peaks.append(peak)
+    return peaks
+
+
+def _plateau(merit: _Merit, best: Peak, actions: FloatArray) -> list[float]:
+    """The two ends of the stretch of actions that are as good as the best, if there is one."""
+
+    def level(x: FloatArray) -> Values:
+        height, noise = merit(x)
+        return height >= best.height - best.noise - noise
+
+    step = max(2e-3 * merit.average.spread, 64 * EPSILON * abs(best.place))
+    if not level(best.place + np.array([-step, step])).any():
+        return []
+    ends = []
+    for way in (1, -1):
+        beyond = actions[(way * actions < way * best.place) & ~level(actions)]
+        if beyond.size:
+            start = (way * beyond).max()
+            ends.append(
+                way * roots.threshold(lambda x, w=way: level(w * x), start, way * best.place)
+            )
+        else:
+            ends.append(-way * np.inf)
+    return [float(end) for end in ends]
+
+
+@np.errstate(all="ignore")
+def least_expected_loss(law: Prior, loss: Loss) -> Estimate:
+    merit = _Merit(law, loss)
+    actions, heights, errors = _scan(merit)
+    if not np.isfinite(heights).any():
+        if merit.saw_numbers:
+            raise infinite_loss(loss)
+        raise InputError(
+            "The loss is NaN for some values of the parameter, whatever the action. Make it "
+            f"return a number for every theta from {law.low:g} to {law.high:g}."
+        )
+    peaks = _summits(merit, actions, heights, errors)
+    best = max(peaks, key=lambda peak: peak.height)
+    if merit.average.outgrows_tails(lambda x: np.log(np.abs(loss(best.place, x)))):
+        raise infinite_loss(loss)
+    plateau = _plateau(merit, best, actions)
+    if np.isinf(plateau).any() or not actions[1] <= best.place <= actions[-2]:
+        raise NoEstimateError(
+            "There is no estimate: the expected loss does not rise as the action runs off to "
+            "infinity. The loss should grow with the distance between action and theta. For the "
+            "mode, use losses.ZeroOne()."
+        )
+    expected_loss = merit.expected_loss(best.height)
+    if best.noise > 1e-6 * max(1, abs(best.height)):
+        raise AccuracyError(
+            f"The expected loss came out as {expected_loss:.6g} ± {best.noise:.1g}. The loss is "
+            "too rough to integrate; smooth it, or give a finite list of actions."
+        )
+    equals = [p.place for p in peaks if p.height >= best.height - best.noise - p.noise]
+    near = (plateau or [best.place] * 2) + 1e-4 * merit.average.spread * np.array([-1, 1])
+    others = [float(place) for place in equals if not near[0] <= place <= near[1]]
+    ties = tuple(sorted((plateau or [best.place]) + others)) if plateau or others else ()
+    value = sum(plateau) / 2 if plateau else best.place
+    return Estimate(float(value), expected_loss, float(best.error), ties)

@@ -1,0 +1,175 @@
+"""A posterior in words, in tables and by member name."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from jeffreys.errors import InputError, NoAnswerWarning
+from jeffreys.numerics.arrays import LogValue, Values, unwrap
+from jeffreys.phrases import Digits, Phrase, join
+from jeffreys.posteriors.base import METHODS, Posterior
+from jeffreys.priors import Prior
+from jeffreys.priors.family import Family
+from jeffreys.results import Table
+
+_MOST_ROWS = 30
+_HEADINGS = {
+    "mean": Phrase("mean", "Mittelwert"),
+    "sd": Phrase("sd", "SD"),
+    "median": Phrase("median", "Median"),
+    "mode": Phrase("mode", "Modus"),
+    "low": Phrase("2.5 %", "2,5 %"),
+    "high": Phrase("97.5 %", "97,5 %"),
+}
+
+
+def _if_it_exists(ask: Callable[[], Values]) -> Values:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NoAnswerWarning)
+        try:
+            return ask()
+        except InputError:
+            return np.nan
+
+
+def _columns(one: Posterior, *, with_mode: bool) -> dict[str, Values]:
+    low, high = one.interval()
+    asks = {"mean": one.mean, "sd": one.sd, "median": one.median}
+    asks |= {"mode": one.mode} if with_mode else {}
+    columns = {name: _if_it_exists(ask) for name, ask in asks.items()} | {"low": low, "high": high}
+    return {name: np.broadcast_to(value, np.shape(low)) for name, value in columns.items()}
+
+
+def _by_name(post: Posterior, most: int | None = None) -> dict[str, dict[str, Values]]:
+    alone = len(post.names) == 1
+    return {name: _columns(post[name], with_mode=alone) for name in post.names[:most]}
+
+
+def label(post: Posterior, name: str) -> Phrase:
+    return getattr(post[name], "label", None) or Phrase("{name}", name=name)
+
+
+def _suffix(index: tuple[int, ...]) -> str:
+    return f"[{', '.join(map(str, index))}]" if index else ""
+
+
+def _digits(value: float, low: float, high: float) -> Digits:
+    """Enough digits to tell the interval's ends apart."""
+    lost = np.log10(abs(value) / (high - low)) if high > low and 0 < abs(value) < np.inf else 0
+    return Digits(value, int(np.clip(lost + 3, 4, 15)))
+
+
+def _cell(key: str, columns: dict[str, Values], index: tuple[int, ...]) -> object:
+    value, low, high = (float(columns[name][index]) for name in (key, "low", "high"))
+    if np.isnan(value):
+        return Phrase("none", "keiner" if key != "sd" else "keine")
+    if abs(value) < 1e-9 * (high - low):  # Rounding about a true zero.
+        return 0
+    return value if key == "sd" else _digits(value, low, high)
+
+
+def describe_prior(prior: Any) -> Phrase:
+    if isinstance(prior, dict):
+        parts = (Phrase("{a} ~ {b}", a=name, b=describe_prior(law)) for name, law in prior.items())
+        return join(parts, "; ")
+    if hasattr(prior, "phrase"):
+        return Phrase("{law}", law=prior.phrase())
+    if callable(prior):
+        return Phrase(
+            "a law given earlier parameters", "eine Verteilung je nach früheren Parametern"
+        )
+    return Phrase("{law}", law=prior)
+
+
+def tables(post: Posterior) -> list[Table]:
+    rows: list[list[object]] = []
+    summaries = _by_name(post, _MOST_ROWS)
+    for name, columns in summaries.items():
+        for index in np.ndindex(columns["low"].shape):
+            if len(rows) > _MOST_ROWS:
+                break
+            title = Phrase("{a}{b}", a=label(post, name), b=_suffix(index))
+            rows.append([title, *(_cell(key, columns, index) for key in columns)])
+    cut = len(rows) > _MOST_ROWS or len(post.names) > _MOST_ROWS
+    note = Phrase(
+        "The first {n}; to_frame() has them all.",
+        "Die ersten {n}; to_frame() enthält alle.",
+        n=_MOST_ROWS,
+    )
+    header = ["", *(_HEADINGS[key] for key in next(iter(summaries.values()), ()))]
+    estimates = Table(
+        Phrase("Estimates", "Schätzer"), header, rows[:_MOST_ROWS], note if cut else None
+    )
+    return [estimates, Table(Phrase("Model", "Modell"), (), _facts(post))]
+
+
+def _facts(post: Posterior) -> list[tuple[Phrase, object]]:
+    facts: list[tuple[Phrase, object]] = []
+    if hasattr(post.fit.likelihood, "phrase"):
+        facts.append((Phrase("data", "Daten"), post.fit.likelihood.phrase()))
+    if post.prior is not None and not (isinstance(post.prior, dict) and len(post.prior) > 8):
+        facts.append((Phrase("prior", "Prior"), describe_prior(post.prior)))
+    law: Prior | None = getattr(post, "law", None)
+    if isinstance(law, Family) and not law.shape:
+        facts.append((Phrase("posterior", "Posterior"), law.phrase()))
+    facts.append((Phrase("method", "Methode"), METHODS[post.method]))
+    evidence = post.fit.evidence
+    if isinstance(evidence, LogValue) and not np.ndim(evidence.log):
+        value = Phrase("{a} ± {b}", a=Digits(evidence.log, 6), b=Digits(evidence.error, 1))
+        facts.append((Phrase("ln evidence", "ln Evidenz"), value))
+    return facts
+
+
+def reading(post: Posterior) -> Phrase:
+    if len(post.names) != 1:
+        return Phrase(
+            "The posterior has {n} parameters; the table gives the estimates of each.",
+            "Die Posterior-Verteilung hat {n} Parameter; die Tabelle nennt ihre Schätzer.",
+            n=len(post.names),
+        )
+    name = post.names[0]
+    (low, high), median = post[name].interval(), post[name].median()
+    if np.ndim(median):
+        return Phrase(
+            "The {n} posterior medians of {name} range from {low} to {high}.",
+            "Die {n} Posterior-Mediane von {name} reichen von {low} bis {high}.",
+            n=median.size,
+            name=label(post, name),
+            low=np.nanmin(median),
+            high=np.nanmax(median),
+        )
+    columns = {"median": np.array(median), "low": np.array(low), "high": np.array(high)}
+    return Phrase(
+        "The median of {name} is {median}, with a 95 % credible interval from {low} to {high}.",
+        "Der Median von {name} ist {median}, mit einem 95-%-Glaubwürdigkeitsintervall von {low} "
+        "bis {high}.",
+        name=label(post, name),
+        **{key: _cell(key, columns, ()) for key in columns},
+    )
+
+
+def members(post: Posterior) -> dict[str, Any]:
+    by_name = {}
+    for name, columns in _by_name(post).items():
+        values = {key: unwrap(value) for key, value in columns.items()}
+        by_name[name] = values | {"interval": [values.pop("low"), values.pop("high")]}
+    found: dict[str, Any] = {"parameter": post.names[0] if len(by_name) == 1 else list(by_name)}
+    for key in ("mean", "sd", "median", "mode", "interval"):
+        each = {name: values[key] for name, values in by_name.items() if key in values}
+        if each:
+            found[key] = each if len(by_name) > 1 else each[post.names[0]]
+    evidence = post.fit.evidence
+    log, error = map(unwrap, evidence) if isinstance(evidence, LogValue) else (None, None)
+    return found | {"log_evidence": log, "log_evidence_error": error, "method": post.method}
+
+
+def records(post: Posterior) -> dict[str, Any]:
+    by_name = _by_name(post)
+    names = [
+        n + _suffix(i) for n, columns in by_name.items() for i in np.ndindex(columns["low"].shape)
+    ]
+    keys = next(iter(by_name.values()), ())
+    columns = {key: np.concatenate([c[key].ravel() for c in by_name.values()]) for key in keys}
+    return {"parameter": names, **columns}

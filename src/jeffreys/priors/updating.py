@@ -1,0 +1,147 @@
+"""Any prior on one number, meeting any likelihood of it: the evidence and the updated law."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, chunks
+from jeffreys.numerics.panels import log_integral
+from jeffreys.numerics.special import log_sum_exp
+from jeffreys.priors.base import Prior
+from jeffreys.priors.density import Density, scan
+from jeffreys.priors.derived import Stack
+from jeffreys.priors.discrete import Discrete
+from jeffreys.priors.mixture import Mixture
+
+
+class Curve(NamedTuple):
+    """A batch of log likelihoods of one parameter: `log_f(theta, *arguments)`, which broadcasts.
+
+    `landmarks(*arguments)` marks each peak and its flanks on a new last axis. Without it, a search
+    looks for the peaks.
+    """
+
+    log_f: Callable[..., Values]
+    arguments: tuple[Values, ...] = ()
+    landmarks: Callable[..., FloatArray] | None = None
+
+    def shape_with(self, prior: Prior) -> tuple[int, ...]:
+        try:
+            return np.broadcast_shapes(prior.shape, *map(np.shape, self.arguments))
+        except ValueError:
+            raise InputError(
+                f"The prior is a batch of shape {prior.shape}, which does not line up with the "
+                f"data's {np.broadcast(*self.arguments).shape}. Give them equal lengths."
+            ) from None
+
+    def take(self, index: Values, shape: tuple[int, ...]) -> "Curve":
+        taken = (np.broadcast_to(a, shape).flat[index] if np.ndim(a) else a for a in self.arguments)
+        return self._replace(arguments=tuple(taken))
+
+    def __call__(self, theta: Values) -> Values:
+        return self.log_f(theta, *self.arguments)
+
+
+def flanks(centre: Values, sd: Values) -> FloatArray:
+    """Landmarks for a likelihood that is roughly bell-shaped."""
+    steps = np.array([-8, -5.5, -3.5, -1.7, 0, 1.7, 3.5, 5.5, 8])
+    return np.asarray(np.asarray(centre)[..., None] + np.asarray(sd)[..., None] * steps)
+
+
+def _times(prior: Prior, curve: Curve, theta: Values) -> Values:
+    log_pdf = prior.log_pdf(theta)
+    return np.where(log_pdf == -np.inf, -np.inf, log_pdf + curve(theta))
+
+
+@np.errstate(all="ignore")
+def log_marginal(prior: Prior, curve: Curve) -> LogValue:
+    """ln ∫ likelihood × prior, for the whole batch."""
+    shape = curve.shape_with(prior)
+    size, positions = math.prod(shape), prior.positions(shape)
+    log, error = np.empty(size), np.empty(size)
+    if isinstance(prior, Stack) or curve.landmarks is None:
+        for index in range(size):
+            law, one = prior.take(positions.flat[index]), curve.take(index, shape)
+            log[index], error[index] = (
+                log_marginal(law, one) if one.landmarks else _meet(law, one)[1]
+            )
+    else:
+        shared = None if prior.shape or not prior.has_density else prior.landmarks()
+        for part in chunks(size, max(1, 2**16 // max(prior.atoms.values.size, 16))):
+            index = np.arange(*part.indices(size))
+            laws, curves = prior.take(positions.flat[index]), curve.take(index, shape)
+            log[part], error[part] = _flat_marginal(laws, curves, index.size, shared)
+    return LogValue(log.reshape(shape)[()], error.reshape(shape)[()])
+
+
+def _flat_marginal(prior: Prior, curve: Curve, size: int, marks: FloatArray | None) -> LogValue:
+    values, log_weights = prior.atoms
+    on_atoms = np.full(size, -np.inf)
+    if values.size:
+        on_atoms[:] = log_sum_exp(curve(values[:, None]) + log_weights[:, None], axis=0)
+    if not prior.has_density or curve.landmarks is None:
+        return LogValue(on_atoms, 8 * EPSILON * np.abs(on_atoms))
+    parts = (prior.landmarks() if marks is None else marks, curve.landmarks(*curve.arguments))
+    points = np.concatenate([np.broadcast_to(p, (size, p.shape[-1])) for p in parts], axis=1)
+    log, error = log_integral(
+        lambda x, owner: _times(prior.take(owner), curve.take(owner, (size,)), x),
+        prior.low,
+        prior.high,
+        points,
+    )
+    return LogValue(np.logaddexp(log, on_atoms), error)
+
+
+def updated(prior: Prior, curve: Curve) -> Prior:
+    """The posterior law. In a batch, each is tabulated when it is first needed."""
+    shape = curve.shape_with(prior)
+    positions = prior.positions(shape)
+    return Stack.of(
+        lambda index: update_one(prior.take(positions.flat[index]), curve.take(index, shape))[0],
+        shape,
+    )
+
+
+def update_one(prior: Prior, curve: Curve) -> tuple[Prior, LogValue]:
+    """The posterior law and the log evidence of one problem."""
+    law, evidence = _meet(prior, curve)
+    if law is None:
+        raise impossible(prior)
+    return law, evidence
+
+
+def impossible(prior: Prior) -> InputError:
+    return InputError(
+        f"The data are impossible under the prior {prior.phrase().say()}: the likelihood is zero "
+        "wherever it has mass. Check the data, or widen the prior."
+    )
+
+
+@np.errstate(all="ignore")
+def _meet(prior: Prior, curve: Curve) -> tuple[Prior | None, LogValue]:
+    laws: list[Prior] = []
+    logs, error = [], 0.0
+    values, log_weights = prior.atoms
+    if values.size and np.any((log_weights := log_weights + curve(values)) > -np.inf):
+        laws.append(Discrete.from_logs(values, log_weights))
+        logs.append(log_sum_exp(log_weights))
+    if prior.has_density:
+
+        def log_f(theta: FloatArray) -> Values:
+            return _times(prior, curve, theta)
+
+        marks = prior.landmarks()
+        if curve.landmarks:
+            points = np.append(marks, curve.landmarks(*curve.arguments))
+        else:
+            points = scan(log_f, prior.low, prior.high, marks)
+        if density := Density.unless_zero(log_f, prior.low, prior.high, points):
+            laws.append(density)
+            logs.append(density.log_total.log)
+            error = density.log_total.error
+    total = log_sum_exp(np.array(logs))
+    law = Mixture.from_logs(laws, logs) if laws else None
+    return law, LogValue(total, error + 8 * EPSILON * abs(total) if laws else 0.0)
