@@ -95,12 +95,16 @@ class Applied(Question, Generic[Statistics]):
             self.analysis.name,
             ", ".join(map(_literal, self.values)),
         )
-        options = [
-            f"{field.name}={_literal(getattr(self.analysis, field.name))}"
-            for field in fields(self.analysis)  # type: ignore[arg-type]
-            if field.repr
-        ]
-        return f"jf.{function}({', '.join([data, *options])})"
+        return f"jf.{function}({', '.join([data, *spelt_options(self.analysis)])})"
+
+
+def spelt_options(analysis: Analysis[Any]) -> list[str]:
+    """The options of an analysis, as a call spells them."""
+    return [
+        f"{field.name}={_literal(getattr(analysis, field.name))}"
+        for field in fields(analysis)  # type: ignore[arg-type]
+        if field.repr
+    ]
 
 
 def _literal(value: Any) -> str:

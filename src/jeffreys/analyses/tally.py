@@ -55,6 +55,20 @@ class Tally(NamedTuple):
             [change(remainder) for remainder in self.remainders],
         )
 
+    def merged(self, cells: IntArray, size: int) -> "Tally":
+        """Merge the elements of a flat batch into `size` cells."""
+        count = np.bincount(cells, self.count, size).astype(float)
+        centres, gaps = [], []
+        for mean, remainder in zip(self.means, self.remainders, strict=True):
+            centres.append(np.bincount(cells, self.count * mean, size) / np.maximum(count, 1))
+            gaps.append(mean - centres[-1][cells] + remainder)
+        products = [
+            [np.bincount(cells, row[j] + self.count * a * b, size) for j, b in enumerate(gaps)]
+            for row, a in zip(self.products, gaps, strict=True)
+        ]
+        sums = [np.bincount(cells, self.count * gap, size) for gap in gaps]
+        return Tally.about(centres, count, sums, products)
+
     @staticmethod
     def about(
         centres: Sequence[Values],
@@ -89,12 +103,9 @@ class Tally(NamedTuple):
     @staticmethod
     def of_cells(columns: Sequence[FloatArray], cells: IntArray, size: int) -> "Tally":
         """Tally complete rows within each of `size` cells."""
-        count = np.bincount(cells, minlength=size).astype(float)
-        centres = [np.bincount(cells, column, size) / np.maximum(count, 1) for column in columns]
-        moved = [column - centres[i][cells] for i, column in enumerate(columns)]
-        sums = [np.bincount(cells, a, size) for a in moved]
-        products = [[np.bincount(cells, a * b, size) for b in moved] for a in moved]
-        return Tally.about(centres, count, sums, products)
+        zeros = [0.0] * len(columns)
+        rows = Tally(np.ones(len(cells)), columns, [zeros] * len(columns), 0, zeros)
+        return rows.merged(cells, size)
 
     @staticmethod
     def running(columns: Sequence[FloatArray], cells: IntArray, counts: IntArray) -> "Tally":

@@ -1,0 +1,212 @@
+"""Which column plays which part in a test, and which group comes first."""
+
+import reprlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from jeffreys.analyses.base import Analysis, Layout, Names, analysis_of
+from jeffreys.analyses.running import evaluate
+from jeffreys.analyses.tally import Tally
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import Values
+from jeffreys.tables.factors import label
+from jeffreys.tables.frames import nearest
+
+Test = Callable[..., Any]
+Levels = Iterable[Any] | Mapping[str, Iterable[Any]] | None
+
+# For each kind of number in a layout: what it must be, and a test of the values that are not.
+# The tests take arrays and a frame engine's expressions alike.
+DEMANDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "binary": ("0 or 1 (or name the outcome with success=)", lambda x: (x != 0) & (x != 1)),
+    "counts": ("whole numbers, zero or more", lambda x: (x < 0) | (x != x.round())),
+    "positive": ("positive numbers", lambda x: x <= 0),
+}
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A test, and the columns that feed it. With a `subject`, its two groups are paired by that."""
+
+    analysis: Analysis[Any]
+    layout: Layout
+    numbers: tuple[str, ...]
+    labels: tuple[str, ...]
+    subject: str | None
+    levels: Mapping[str, tuple[str, ...]]
+    success: str | None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.numbers, *self.labels, *([] if self.subject is None else [self.subject]))
+
+    def demand(self, number: int) -> tuple[str, Callable[[Any], Any]] | None:
+        role = self.layout.numbers[number]
+        return next((d for kind, d in DEMANDS.items() if role in getattr(self.layout, kind)), None)
+
+    def pick(self, position: int, found: Sequence[str]) -> tuple[str, ...]:
+        """The levels of one label that take part, in their order."""
+        role, column = self.layout.labels[position], self.labels[position]
+        chosen = self.levels.get(role, tuple(found))
+        # Among the categories of one label, a complete list may name some that never occurred.
+        zero_counts = role != "group" and len(self.labels) == 1 and set(found) <= set(chosen)
+        if (unseen := set(chosen).difference(found)) and not zero_counts:
+            level = next(level for level in chosen if level in unseen)
+            raise InputError(f"Column {column!r} has no level {level!r}. {nearest(level, found)}")
+        if len(chosen) < 2 or (role == "group" and len(chosen) > 2):
+            raise InputError(
+                f"This test compares two {'groups' if role == 'group' else 'or more levels'}, but "
+                f"{'levels= lists' if role in self.levels else f'column {column!r} has'} "
+                f"{len(chosen)}: {reprlib.repr(list(chosen))}. "
+                + ("Pick two with levels= (--levels)." if len(chosen) > 2 else "Check the column.")
+            )
+        return chosen
+
+    def require_success(self, column: str, found: Sequence[str]) -> None:
+        success = str(self.success)
+        if len(found) > 2:
+            raise InputError(
+                f"Column {column!r} must hold two outcomes, but holds {len(found)}: "
+                f"{reprlib.repr(list(found))}. Recode the others, or make them missing."
+            )
+        misspelt = success.casefold() in (outcome.casefold().strip() for outcome in found)
+        if success not in found and (len(found) == 2 or misspelt):
+            raise InputError(
+                f"Column {column!r} never holds success={success!r}. {nearest(success, found)}"
+            )
+
+    def names(self, levels: Sequence[Sequence[str]]) -> Names:
+        """A level that is a bare number says little, so it gets its column's name: "dose 2"."""
+        worded = tuple(
+            tuple(f"{column} {level}" if _is_number(level) else level for level in found)
+            for column, found in zip(self.labels, levels, strict=True)
+        )
+        return Names(self.numbers, worded) if self.subject is None else Names(worded[0])
+
+    def require_order(self, tally: Tally, levels: Sequence[Sequence[str]]) -> None:
+        """Refuse to guess the order of levels where the Bayes factor depends on it."""
+        for position, role in enumerate(self.layout.labels):
+            one_sided = getattr(self.analysis, "alternative", "two-sided") != "two-sided"
+            if role not in self.levels and (one_sided or self._turns_with(tally, position)):
+                column, order = self.labels[position], reprlib.repr(list(levels[position]))
+                if len(self.labels) > 1:
+                    order = f"{{{column!r}: {order}, ...}}"
+                raise InputError(
+                    f"With these options the answer depends on the order of the levels of "
+                    f"{column!r}. Say which comes first with levels= (--levels), such as {order}."
+                )
+
+    def _turns_with(self, tally: Tally, position: int) -> bool:
+        if self.subject is None:
+            turned = tally.map(lambda v: np.roll(v, 1, position - tally.labels), tally.labels)
+        else:
+            turned = tally._replace(means=[-tally.means[0]], remainders=[-tally.remainders[0]])
+        one, other = (
+            evaluate(self.analysis, self.analysis.statistics(t))[0] for t in (tally, turned)
+        )
+        return not np.allclose(one.log, other.log, rtol=1e-7, atol=1e-7, equal_nan=True)
+
+
+def roles_of(test: Test) -> tuple[str, ...]:
+    """The options of a test that name columns."""
+    ways = _ways(analysis_of(test))
+    return tuple(dict.fromkeys(role for roles in ways for role in roles))
+
+
+def configure(test: Test, options: Mapping[str, Any], others: Sequence[str] = ()) -> Analysis[Any]:
+    """The test with its options. `others` are the caller's own, to suggest for a misspelt one."""
+    kind = analysis_of(test)
+    known = [field.name for field in fields(kind) if field.init]  # type: ignore[arg-type]
+    for name in options:
+        if name not in known:
+            raise InputError(
+                f"{kind.name} has no option {name!r} here. {nearest(name, [*others, *known])}"
+            )
+    return kind(**options)
+
+
+def assign(
+    test: Test, options: Mapping[str, Any], levels: Levels = None, success: Any = None
+) -> Roles:
+    """Part a call's keywords into columns and the test's options."""
+    kind, known = analysis_of(test), roles_of(test)
+    given = {role: options[role] for role in known if options.get(role) is not None}
+    rest = {name: value for name, value in options.items() if name not in known}
+    ways = _ways(kind)
+    layout = next((ways[roles] for roles in ways if set(roles) == set(given)), None)
+    if layout is None:
+        configure(test, rest, known)
+        listed = "; or ".join(", ".join(f"{role}=" for role in roles) for roles in ways)
+        raise InputError(
+            f"{kind.name} takes the columns {listed}. It was given {', '.join(given) or 'none'}."
+        )
+    for role, column in given.items():
+        if not isinstance(column, str | int):
+            raise InputError(f"{role} must name a column, but is {reprlib.repr(column)}.")
+    columns = {role: str(column) for role, column in given.items()}
+    if len(set(columns.values())) < len(columns):
+        raise InputError(f"Each role needs a column of its own, but they are {columns}.")
+    if any(other.difference for other in kind.layouts):
+        paired = layout.difference or "subject" in columns
+        if rest.setdefault("paired", paired) != paired:
+            raise InputError(
+                "Rows are paired by x= and y=, or by value=, group= and subject=, and in no "
+                f"other way. That does not fit paired={rest['paired']!r}."
+            )
+    if success is not None and not layout.binary:
+        raise InputError("success= names an outcome, but this test reads no column of outcomes.")
+    return Roles(
+        configure(test, rest, known),
+        layout,
+        tuple(columns[role] for role in layout.numbers),
+        tuple(columns[role] for role in layout.labels),
+        columns.get("subject"),
+        _orders(levels, {role: columns[role] for role in layout.labels}),
+        label(success),
+    )
+
+
+def refusal(column: str, demand: str, value: Values) -> InputError:
+    return InputError(f"Column {column!r} must hold {demand}, but holds {float(value):.15g}.")
+
+
+def repeated(subject: str, column: str, level: str) -> InputError:
+    return InputError(
+        f"Subject {subject!r} of column {column!r} has more than one row in group {level!r}. A "
+        "paired test takes one row for each subject and group: average them first, or use anova."
+    )
+
+
+def _ways(kind: type[Analysis[Any]]) -> dict[tuple[str, ...], Layout]:
+    """Each set of roles that the test takes. If it takes differences, a subject can pair groups."""
+    ways = {layout.numbers + layout.labels: layout for layout in kind.layouts}
+    if any(layout.difference for layout in kind.layouts):
+        ways |= {(*roles, "subject"): way for roles, way in ways.items() if "group" in roles}
+    return ways
+
+
+def _orders(levels: Levels, labels: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    """A list orders the first label; a dict orders any, by column or by role."""
+    if levels is None:
+        return {}
+    if not labels:
+        raise InputError("levels= orders groups, but no column of groups was named.")
+    role_of = {role: role for role in labels} | {column: role for role, column in labels.items()}
+    orders = {}
+    first = next(iter(labels.values()))
+    for key, order in (levels if isinstance(levels, Mapping) else {first: levels}).items():
+        if str(key) not in role_of:
+            raise InputError(f"levels= cannot order {key!r}. {nearest(str(key), list(role_of))}")
+        listed = isinstance(order, Iterable) and not isinstance(order, str | set | frozenset)
+        names = tuple(label(level) or "" for level in order) if listed else ("",)
+        if "" in names or len(set(names)) < len(names):
+            raise InputError(f"levels must list distinct labels, but is {reprlib.repr(order)}.")
+        orders[role_of[str(key)]] = names
+    return orders
+
+
+def _is_number(level: str) -> bool:
+    return level.lstrip("-").replace(".", "", 1).isdigit() or level in ("True", "False")

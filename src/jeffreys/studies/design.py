@@ -1,0 +1,341 @@
+"""Before the study: the chances of strong, misleading and inconclusive evidence."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jeffreys.analyses.base import Names
+from jeffreys.analyses.roles import Test
+from jeffreys.analyses.running import spelt_options
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import (
+    FloatArray,
+    IntArray,
+    Seed,
+    Values,
+    generator,
+    probability,
+    unwrap,
+)
+from jeffreys.phrases import Digits, Phrase, join
+from jeffreys.priors import Prior
+from jeffreys.results import Background, Result, Table
+from jeffreys.studies.planning.chances import EXACT_ERROR, Chances, computed, simulated
+from jeffreys.studies.planning.plan import ExactPlan, Plan
+from jeffreys.studies.planning.setup import effect_law, plan_for, whole
+from jeffreys.studies.thresholds import log_threshold
+
+_MOST_LOOKS = 100_000
+_MOST_SIMULATIONS = 10**7
+_REFERENCE = (
+    "Schönbrodt, F. D., and Wagenmakers, E.-J. (2018). Bayes factor design analysis: Planning for "
+    "compelling evidence. Psychonomic Bulletin & Review, 25, 128-142."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design(Result):
+    """What a study that looks at its data at each n of `looks` can expect.
+
+    `simulations` is None where the chances were computed. `power` is the one that was asked for,
+    where this design is the answer to a search for n.
+    """
+
+    plan: Plan
+    effect: Prior
+    threshold: float
+    looks: IntArray
+    stops: Chances
+    simulations: int | None
+    call: str
+    power: float | None = None
+
+    @property
+    def is_sequential(self) -> bool:
+        return self.looks.size > 1
+
+    @property
+    def n(self) -> int:
+        """The fixed n, or the largest."""
+        return int(self.looks[-1])
+
+    @property
+    def n_name(self) -> Phrase:
+        return self.plan.n_name()
+
+    @property
+    def stops_h1(self) -> FloatArray:
+        return self.stops.h1
+
+    @property
+    def stops_h0(self) -> FloatArray:
+        return self.stops.h0
+
+    @property
+    def p_h1(self) -> float:
+        """The chance of ending with BF10 at the threshold or above."""
+        return min(float(self.stops.h1.sum()), 1.0)
+
+    @property
+    def p_h0(self) -> float:
+        """The chance of ending with BF01 at the threshold or above."""
+        return min(float(self.stops.h0.sum()), 1.0)
+
+    @property
+    def p_inconclusive(self) -> float:
+        return max(round(1 - self.p_h1 - self.p_h0, 14), 0.0)
+
+    @property
+    def p_misleading(self) -> float:
+        """The chance of reaching the threshold for H0 where H1 is true, or for H1 where it is not."""
+        return float(self.stops.misleading.sum())
+
+    @property
+    def n_probabilities(self) -> FloatArray:
+        """The chance that the study ends at each look, with evidence or without."""
+        ends = self.stops.h1 + self.stops.h0
+        ends[-1] = max(1 - ends[:-1].sum(), 0)
+        return ends
+
+    @property
+    def expected_n(self) -> float:
+        return float(self.n_probabilities @ self.looks)
+
+    @property
+    def expected_n_error(self) -> float:
+        variance = self.n_probabilities @ (self.looks - self.expected_n) ** 2
+        return math.sqrt(variance / (self.simulations or 1))
+
+    @property
+    def error(self) -> float:
+        """The largest error of the chances; a standard error, where they were simulated."""
+        return max(self._error(p) for p in (self.p_h1, self.p_h0, self.p_inconclusive))
+
+    def _error(self, chance: float) -> float:
+        if self.simulations is None:
+            return EXACT_ERROR
+        # With two successes and two failures added, so that a share of 0 still has an error.
+        share = (chance * self.simulations + 2) / (self.simulations + 4)
+        return math.sqrt(share * (1 - share) / self.simulations)
+
+    def n_quantile(self, q: Values) -> Values:
+        """The least n by which a share `q` of the studies has ended."""
+        ended = np.cumsum(self.n_probabilities)[:-1]
+        return unwrap(self.looks[np.searchsorted(ended, probability("q", q) - 1e-12)])
+
+    def curve(self, sizes: Values) -> tuple[FloatArray, FloatArray]:
+        """`p_h1` and `p_h0` of the design with each of these fixed n."""
+        plan, level = self.plan, log_threshold(self.threshold)
+        sizes = np.array([whole("n", n, plan.least_n, plan.most_n) for n in np.ravel(sizes)])
+        if isinstance(plan, ExactPlan):
+            return computed(plan, self.effect, sizes, level)[:2]
+        runs = [
+            simulated(
+                plan, self.effect, n, level, min(self.simulations or 0, 1000), generator(None)
+            )
+            for n in sizes[:, None]
+        ]
+        return np.concatenate([run.h1 for run in runs]), np.concatenate([run.h0 for run in runs])
+
+    def title(self) -> Phrase:
+        kind = Phrase("Design", "Versuchsplan")
+        if self.power is not None:
+            kind = Phrase("Sample size", "Stichprobengröße")
+        return Phrase("{kind}: {test}", kind=kind, test=self.plan.analysis.title())
+
+    def _assumed(self) -> object:
+        effect, symbol = self.effect, self.plan.symbol
+        if effect.low == effect.high:
+            return self.plan.assumed(Phrase("{a} = {b}", a=symbol, b=float(effect.low)))
+        return self.plan.assumed(Phrase("{a} ~ {b}", a=symbol, b=effect.phrase()))
+
+    def _hypotheses(self) -> tuple[Phrase, Phrase]:
+        return self.plan.analysis.hypotheses(Names())
+
+    def reading(self) -> Phrase:
+        size = Phrase("{name} = {n}", name=self.n_name, n=self.n)
+        parts = []
+        if self.power is not None:
+            parts.append(
+                Phrase(
+                    "The least size with a power of {power} is {size}.",
+                    "Die kleinste Größe mit einer Teststärke von {power} ist {size}.",
+                    power=self.power,
+                    size=size,
+                )
+            )
+        if self.is_sequential:
+            size = Phrase(
+                "{looks} looks from {name} = {first} to {n}",
+                "{looks} Auswertungen von {name} = {first} bis {n}",
+                looks=self.looks.size,
+                name=self.n_name,
+                first=int(self.looks[0]),
+                n=self.n,
+            )
+        h1, h0 = self._hypotheses()
+        parts.append(
+            Phrase(
+                "Given {effect}, a study with {size} reaches a Bayes factor of {bound} for H1 "
+                "({h1}) with probability {up}, and for H0 ({h0}) with probability {down}.",
+                "Bei {effect} erreicht eine Studie mit {size} einen Bayes-Faktor von {bound} für H1 "
+                "({h1}) mit Wahrscheinlichkeit {up} und für H0 ({h0}) mit Wahrscheinlichkeit {down}.",
+                effect=self._assumed(),
+                size=size,
+                bound=self.threshold,
+                h1=h1,
+                h0=h0,
+                up=_chance(self.p_h1),
+                down=_chance(self.p_h0),
+            )
+        )
+        if self.is_sequential:
+            mean = Digits(self.expected_n, 3)
+            parts.append(
+                Phrase("On average it ends at {n}.", "Im Mittel endet sie bei {n}.", n=mean)
+            )
+        return join([*parts, Phrase("Prior: {a}.", a=self.plan.analysis.prior_phrase())], " ")
+
+    def tables(self) -> Sequence[Table]:
+        outcomes = (
+            (Phrase("BF10 ≥ {a}", a=self.threshold), self.p_h1),
+            (Phrase("BF01 ≥ {a}", a=self.threshold), self.p_h0),
+            (Phrase("inconclusive", "unentschieden"), self.p_inconclusive),
+            (Phrase("misleading", "irreführend"), self.p_misleading),
+        )
+        header = ("", Phrase("probability", "Wahrscheinlichkeit"), Phrase("error", "Fehler"))
+        rows = [(name, _chance(p), Digits(self._error(p), 1)) for name, p in outcomes]
+        tables = [Table(Phrase("Outcomes", "Ausgänge"), header, rows)]
+        if self.is_sequential:
+            shares = (5, 25, 50, 75, 95)
+            mean = Phrase("{a} ± {b}", a=self.expected_n, b=Digits(self.expected_n_error, 1))
+            tables.append(
+                Table(
+                    Phrase("{name} at the end", "{name} am Ende", name=self.n_name),
+                    (Phrase("mean", "Mittelwert"), *(f"{share} %" for share in shares)),
+                    [(mean, *(self.n_quantile(share / 100) for share in shares))],
+                )
+            )
+        return tables
+
+    def members(self) -> dict[str, Any]:
+        names = ["n", "p_h1", "p_h0", "p_inconclusive", "p_misleading", "error", "expected_n"]
+        names += ["expected_n_error", "threshold", "simulations"]
+        names += ["power"] * (self.power is not None)
+        h1, h0 = self._hypotheses()
+        words = {"h1": h1, "h0": h0, "effect": self._assumed()}
+        words["prior"] = self.plan.analysis.prior_phrase()
+        stops = {"stops": dict(self._stops())} if self.is_sequential else {}
+        spoken = {key: join([phrase]).say() for key, phrase in words.items()}
+        return {name: getattr(self, name) for name in names} | spoken | stops
+
+    def _stops(self) -> Mapping[str, Any]:
+        return {"n": self.looks, "stops_h1": self.stops.h1, "stops_h0": self.stops.h0}
+
+    def records(self) -> Mapping[str, Any]:
+        return self._stops() if self.is_sequential else super().records()
+
+    def background(self) -> Background:
+        how = Phrase(
+            "computed from the law of the test statistic",
+            "aus der Verteilung der Prüfgröße berechnet",
+        )
+        if self.simulations:
+            how = Phrase(
+                "estimated from {a} simulated studies",
+                "aus {a} simulierten Studien geschätzt",
+                a=self.simulations,
+            )
+        design = Phrase(
+            "The design was analysed after Schönbrodt and Wagenmakers (2018); its chances were "
+            "{how}.",
+            "Der Versuchsplan wurde nach Schönbrodt und Wagenmakers (2018) analysiert; seine "
+            "Wahrscheinlichkeiten wurden {how}.",
+            how=how,
+        )
+        analysis = self.plan.analysis
+        return Background(
+            methods=join([analysis.methods(), design], " "),
+            references=(*analysis.references, _REFERENCE),
+            call=self.call,
+        )
+
+
+def _chance(value: float) -> Digits:
+    return Digits(round(value, 8), 3)
+
+
+def design(
+    test: Test,
+    *,
+    effect: Any,
+    n: int | None = None,
+    min_n: int | None = None,
+    max_n: int | None = None,
+    step: int = 1,
+    threshold: float = 10,
+    groups: int = 2,
+    simulations: int = 10_000,
+    control_rate: float | None = None,
+    rng: Seed = None,
+    **options: Any,
+) -> Design:
+    """The chances that a study ends with evidence for H1, for H0, or for neither.
+
+    Parameters
+    ----------
+    test
+        `jf.ttest`, `jf.correlation`, `jf.proportion` or `jf.ab_test`.
+    effect
+        The truth to plan for, as a number or a prior: the effect size δ, the correlation, the
+        proportion, or the log odds ratio.
+    n
+        A fixed size, per group. Its chances are computed.
+    min_n, max_n, step
+        Or a look at every `step`-th n from `min_n` to `max_n`, until the threshold is reached.
+        These chances are simulated.
+    threshold
+        The Bayes factor that counts as evidence, for either hypothesis.
+    groups
+        For a t-test: 2 independent groups, or 1 for one sample or pairs.
+    simulations, rng
+        The number of simulated studies, and their seed.
+    control_rate
+        For an A/B test, the control's true rate. By default, the median of its `baseline` prior.
+    **options
+        The test's own, such as `prior` and `alternative`.
+    """
+    plan = plan_for(test, groups, control_rate, options)
+    law, level = effect_law(plan, effect), log_threshold(threshold)
+    if (n is None) == (max_n is None) or (n is not None and (min_n is not None or step != 1)):
+        raise InputError("Give either a fixed n, or min_n and max_n (and a step) for many looks.")
+    if n is not None:
+        looks = np.array([whole("n", n, plan.least_n, plan.most_n)])
+        given: dict[str, Any] = {"n": n}
+    else:
+        first = whole("min_n", plan.least_n if min_n is None else min_n, plan.least_n, plan.most_n)
+        last, step = whole("max_n", max_n, first, plan.most_n), whole("step", step, 1, plan.most_n)
+        if (last - first) // step >= _MOST_LOOKS:
+            raise InputError(f"A design has at most {_MOST_LOOKS:,} looks. Raise step.")
+        looks = np.append(np.arange(first, last, step), last)
+        given = {"min_n": first, "max_n": last, "step": step}
+    studies: int | None = whole("simulations", simulations, 1, _MOST_SIMULATIONS)
+    if looks.size == 1 and isinstance(plan, ExactPlan):
+        stops, studies = computed(plan, law, looks, level), None
+    else:
+        stops = simulated(plan, law, looks, level, int(simulations), generator(rng))
+        given |= {"simulations": studies, "rng": rng}
+    given |= {"threshold": threshold, "groups": groups, "control_rate": control_rate}
+    return Design(
+        plan, law, float(threshold), looks, stops, studies, spell("design", plan, law, given)
+    )
+
+
+def spell(function: str, plan: Plan, effect: Prior, given: Mapping[str, Any]) -> str:
+    truth = float(effect.low) if effect.low == effect.high else effect
+    own = [f"{k}={v!r}" for k, v in {"effect": truth, **given}.items() if v is not None]
+    test = f"jf.{plan.analysis.name}"
+    return f"jf.{function}({', '.join([test, *own, *spelt_options(plan.analysis)])})"

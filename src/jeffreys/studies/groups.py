@@ -1,0 +1,210 @@
+"""The results of one test in many groups."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from jeffreys.analyses.base import Analysis, Names
+from jeffreys.evidence import categories, wording
+from jeffreys.numerics.arrays import FloatArray, IntArray, Values
+from jeffreys.phrases import Phrase, Ratio, join
+from jeffreys.results import Background, Result, Table
+from jeffreys.studies.answers import Answers
+from jeffreys.studies.discoveries import Discoveries
+from jeffreys.tables.factors import label
+
+_MOST_ROWS = 20
+_RATE = 0.05
+_REFERENCES = (
+    "Scott, J. G., and Berger, J. O. (2006). An exploration of aspects of Bayesian multiple "
+    "testing. Journal of Statistical Planning and Inference, 136, 2144-2162.",
+    "Newton, M. A., Noueiry, A., Sarkar, D., and Ahlquist, P. (2004). Detecting differential gene "
+    "expression with a semiparametric hierarchical mixture method. Biostatistics, 5, 155-176.",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Groups(Result):
+    """One element for each row of `key_table`, a narwhals frame of the `by` columns."""
+
+    analysis: Analysis[Any]
+    names: Names
+    key_table: Any
+    answers: Answers
+    discoveries: Discoveries
+    n_used: IntArray
+    n_dropped: IntArray
+    call: str
+
+    @property
+    def log_bf10(self) -> FloatArray:
+        return self.answers.log_bf10
+
+    @property
+    def reasons(self) -> Values:
+        return self.answers.reasons
+
+    @property
+    def null_share(self) -> float:
+        return self.discoveries.null_share
+
+    @property
+    def posterior_probability(self) -> FloatArray:
+        return self.discoveries.posterior_probability
+
+    @property
+    def false_discovery_rate(self) -> FloatArray:
+        return self.discoveries.false_discovery_rate
+
+    @property
+    def keys(self) -> dict[str, list[Any]]:
+        return dict(self.key_table.to_dict(as_series=False))
+
+    def frame(self) -> Any:
+        """One row for each group, in an eager frame of the library that summed the rows."""
+        backend = self.key_table.implementation
+        columns = [
+            nw.new_series(name, values.tolist(), nw.String(), backend=backend)
+            if values.dtype == object
+            else nw.new_series(name, np.ascontiguousarray(values), backend=backend)
+            for name, values in self._columns().items()
+        ]
+        return self.key_table.with_columns(columns).to_native()
+
+    def _columns(self) -> dict[str, Values]:
+        log_bf = self.log_bf10
+        unanswered = np.isnan(log_bf)
+        labels = np.array([*(name.say() for name in categories.LABELS), ""], dtype=object)
+        with np.errstate(over="ignore"):
+            columns = {"log_bf10": log_bf, "bf10": np.exp(log_bf), "bf01": np.exp(-log_bf)}
+        columns |= {
+            "error": np.where(unanswered, np.nan, self.answers.error),
+            "category": labels[np.where(unanswered, -1, categories.strength(log_bf))],
+            "favours": np.array(["", "H1", "H0"], object)[(log_bf > 0) + 2 * (log_bf < 0)],
+            "posterior_probability": self.posterior_probability,
+            "false_discovery_rate": self.false_discovery_rate,
+            "null_share": np.full(log_bf.size, self.null_share),
+            **self.answers.statistics,
+            "n_used": self.n_used,
+            "n_dropped": self.n_dropped,
+            "h1": np.full(log_bf.size, self.analysis.hypotheses(self.names)[0].say(), object),
+            "reason": self.reasons,
+        }
+        named = {}
+        for name, values in columns.items():
+            while name in self.key_table.columns:  # The user's own column keeps its name.
+                name += "_"
+            named[name] = values
+        return named
+
+    def records(self) -> Mapping[str, Any]:
+        return self.keys | self._columns()
+
+    def members(self) -> dict[str, Any]:
+        h1, h0 = self.analysis.hypotheses(self.names)
+        keys = {
+            name: [key if isinstance(key, int | float) else label(key) for key in column]
+            for name, column in self.keys.items()
+        }
+        return {
+            "h1": h1,
+            "h0": h0,
+            "prior": self.analysis.prior_phrase(),
+            "null_share": self.null_share,
+            "null_share_sd": self.discoveries.null_share_sd,
+            "groups": keys | self._columns(),
+        }
+
+    def title(self) -> Phrase:
+        by = join(self.key_table.columns)
+        return Phrase("{test}, by {by}", "{test}, nach {by}", test=self.analysis.title(), by=by)
+
+    def reading(self) -> Phrase:
+        h1, h0 = self.analysis.hypotheses(self.names)
+        cut, spread = np.log(categories.CUTS[0]), self.discoveries.null_share_sd
+        share = Phrase(
+            "estimated at {a} ± {b}", "auf {a} ± {b} geschätzt", a=self.null_share, b=spread
+        )
+        if not spread:
+            share = Phrase("taken as {a}", "mit {a} angesetzt", a=self.null_share)
+        return Phrase(
+            "Of {size} groups with an answer, {up} give at least moderate evidence for H1 ({h1}), "
+            "and {down} for H0 ({h0}). The share of true nulls is {share}. At a false discovery "
+            "rate of {rate} %, the discoveries number {found}. Prior: {prior}.",
+            "Von {size} Gruppen mit Ergebnis liefern {up} mindestens moderate Evidenz für H1 "
+            "({h1}) und {down} für H0 ({h0}). Der Anteil wahrer Nullhypothesen wird {share}. Bei "
+            "einer Falscherkennungsrate von {rate} % beträgt die Zahl der Entdeckungen {found}. "
+            "Prior: {prior}.",
+            size=int(np.sum(~np.isnan(self.log_bf10))),
+            up=int(np.sum(self.log_bf10 >= cut)),
+            down=int(np.sum(self.log_bf10 <= -cut)),
+            h1=h1,
+            h0=h0,
+            share=share,
+            rate=100 * _RATE,
+            found=int(np.sum(self.false_discovery_rate <= _RATE)),
+            prior=self.analysis.prior_phrase(),
+        )
+
+    def tables(self) -> Sequence[Table]:
+        size = self.log_bf10.size
+        shown = np.arange(size) if size <= _MOST_ROWS else np.argsort(-self.log_bf10)[:_MOST_ROWS]
+        rows = [
+            (
+                *map(label, key),
+                int(self.n_used[i]),
+                Ratio(self.log_bf10[i]),
+                wording.verdict(self.log_bf10[i]),
+                self.posterior_probability[i],
+                self.false_discovery_rate[i],
+            )
+            for i, key in zip(shown, self.key_table[shown].iter_rows(), strict=True)
+        ]
+        header = (
+            *self.key_table.columns,
+            Phrase("rows", "Zeilen"),
+            "BF10",
+            wording.EVIDENCE,
+            Phrase("P(H1 | table)", "P(H1 | Tabelle)"),
+            "FDR",
+        )
+        note = Phrase(
+            "The {shown} of {size} groups with the most evidence for H1.",
+            "Die {shown} von {size} Gruppen mit der meisten Evidenz für H1.",
+            shown=len(rows),
+            size=size,
+        )
+        tables = [
+            Table(Phrase("Groups", "Gruppen"), header, rows, note if size > len(rows) else None)
+        ]
+        if reasons := Counter(filter(None, self.reasons)):
+            title = Phrase("Groups without an answer", "Gruppen ohne Ergebnis")
+            columns = (Phrase("groups", "Gruppen"), Phrase("reason", "Grund"))
+            tables.append(Table(title, columns, [(count, why) for why, count in reasons.items()]))
+        return tables
+
+    def background(self) -> Background:
+        share = Phrase(
+            "The share of true nulls had a uniform prior and was integrated out (Scott & Berger, "
+            "2006).",
+            "Der Anteil wahrer Nullhypothesen erhielt einen gleichverteilten Prior und wurde "
+            "ausintegriert (Scott & Berger, 2006).",
+        )
+        rate = Phrase(
+            "Groups were taken as independent. The false discovery rate of a list is the mean "
+            "posterior probability of H0 in it (Newton et al., 2004).",
+            "Die Gruppen wurden als unabhängig behandelt. Die Falscherkennungsrate einer Liste ist "
+            "die mittlere Posterior-Wahrscheinlichkeit von H0 darin (Newton et al., 2004).",
+        )
+        estimated = [share] if self.discoveries.null_share_sd else []
+        return Background(
+            methods=join([self.analysis.methods(), *estimated, rate], " "),
+            references=(*self.analysis.references, *_REFERENCES),
+            call=self.call,
+            n_used=int(self.n_used.sum()),
+            n_dropped=int(self.n_dropped.sum()),
+        )

@@ -1,0 +1,121 @@
+"""Plans for proportions and A/B tests, whose statistic is a binomial count."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from jeffreys.analyses.ab_test import ABStatistics
+from jeffreys.analyses.proportion import ProportionStatistics
+from jeffreys.numerics.arrays import FloatArray, Values
+from jeffreys.numerics.special import log_binomial_pmf
+from jeffreys.phrases import Phrase
+from jeffreys.studies.planning.plan import ExactPlan, Scale, State
+from jeffreys.studies.thresholds import PER_GROUP
+
+
+def _binomial_cdf(n: Values, bound: Values, rate: Values) -> Values:
+    """P(count ≤ bound), for a real bound from 0 to n."""
+    most = np.minimum(np.floor(bound), n - 1)
+    # By Bernstein's inequality, the tail beyond this distance holds less than 1e-12.
+    open_ = np.abs(most - n * rate) < 7.5 * np.sqrt(n * rate * (1 - rate)) + 20
+    chance = np.array(most > n * rate, float)
+    chance[open_] = special.betainc((n - most)[open_], most[open_] + 1, 1 - rate[open_])
+    return chance
+
+
+def _grow(count: Values, added: int, rate: Values, size: int, rng: np.random.Generator) -> Values:
+    return count + (rng.random(size) < rate if added == 1 else rng.binomial(added, rate, size))
+
+
+@dataclass(frozen=True)
+class ProportionPlan(ExactPlan):
+    symbol = "p"
+    effects = (0.0, 1.0)
+    least_n = 1
+
+    def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
+        return ProportionStatistics(statistic, n)
+
+    def scale(self, n: Values, given: Values) -> Scale:
+        p0, _ = self.null()
+        return Scale(n * p0, np.sqrt(n * p0 * (1 - p0)), 0.0, n)
+
+    def cdf(self, n: Values, statistic: Values, effect: Values) -> Values:
+        return _binomial_cdf(n, statistic, effect)
+
+    def effect_at(self, n: Values, statistic: Values) -> Values:
+        return statistic / n
+
+    def observe(
+        self, state: State, before: int, n: int, effect: FloatArray, rng: np.random.Generator
+    ) -> tuple[State, Values, Values]:
+        count = _grow(state[0] if before else 0, n - before, effect, len(effect), rng)
+        return [count], count, 0
+
+    def null(self) -> tuple[float, float]:
+        p0 = float(self.analysis.p0)  # type: ignore[attr-defined]
+        return p0, p0
+
+    def ripple(self, n: int) -> int:
+        return min(n, 4096)
+
+
+@dataclass(frozen=True)
+class ABPlan(ExactPlan):
+    """The statistic is the variant's successes, given the control's. ψ is the log odds ratio."""
+
+    control_rate: float
+
+    symbol = "ψ"
+    least_n = 1
+    most_n = 10**8
+
+    def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
+        return ABStatistics(statistic, n, given, n)
+
+    def scale(self, n: Values, given: Values) -> Scale:
+        return Scale(given, np.sqrt(2 * (given + 0.5) * (n - given + 0.5) / (n + 1)), 0.0, n)
+
+    def _rate(self, effect: Values) -> Values:
+        return special.expit(special.logit(self.control_rate) + effect)
+
+    def cdf(self, n: Values, statistic: Values, effect: Values) -> Values:
+        return _binomial_cdf(n, statistic, self._rate(effect))
+
+    def effect_at(self, n: Values, statistic: Values) -> Values:
+        rate = (np.clip(statistic, 0, n) + 0.5) / (n + 1)
+        return special.logit(rate) - special.logit(self.control_rate)
+
+    def observe(
+        self, state: State, before: int, n: int, effect: FloatArray, rng: np.random.Generator
+    ) -> tuple[State, Values, Values]:
+        rates = (self._rate(effect), self.control_rate)
+        variant, control = (
+            _grow(state[arm] if before else 0, n - before, rates[arm], len(effect), rng)
+            for arm in (0, 1)
+        )
+        return [variant, control], variant, control
+
+    def given_range(self, n: Values) -> tuple[Values, Values]:
+        mean = n * self.control_rate
+        reach = 7 * np.sqrt(mean * (1 - self.control_rate)) + 8
+        return np.maximum(np.floor(mean - reach), 0), np.minimum(np.ceil(mean + reach), n)
+
+    def given_chance(self, n: Values, given: Values) -> Values:
+        return np.exp(log_binomial_pmf(given, n, self.control_rate))
+
+    def ripple(self, n: int) -> int:
+        return 32
+
+    def n_name(self) -> Phrase:
+        return PER_GROUP
+
+    def assumed(self, effect: object) -> object:
+        return Phrase(
+            "{a} and a control rate of {b}",
+            "{a} und einer Kontrollrate von {b}",
+            a=effect,
+            b=self.control_rate,
+        )

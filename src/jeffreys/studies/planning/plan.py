@@ -1,0 +1,92 @@
+"""What a design must know of a test: how its data arise under a true effect."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from jeffreys.analyses.base import Analysis
+from jeffreys.numerics.arrays import FloatArray, Values
+from jeffreys.phrases import Phrase
+
+# The running sums of some simulated studies: arrays with one study in each row.
+State = list[Values]
+
+
+class Scale(NamedTuple):
+    """A statistic's centre and spread where there is no effect, and its range."""
+
+    centre: Values
+    sd: Values
+    low: Values
+    high: Values
+
+
+@dataclass(frozen=True)
+class Plan(ABC):
+    """At each n, the Bayes factor is a function of one statistic.
+
+    It may also depend on a count that is *given*: one that is independent of the statistic and
+    of the effect, as the control arm's successes are.
+    """
+
+    analysis: Analysis[Any]
+
+    symbol: ClassVar[str]
+    effects: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    least_n: ClassVar[int]
+    most_n: ClassVar[int] = 10**9
+
+    @abstractmethod
+    def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
+        """The analysis's own statistics."""
+
+    @abstractmethod
+    def scale(self, n: Values, given: Values) -> Scale: ...
+
+    @abstractmethod
+    def observe(
+        self, state: State, before: int, n: int, effect: FloatArray, rng: np.random.Generator
+    ) -> tuple[State, Values, Values]:
+        """Grow studies from `before` to `n`: their new state, statistic and given count."""
+
+    def given_range(self, n: Values) -> tuple[Values, Values]:
+        """The given counts that hold all but 1e-11 of the probability."""
+        return 0 * n, 0 * n
+
+    def given_chance(self, n: Values, given: Values) -> Values:
+        return np.ones(np.shape(given))
+
+    def null(self) -> tuple[float, float]:
+        """The range of effects in which H0 is true."""
+        return 0.0, 0.0
+
+    def n_name(self) -> Phrase:
+        return Phrase("n")
+
+    def assumed(self, effect: object) -> object:
+        """The effect in words, with whatever else the design assumes."""
+        return effect
+
+    def h1_holds(self, effect: Values) -> Values:
+        low, high = self.null()
+        side = getattr(self.analysis, "alternative", "two-sided")
+        return ((effect > high) & (side != "less")) | ((effect < low) & (side != "greater"))
+
+
+@dataclass(frozen=True)
+class ExactPlan(Plan):
+    """A plan whose statistic has a known law, so that a fixed n needs no simulation."""
+
+    @abstractmethod
+    def cdf(self, n: Values, statistic: Values, effect: Values) -> Values:
+        """The chance of a statistic below this finite one. Arguments have one shape."""
+
+    @abstractmethod
+    def effect_at(self, n: Values, statistic: Values) -> Values:
+        """Roughly the effect under which this statistic is the typical one."""
+
+    def ripple(self, n: int) -> int:
+        """How far below n the power may be higher than at n − 1, since counts come whole."""
+        return 0

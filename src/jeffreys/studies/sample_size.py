@@ -1,0 +1,108 @@
+"""The least n that gives a study a wanted chance of evidence for H1."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from jeffreys.analyses.roles import Test
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import fraction, single
+from jeffreys.studies.design import Design, spell
+from jeffreys.studies.planning.chances import computed
+from jeffreys.studies.planning.plan import ExactPlan
+from jeffreys.studies.planning.setup import effect_law, plan_for
+from jeffreys.studies.thresholds import log_threshold
+
+
+def sample_size(
+    test: Test,
+    *,
+    effect: Any,
+    power: float = 0.8,
+    threshold: float = 10,
+    groups: int = 2,
+    control_rate: float | None = None,
+    **options: Any,
+) -> int:
+    """The least fixed n per group at which BF10 reaches `threshold` with probability `power`.
+
+    The other arguments are those of `jf.design`. A power that no n can reach is an `InputError`.
+    """
+    own = {"power": power, "threshold": threshold, "groups": groups, "control_rate": control_rate}
+    return smallest_design(test, effect=effect, **own, **options).n  # type: ignore[arg-type]
+
+
+def smallest_design(
+    test: Test,
+    *,
+    effect: Any,
+    power: float = 0.8,
+    threshold: float = 10,
+    groups: int = 2,
+    control_rate: float | None = None,
+    **options: Any,
+) -> Design:
+    """The design at the n that `sample_size` finds."""
+    plan = plan_for(test, groups, control_rate, options)
+    law, level = effect_law(plan, effect), log_threshold(threshold)
+    power = single("power", fraction("power", power))
+    if not isinstance(plan, ExactPlan):
+        raise InputError(
+            "This test's power can only be simulated, so it has no exact least n. Try some n "
+            "with design, starting from the sample size of Pearson's correlation."
+        )
+
+    @cache
+    def power_at(n: int) -> float:
+        return float(computed(plan, law, [n], level).h1[0])
+
+    # As n grows, the power tends to the chance that H1 is true. The rest is misleading evidence.
+    low, high = plan.null()
+    side = getattr(plan.analysis, "alternative", "two-sided")
+    limit = float(law.sf(high)) * (side != "less")
+    limit += float(law.cdf(np.nextafter(low, -np.inf))) * (side != "greater")
+    short, n = plan.least_n - 1, plan.least_n
+    while limit < power or power_at(n) < power:
+        if limit < power or n == plan.most_n:
+            why = f"H1 is true with probability {limit:.3g} under this effect"
+            if limit >= power:
+                why = f"even n = {n:,} gives only {power_at(n):.3g}"
+            raise InputError(
+                f"No n reaches a power of {power:g}: {why}. Check effect and alternative, or ask "
+                "for less power or a lower threshold."
+            )
+        short, n = n, min(8 * n, plan.most_n)
+    n = _crossing(power_at, power, short, n)
+    while (earlier := np.arange(max(n - plan.ripple(n), plan.least_n), n)).size:
+        enough = computed(plan, law, earlier, level).h1 >= power
+        if not enough.any():
+            break
+        n = int(earlier[enough.argmax()])
+    given = {"power": power, "threshold": threshold, "groups": groups, "control_rate": control_rate}
+    looks, call = np.array([n]), spell("sample_size", plan, law, given)
+    return Design(
+        plan, law, float(threshold), looks, computed(plan, law, looks, level), None, call, power
+    )
+
+
+def _crossing(power_at: Callable[[int], float], power: float, short: int, enough: int) -> int:
+    """An n with the power, where n − 1 lacks it. The probit of power is near linear in √n."""
+
+    def gap(n: int) -> float:
+        return float(special.ndtri(np.clip(power_at(n), 1e-9, 1 - 1e-9)) - special.ndtri(power))
+
+    tried = [short, enough]
+    while enough - short > 1:
+        (a, b), n = tried[-2:], (short + enough) // 2
+        # Secant steps; every fourth one halves, in case they stall.
+        if len(tried) % 4 != 1 and gap(a) != gap(b):
+            root = math.sqrt(b) - gap(b) * (math.sqrt(b) - math.sqrt(a)) / (gap(b) - gap(a))
+            if short - 1 <= root**2 <= enough + 1:
+                n = min(max(math.ceil(root**2), short + 1), enough - 1)
+        short, enough = (short, n) if power_at(n) >= power else (n, enough)
+        tried.append(n)
+    return enough

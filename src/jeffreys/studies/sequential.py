@@ -1,0 +1,210 @@
+"""The evidence after each observation."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from jeffreys.analyses.base import analysis_of
+from jeffreys.analyses.frames import arguments, on_rows
+from jeffreys.analyses.roles import Levels, Test, assign, roles_of
+from jeffreys.analyses.rows import Rows, read_rows, require_room
+from jeffreys.analyses.running import evaluate, spelt_options
+from jeffreys.analyses.tally import Tally
+from jeffreys.errors import InputError
+from jeffreys.evidence import categories, wording
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics.arrays import FloatArray, IntArray, chunks
+from jeffreys.phrases import Phrase, Ratio, join
+from jeffreys.results import Background, Result, Table
+from jeffreys.studies.answers import answer_runs
+from jeffreys.studies.thresholds import PER_GROUP, log_threshold
+
+# A test that cannot be updated row by row is redone at each n up to here, then at this many n.
+_MOST_RERUNS = 1000
+_LISTED = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sequential(Result):
+    """`log_bf10` after the first `n` observations, from the first n that has an answer.
+
+    `crossed_at` is the first n with BF10 or BF01 at `threshold` or above, and `crossed_for` the
+    hypothesis that it favours; both are None where there is none. `final` is the test of all.
+    """
+
+    n: IntArray
+    log_bf10: FloatArray
+    error: FloatArray
+    threshold: float
+    final: BayesFactor
+    n_name: Phrase
+    call: str
+
+    @property
+    def bf10(self) -> FloatArray:
+        with np.errstate(over="ignore"):
+            return np.exp(self.log_bf10)
+
+    @property
+    def _crossing(self) -> int | None:
+        beyond = np.abs(self.log_bf10) >= log_threshold(self.threshold)
+        return int(beyond.argmax()) if beyond.any() else None
+
+    @property
+    def crossed_at(self) -> int | None:
+        return None if (first := self._crossing) is None else int(self.n[first])
+
+    @property
+    def crossed_for(self) -> str | None:
+        first = self._crossing
+        return None if first is None else "H1" if self.log_bf10[first] > 0 else "H0"
+
+    def title(self) -> Phrase:
+        return Phrase("Sequential evidence: {a}", "Sequenzielle Evidenz: {a}", a=self.final.title())
+
+    def reading(self) -> Phrase:
+        crossing = Phrase(
+            "Neither BF10 nor BF01 ever reached {threshold}.",
+            "Weder BF10 noch BF01 erreichte je {threshold}.",
+            threshold=self.threshold,
+        )
+        if self.crossed_at is not None:
+            crossing = Phrase(
+                "The evidence first reached {threshold} at {name} = {n}, for {side}.",
+                "Die Evidenz erreichte {threshold} erstmals bei {name} = {n}, für {side}.",
+                threshold=self.threshold,
+                name=self.n_name,
+                n=self.crossed_at,
+                side=self.crossed_for,
+            )
+        end = Phrase("At the end: {all}", "Am Ende: {all}", all=self.final.reading())
+        return join([crossing, end], " ")
+
+    def tables(self) -> Sequence[Table]:
+        shown = set(np.linspace(0, self.n.size - 1, _LISTED).round().astype(int))
+        rows = [
+            (int(self.n[i]), Ratio(self.log_bf10[i]), wording.verdict(self.log_bf10[i]))
+            for i in sorted(shown | {self._crossing or 0})
+        ]
+        title = Phrase("Evidence by sample size", "Evidenz nach Stichprobengröße")
+        return [Table(title, (self.n_name, "BF10", wording.EVIDENCE), rows)]
+
+    def members(self) -> dict[str, Any]:
+        crossing = {
+            name: getattr(self, name) for name in ("threshold", "crossed_at", "crossed_for")
+        }
+        curve = {"n": self.n, "log_bf10": self.log_bf10, "error": self.error}
+        return crossing | curve | {"final": self.final.members()}
+
+    def records(self) -> Mapping[str, Any]:
+        curve = {name: getattr(self, name) for name in ("n", "log_bf10", "bf10", "error")}
+        return curve | {"category": categories.category(self.log_bf10)}
+
+    def background(self) -> Background:
+        return replace(self.final.background(), call=self.call)
+
+
+def sequential(
+    test: Test,
+    *data: Any,
+    threshold: float = 10,
+    levels: Levels = None,
+    success: Any = None,
+    **columns_and_options: Any,
+) -> Sequential:
+    """The Bayes factor after each row or pair, and where it first crossed a bound.
+
+    Parameters
+    ----------
+    test
+        The test's function, such as `jf.ttest`.
+    *data
+        One frame, whose rows count in their order; or an array for each column that `jf.on_frame`
+        would take. For two independent samples, give the first one's arrays and then the
+        second one's: they grow side by side, and `n` is the size of each.
+    threshold
+        The bounds are BF10 = threshold and BF10 = 1 / threshold.
+    levels, success, **columns_and_options
+        As for `jf.on_frame`; with arrays, no columns.
+    """
+    log_threshold(threshold)
+    side_by_side = False
+    if any(columns_and_options.get(role) is not None for role in roles_of(test)):
+        if len(data) != 1:
+            raise InputError(f"Named columns need one frame, but {len(data)} were given.")
+        rows = read_rows(assign(test, columns_and_options, levels, success), data[0])
+        call = arguments(rows.roles)
+    else:
+        rows, side_by_side = read_arrays(test, data, columns_and_options, levels, success)
+        call = f"jf.{rows.roles.analysis.name}, *arrays"
+    final, analysis = on_rows(rows), rows.roles.analysis
+    n = np.arange(1, len(rows.cells) + 1)
+    if analysis.mergeable:
+        n, log_bf, error = _in_one_pass(rows, side_by_side)
+    else:
+        if n.size > _MOST_RERUNS:
+            later = np.geomspace(_MOST_RERUNS, n.size, _MOST_RERUNS // 10).round().astype(np.intp)
+            n = np.union1d(n[:_MOST_RERUNS], later)
+        log_bf, error, *_ = answer_runs(analysis, rows.tallied(), np.zeros_like(n), n)
+    start = int(np.argmax(~np.isnan(log_bf)))
+    name = Phrase("pairs", "Paare") if rows.paired else PER_GROUP if side_by_side else Phrase("n")
+    call = f"jf.sequential({', '.join([call, f'{threshold=}', *spelt_options(analysis)])})"
+    curve = n[start:], log_bf[start:], error[start:]
+    return Sequential(*curve, float(threshold), final, name, call).noting(*rows.notices)
+
+
+def _in_one_pass(rows: Rows, side_by_side: bool) -> tuple[IntArray, FloatArray, FloatArray]:
+    analysis, size = rows.roles.analysis, math.prod(rows.shape)
+    if side_by_side:
+        sizes = np.bincount(rows.cells, minlength=size)
+        counts = np.minimum(np.arange(1, sizes.max() + 1)[:, None], sizes)
+    else:
+        require_room(len(rows.cells) * size)
+        counts = np.cumsum(rows.cells[:, None] == np.arange(size), axis=0)
+    tally = Tally.running(rows.tallied(), rows.cells, counts)
+    log_bf, error = np.empty((2, len(counts)))
+    for part in chunks(len(counts), 2**17):
+        shape = (-1, *rows.shape)
+        some = tally.map(lambda v, part=part: v[part].reshape(shape), len(rows.shape))  # type: ignore[misc]
+        log_bf[part], error[part] = evaluate(analysis, analysis.statistics(some))[0]
+    return np.arange(1, len(counts) + 1), log_bf, error
+
+
+def read_arrays(
+    test: Test, arrays: Sequence[Any], options: Mapping[str, Any], levels: Levels, success: Any
+) -> tuple[Rows, bool]:
+    """Arrays as the rows of the layout that takes so many; and whether they are two samples."""
+    kind, paired = analysis_of(test), bool(options.get("paired"))
+    for layout in (way for way in kind.layouts if way.difference == paired):
+        roles = layout.numbers + layout.labels
+        two_samples = "group" in layout.labels
+        if len(arrays) != (2 * len(layout.numbers) if two_samples else len(roles)):
+            continue
+        if any(np.ndim(array) != 1 for array in arrays):
+            break
+        columns = {**options, **{role: role for role in roles}}
+        if not two_samples:
+            frame = dict(zip(roles, arrays, strict=True))
+            return read_rows(assign(test, columns, levels, success), frame), False
+        if levels is not None:
+            raise InputError("Two arrays come in their own order, so levels= has no use here.")
+        # Each sample is read as rows of its own, and the two are then stacked.
+        whole = assign(test, columns, ("x", "y"), success)
+        one = replace(whole, labels=())
+        half = len(layout.numbers)
+        first, second = (
+            read_rows(one, dict(zip(layout.numbers, sample, strict=True)))
+            for sample in (arrays[:half], arrays[half:])
+        )
+        numbers = [np.concatenate(both) for both in zip(first.numbers, second.numbers, strict=True)]
+        cells = np.repeat([0, 1], [first.n_used, second.n_used])
+        dropped = first.n_dropped + second.n_dropped
+        return Rows(whole, numbers, cells, [("x", "y")], len(cells), dropped, ()), True
+    raise InputError(
+        f"A sequential {kind.name} takes one frame and the names of its columns "
+        f"({', '.join(roles_of(test))}), or those columns as one-dimensional arrays. It was given "
+        f"shapes {[np.shape(array) for array in arrays]}{' with paired=True' * paired}."
+    )
