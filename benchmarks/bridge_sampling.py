@@ -27,7 +27,7 @@ answer(list(seconds = seconds(job), log = fit$logml, error = error_measures(fit)
 
 
 class Regression:
-    """b | variance ~ Normal(0, variance) and variance ~ InverseGamma(2, 1): all is known exactly."""
+    """b | variance ~ Normal(0, variance), variance ~ InverseGamma(2, 1): all is known exactly."""
 
     def __init__(self, file, outcome, predictors):
         table = np.genfromtxt(EXAMPLES / file, delimiter=",", names=True)

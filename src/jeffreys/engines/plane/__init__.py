@@ -1,0 +1,100 @@
+"""Quadrature in two parameters: an integral over one of them, of integrals over the other.
+
+Both orders are computed. Each gives one marginal law, and the two evidences check each other: a
+ridge or a peak that one order missed shows as a difference, and the other order points to it.
+"""
+
+import math
+
+import numpy as np
+
+from jeffreys.engines.model import Model
+from jeffreys.engines.plane.axes import Axis, View, axes_of, most_calls
+from jeffreys.engines.plane.joint import PlaneJoint
+from jeffreys.engines.plane.sweep import Sweep
+from jeffreys.errors import AccuracyError, InputError
+from jeffreys.numerics.arrays import DEFAULT_RTOL, EPSILON, LogValue, generator
+from jeffreys.posteriors.base import Fit
+from jeffreys.progress import progress
+
+__all__ = ["applies", "posterior"]
+
+_MOST_SWEEPS = 5
+
+
+def applies(model: Model) -> bool:
+    """Whether there are two scalar parameters, and the second's atoms do not move with the first."""
+    if len(model.names) != 2 or any(model.shapes.values()):
+        return False
+    first, second = model.names
+    if not (model.block(second).parents and model.law(first).has_density):
+        return True
+    marks = Axis.of(model.law(first)).marks
+    laws = [model.law(second, {first: mark}) for mark in marks[marks.size // 2 :][:2]]
+    atoms = [law.atoms.values for law in laws]
+    return not atoms[0].size or bool(np.intersect1d(*atoms).size)
+
+
+@np.errstate(all="ignore")
+def posterior(model: Model, rtol: float | None = None) -> PlaneJoint:
+    """The posterior of two parameters, continuous or discrete, with its evidence to `rtol`."""
+    rtol = DEFAULT_RTOL if rtol is None else rtol
+    if not applies(model):
+        raise InputError(
+            "Quadrature takes two scalar parameters, of which neither is a function of the other. "
+            'Use method="monte-carlo".'
+        )
+    model.unpack(model.draw(256, generator(None)))  # Refuses parents that give no valid prior.
+    axes = axes_of(model)
+    if (pairs := math.prod(axis.atoms.size or 100 for axis in axes.values())) > most_calls(model):
+        raise InputError(
+            f"Summing over these discrete priors takes {pairs:,} values of the likelihood; the "
+            f"limit is {most_calls(model):,}. Narrow them, or use continuous ones."
+        )
+    with progress("Integrating") as model.on_calls:
+        try:
+            sweeps, evidence = _agreeing_sweeps(model, axes, rtol)
+        finally:
+            model.on_calls = None
+    fit = Fit(
+        method="quadrature",
+        evidence=evidence if model.proper else "An improper prior gives no evidence.",
+        prior=model.priors,
+        likelihood=model.likelihood,
+        diagnostics={"calls": model.calls},
+    )
+    return PlaneJoint(model.names, fit, sweeps)
+
+
+def _agreeing_sweeps(
+    model: Model, axes: dict[str, Axis], rtol: float
+) -> tuple[dict[str, Sweep], LogValue]:
+    sweeps: dict[str, Sweep] = {}
+    last = None
+    for turn in range(_MOST_SWEEPS):
+        name = model.names[turn % 2]
+        if turn == 1 and last is not None:
+            axes = axes | {name: axes[name]._replace(atoms=last.inner_atoms)}
+        sweep = sweeps[name] = Sweep(View(model, name, axes, min(rtol / 10, 1e-4)), last)
+        log, error = sweep.total
+        if last is not None:
+            if log == last.total.log == -math.inf:
+                raise InputError(
+                    "The likelihood has no mass under the prior: its log is -inf wherever it was "
+                    "tried. Choose a prior that covers the values at which the data are possible."
+                )
+            rounding = 4 * EPSILON * abs(log)
+            gap, error = abs(log - last.total.log), max(error, last.total.error) + rounding
+            allowed = rtol * max(1, abs(log))
+            if error > max(allowed, 4 * rounding):
+                break
+            # A large log evidence allows a large error, but lost mass would spoil the estimates.
+            if gap <= min(max(allowed, rounding), rtol + 2 * error):
+                return sweeps, LogValue((log + last.total.log) / 2, max(gap, error))
+        last = sweep
+    doubt = "" if model.proper else "The posterior may be improper; choose a proper prior. "
+    raise AccuracyError(
+        f"Quadrature reaches only {max(gap, error):.1g} on the log evidence: the likelihood is "
+        f"noisy, or has many kinks or peaks. {doubt}Ask for a larger rtol, or use "
+        'method="monte-carlo".'
+    )

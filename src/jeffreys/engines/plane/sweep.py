@@ -1,0 +1,248 @@
+"""One order of integration: the outer parameter's marginal law, and the evidence."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from jeffreys.engines.plane.axes import View, frame, padded
+from jeffreys.engines.plane.curves import Curves, Tail
+from jeffreys.engines.plane.peaks import Peaks, find_peaks
+from jeffreys.engines.plane.slices import Slices
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import FloatArray, LogValue, Values, chunks
+from jeffreys.numerics.extrema import local_maxima
+from jeffreys.numerics.special import log_sum_exp
+from jeffreys.priors import Discrete, Mixture, Prior
+from jeffreys.priors.density import Density
+
+_OUTER_SCAN, _INNER_SCAN, _LINE_SCAN = 24, 4, 200
+_POINTS_PER_PEAK = 8
+_MOST_CROSSINGS = 6
+_TAILS = 0.5
+_NEGLIGIBLE = 80.0
+
+
+class Sweep:
+    """The outer integral over the slices. `other` is the sweep across it, whose ridge guides it.
+
+    `ridge` holds a column (outer value, inner value, log mass) for each peak of each slice.
+    """
+
+    def __init__(self, view: View, other: "Sweep | None" = None) -> None:
+        self.view, self.axis = view, view.axes[view.outer]
+        self._frame = frame([self.axis] * self.axis.has_density)
+        self._hints = view.axes[view.inner].scan(_INNER_SCAN)[: 0 if view.conditional else None]
+        self._guide = np.empty((2, 0)) if other is None else other.main_ridge()
+        self._ridge: list[FloatArray] = [np.empty((3, 0))]
+        self._errors: list[FloatArray] = []
+        self._top = -math.inf
+        self._cuts: list[float] = []
+        self._tail: dict[float, float] = {}
+        self.inner_atoms = np.empty(0)
+
+        peaks = self._search(other) if self.axis.has_density else None
+        self.atom_logs = self._masses(self.axis.atoms, True)
+        log, errors = log_sum_exp(self.atom_logs), []
+        self.curves = None
+        if peaks is not None and peaks.x.size:
+            self.curves = Curves(
+                lambda x, _: self._masses(x, False),
+                self._frame,
+                peaks,
+                self.axis.breaks[None],
+                3 * view.tolerance,
+                tails=_TAILS,
+                cuts=[0.0],
+            )
+            dense, error = (part.item() for part in self.curves.total)
+            log = np.logaddexp(log, dense)
+            errors.append(error * np.exp(dense - log))
+        if log == math.inf:
+            raise self._divergence()
+        self.total = LogValue(float(log), sum(errors) + self._error())
+
+    def _divergence(self) -> InputError:
+        if self.view.model.proper:
+            return InputError(
+                "The posterior is improper: the likelihood grows without bound, faster than the "
+                "prior falls. Keep the parameters away from there, with truncate."
+            )
+        return InputError(
+            "The posterior is improper: these data do not make up for the prior's infinite mass. "
+            "Choose a proper prior."
+        )
+
+    def slices(self, x: FloatArray, on_atoms: bool, *, exact: bool = False) -> Iterator[Slices]:
+        """In chunks that bound the memory. `exact` spares no slice for being negligible."""
+        size = max(1, min(256, 2**20 // (1 + self.view.axes[self.view.inner].atoms.size)))
+        for part in chunks(x.size, size):
+            hints = np.tile(self._hints, (len(x[part]), 1))
+            points = np.hstack([hints, self._crossings(x[part])])
+            floor = -math.inf if exact else self._top - self._log_extent(x[part], on_atoms)
+            yield Slices(self.view, x[part], on_atoms, points, self._cuts, floor)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def law(self) -> Prior:
+        """The outer parameter's marginal."""
+        parts: list[Prior] = []
+        logs = []
+        if np.any(self.atom_logs > -np.inf):
+            parts.append(Discrete.from_logs(self.axis.atoms, self.atom_logs))
+            logs.append(log_sum_exp(self.atom_logs))
+        if (curves := self.curves) is not None:
+            edges = curves.stretch.x(np.append(curves.pieces.left, curves.pieces.right[-1]))
+            inner = curves.quantile(special.ndtr(np.arange(-6, 7, 1.5)), np.zeros(9, np.intp))
+            points = np.concatenate([edges, inner, curves.peaks.x])
+            parts.append(Density(self._log_marginal, self.axis.low, self.axis.high, points))
+            logs.append(curves.total.log.item())
+        return Mixture.from_logs(parts, logs)
+
+    @cached_property
+    def _power_tails(self) -> list[tuple[int, float, Tail]]:
+        """The direction, start and law of each tail that is known to go on as it does."""
+        curves, found = self.curves, []
+        assert curves is not None
+        for side, way, t in ((0, -1, curves.pieces.left[0]), (-1, 1, curves.pieces.right[-1])):
+            tail = curves.tail(side)
+            if tail.doubt < 1e-3 or curves.at_limit(side):
+                tail = tail._replace(decay=np.where(tail.decay > 0, tail.decay, np.inf))
+                found.append((way, curves.stretch.x(t).item(), tail))
+        return found
+
+    @np.errstate(all="ignore")
+    def _log_marginal(self, x: FloatArray) -> FloatArray:
+        """From the polynomials. A loss may weigh the far tails, so those get slices of their own."""
+        assert self.curves is not None
+        logs = self.curves.log_density(x, np.zeros(x.shape, np.intp), 0.5)
+        for way, edge, tail in self._power_tails:
+            outside = way * (x - edge) > 0
+            logs[outside] = tail.log_density(x[outside])
+        beyond = np.isnan(logs)
+        new = np.array(list(set(x[beyond].tolist()) - self._tail.keys()))
+        self.view.start_counting()
+        for part in self.slices(np.sort(new), False):
+            self._tail |= zip(part.x.tolist(), part.total.log.tolist(), strict=True)
+        logs[beyond] = [self._tail[value] for value in x[beyond].tolist()]
+        logs -= self.total.log
+        return np.where(abs(logs) < 1e9, logs, -np.inf)  # Deeper than that, only rounding is left.
+
+    def _log_extent(self, x: FloatArray, on_atoms: bool) -> Values:
+        """The log of the stretch of outer values that a slice at x may stand for."""
+        if on_atoms:
+            return 0.0
+        return self._frame.log_slope(x, self._frame.t(x))
+
+    def _crossings(self, x: FloatArray) -> FloatArray:
+        """Where the other sweep's ridge crosses each slice, and the valleys between."""
+        inner, outer = self._guide
+        if not inner.size:
+            return np.empty((len(x), 0))
+        rows = []
+        for value in x:
+            gap = outer - value
+            at = np.flatnonzero(gap[:-1] * gap[1:] < 0)
+            found = inner[at] + (inner[at + 1] - inner[at]) * gap[at] / (gap[at] - gap[at + 1])
+            if not 0 < found.size <= _MOST_CROSSINGS:
+                found = inner[[abs(gap).argmin()]]
+            rows.append(np.append(found, (found[:-1] + found[1:]) / 2))
+        return padded(rows)
+
+    def _rough(self, x: FloatArray, _: Values = None) -> FloatArray:
+        return np.concatenate([np.empty(0), *(part.rough for part in self.slices(x, False))])
+
+    def _search(self, other: "Sweep | None") -> Peaks:
+        """The marginal's peaks. A bumpy line through the highest calls for a finer search."""
+        points = self.axis.scan(_OUTER_SCAN)
+        if other is not None:
+            points = np.append(points, other.summits())
+        peaks = find_peaks(self._rough, self._frame, points[None])
+        if peaks.x.size and not self.view.model.proper and self._level(peaks):
+            raise self._divergence()
+        if peaks.x.size:
+            tops = next(self.slices(peaks.x[:8], False))
+            self._hints = np.union1d(self._hints, tops.peaks.x)
+            if tops.peaks.x.size and tops.dense[tops.peaks.owner[0]] == 0:
+                # Most slices need the panels that the highest needs. That spares their rejects.
+                pieces = tops.curves.pieces
+                cuts = pieces.left[pieces.owner == 0][1:]
+                self._cuts = cuts[abs(cuts) < 0.6].tolist() if cuts.size < 6 else []
+                outer, inner = (self._bumps(peaks.x[0], tops.peaks.x[0], way) for way in (0, 1))
+                self._hints = np.union1d(self._hints, inner)
+                if outer.size or inner.size:
+                    points = np.concatenate([points, outer, peaks.x])
+                    peaks = find_peaks(self._rough, self._frame, points[None])
+        self._top = peaks.highest(1).item()
+        return peaks
+
+    def _level(self, peaks: Peaks) -> bool:
+        """Whether the density is still at its top far out, where rounding would hide the rest."""
+        far = np.array([-1e10, -1e8, 1e8, 1e10])
+        far = far[np.isinf([self.axis.low, self.axis.high]).repeat(2)]
+        part = next(self.slices(np.append(peaks.x[0], far), False))
+        crests = part.peaks._replace(log_mass=part.peaks.log_mass - np.log(part.peaks.width))
+        heights = part.with_atoms(crests.highest(part.dense.size))
+        return bool((abs(heights[1:] - heights[0]) < 2).reshape(-1, 2).all(axis=1).any())
+
+    def _bumps(self, x: float, y: float, way: int) -> FloatArray:
+        """A scan that resolves the outer (0) or the inner (1) line through a point, if bumpy."""
+        axis = self.view.inner_axes(np.array([x]))[0] if way else self.axis
+        for count in (_LINE_SCAN, 10 * _LINE_SCAN):
+            line = axis.scan(count)
+            point = [np.full(line.shape, x), np.full(line.shape, y)]
+            point[way] = line
+            heights = self.view.log_density(*point, atoms=(False, False))
+            tops = local_maxima(heights, 1e-9 * (1 + abs(np.nan_to_num(heights, neginf=0))))
+            if tops.size * _POINTS_PER_PEAK < count:
+                break
+        if tops.size < 2:
+            return np.empty(0)
+        return np.append(axis.scan(_POINTS_PER_PEAK * tops.size), line[tops])
+
+    def _masses(self, x: FloatArray, on_atoms: bool) -> FloatArray:
+        logs = [np.empty(0)]
+        for part in self.slices(x, on_atoms):
+            extent = self._log_extent(part.x, on_atoms)
+            weight = part.rough + extent
+            self._top = max(self._top, weight.max()) if on_atoms else self._top
+            log, error = part.total
+            # One slice of a density may be infinite, as at the tip of a funnel.
+            if np.sum((log == np.inf) & (weight > self._top - 25)) > (not on_atoms):
+                raise self._divergence()
+            logs.append(np.where(log == np.inf, part.rough, log))
+            self._errors.append(np.array([part.x, log, error, np.full(log.shape, on_atoms)]))
+            peaks = part.curves.peaks
+            rows = part.dense[peaks.owner]
+            mass = (weight - part.rough)[rows] + peaks.log_mass
+            self._ridge.append(np.array([part.x[rows], peaks.x, mass]))
+            heavy = part.atom_logs.T + extent > self._top - _NEGLIGIBLE
+            self.inner_atoms = np.union1d(self.inner_atoms, part.atoms[heavy.T])
+        return np.concatenate(logs)
+
+    def _error(self) -> float:
+        """The slices' errors, averaged by their share of the mass."""
+        x, log, error, on_atoms = np.hstack([np.empty((4, 0)), *self._errors])
+        dense = np.flatnonzero(on_atoms == 0)
+        dense = dense[np.argsort(x[dense])]
+        if dense.size:
+            log[dense] += np.log(np.gradient(x[dense]))
+        log[~np.isfinite(log)] = -np.inf
+        return float(np.nansum(np.exp(log - log_sum_exp(log)) * error))
+
+    def main_ridge(self) -> FloatArray:
+        """The outer and the inner place of each slice's highest peak, where that has weight."""
+        ridge = np.hstack(self._ridge)
+        ridge = ridge[:, ridge[2] > self._top - _NEGLIGIBLE]
+        ridge = ridge[:, np.lexsort((-ridge[2], ridge[0]))]
+        return ridge[:2, np.unique(ridge[0], return_index=True)[1]]
+
+    def summits(self) -> FloatArray:
+        """Inner values at which there is mass: by the outer peaks, and spread along the ridge."""
+        outer, inner, mass = np.hstack(self._ridge)
+        places = [] if self.curves is None else self.curves.peaks.x
+        near = [inner[outer == outer[abs(outer - x).argmin()]] for x in places if outer.size]
+        heavy = np.sort(inner[mass > mass.max(initial=-np.inf) - 25])
+        return np.concatenate([*near, heavy[:: max(1, heavy.size // 8)]])
