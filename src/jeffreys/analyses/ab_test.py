@@ -1,0 +1,238 @@
+"""Does a variant convert differently from its control, and which of the two should be shipped?"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, cast
+
+import numpy as np
+
+from jeffreys.analyses import counting, informed
+from jeffreys.analyses.base import ALTERNATIVES, Alternative, Analysis, Layout, Names, runs
+from jeffreys.analyses.kernels import odds_ratio
+from jeffreys.analyses.kernels.two_arms import Arms
+from jeffreys.analyses.running import Applied, Source, run
+from jeffreys.analyses.tally import Tally
+from jeffreys.errors import require_choice
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics.arrays import LogValue, Values, unwrap
+from jeffreys.phrases import Phrase, join
+from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.posteriors.marginal import Marginal
+from jeffreys.priors.real_line import Normal
+from jeffreys.priors.updating import updated
+from jeffreys.results import Counts, Table
+
+_STANDARD = Normal(0, 1)
+_GROUPS = (Phrase("variant", "Variante"), Phrase("control", "Kontrolle"))
+
+
+class TwoArms(NamedTuple):
+    successes: Values
+    trials: Values
+    control_successes: Values
+    control_trials: Values
+
+    def arms(self) -> Arms:
+        up, trials, control_up, control_trials = self
+        return Arms(up, trials - up, control_up, control_trials - control_up)
+
+
+class ABFactor(BayesFactor):
+    """A Bayes factor with the decision between the arms.
+
+    The decision takes the arms to differ, with the whole prior on both sides, whatever
+    `alternative` is. A loss is the expected shortfall in the probability of a success.
+    """
+
+    @property
+    def _applied(self) -> Applied[TwoArms]:
+        return cast(Applied[TwoArms], self.question)
+
+    @cached_property
+    def _decision(self) -> list[Values]:
+        analysis, answered = cast(ABTest, self._applied.analysis), ~np.isnan(self.log_bf10)
+        arms = Arms(*(np.where(answered, count, 0.0)[()] for count in self._applied.values.arms()))
+        found = odds_ratio.decision(arms, analysis.prior, analysis.baseline)
+        return [unwrap(np.where(answered, values, np.nan)) for values in found]
+
+    @property
+    def probability_better(self) -> Values:
+        """The posterior probability that the variant's success probability is the higher one."""
+        return self._decision[0]
+
+    @property
+    def expected_loss_variant(self) -> Values:
+        """Of shipping the variant: the posterior mean of max(p(control) − p(variant), 0)."""
+        return self._decision[1]
+
+    @property
+    def expected_loss_control(self) -> Values:
+        """Of keeping the control: the posterior mean of max(p(variant) − p(control), 0)."""
+        return self._decision[2]
+
+    def members(self) -> dict[str, Any]:
+        names = ("probability_better", "expected_loss_variant", "expected_loss_control")
+        return super().members() | dict(zip(names, self._decision, strict=True))
+
+    def reading(self) -> Phrase:
+        if np.ndim(self.log_bf10):
+            return super().reading()
+        first, second = counting.two_groups(self._applied.source.names, _GROUPS)
+        decision = Phrase(
+            "If the arms differ, the probability of p({a}) > p({b}) is {p}.",
+            "Falls sich die Gruppen unterscheiden, hat p({a}) > p({b}) die Wahrscheinlichkeit {p}.",
+            a=first,
+            b=second,
+            p=_probability(self.probability_better),
+        )
+        return join([super().reading(), decision], " ")
+
+    def tables(self) -> Sequence[Table]:
+        first, second = counting.two_groups(self._applied.source.names, _GROUPS)
+        loss = ("expected loss of shipping {arm}", "erwarteter Verlust bei Wahl von {arm}")
+        labels = (
+            Phrase("P({a} is better)", "P({a} ist besser)", a=first),
+            *(Phrase(*loss, arm=arm) for arm in (first, second)),
+        )
+        title = Phrase("Decision", "Entscheidung")
+        note = Phrase(
+            "Given that the arms differ, in either direction. A loss is in successes per trial.",
+            "Unter der Annahme eines Unterschieds in beliebiger Richtung. Ein Verlust zählt in "
+            "Erfolgen pro Versuch.",
+        )
+        (factors,) = super().tables()
+        columns = [np.ravel(values)[: len(factors.rows)] for values in self._decision]
+        cells = [(_probability(p), *losses) for p, *losses in zip(*columns, strict=True)]
+        if not np.ndim(self.log_bf10):
+            return [factors, Table(title, (), list(zip(labels, cells[0], strict=True)), note)]
+        rows = [(row[0], *found) for row, found in zip(factors.rows, cells, strict=True)]
+        return [factors, Table(title, ("", *labels), rows, note)]
+
+
+def _probability(value: float) -> object:
+    """Never rounded up to a certainty."""
+    return Phrase("> {p}", p=0.9999) if value > 0.9999 else value
+
+
+@dataclass(frozen=True)
+class ABTest(Analysis[TwoArms]):
+    prior: Any = _STANDARD
+    baseline: Any = _STANDARD
+    alternative: Alternative = "two-sided"
+
+    name = "ab_test"
+    layouts = (
+        Layout(("value",), ("group",), binary=("value",)),
+        Layout(("successes", "trials"), ("group",), counts=("successes", "trials")),
+    )
+    references = (
+        "Gronau, Q. F., Raj, K. N. A., & Wagenmakers, E.-J. (2021). Informed Bayesian inference "
+        "for the A/B test. Journal of Statistical Software, 100(17), 1-39.",
+    )
+    result_type = ABFactor
+
+    def __post_init__(self) -> None:
+        require_choice("alternative", self.alternative, ALTERNATIVES)
+        for name in ("prior", "baseline"):
+            object.__setattr__(self, name, informed.prior_on(getattr(self, name), name))
+
+    def statistics(self, tally: Tally) -> TwoArms:
+        return TwoArms(
+            *counting.tallied_trials(tally.arm(0)), *counting.tallied_trials(tally.arm(1))
+        )
+
+    def faults(self, statistics: TwoArms) -> Iterable[tuple[Values, str]]:
+        return counting.trial_faults(statistics[:2], statistics[2:])
+
+    def log_bf(self, statistics: TwoArms) -> LogValue:
+        within = informed.side(self.alternative)
+        return odds_ratio.log_bf(statistics.arms(), self.prior, self.baseline, within)
+
+    def posterior(self, statistics: TwoArms, names: Names) -> Posterior:
+        within = informed.side(self.alternative)
+        curve = odds_ratio.likelihood(statistics.arms(), self.baseline, within)
+        prior = informed.cut(self.prior, within)
+        label = counting.contrast(counting.LOG_ODDS_RATIO, counting.two_groups(names, _GROUPS))
+        return Marginal(
+            updated(prior, curve), "log_odds_ratio", Fit(method="quadrature", prior=prior), label
+        )
+
+    def title(self) -> Phrase:
+        return Phrase("A/B test", "A/B-Test")
+
+    def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
+        return counting.compared(Phrase("p"), counting.two_groups(names, _GROUPS), self.alternative)
+
+    def prior_phrase(self) -> Phrase:
+        effect = Phrase("log odds ratio ~ {law}", "Log-Odds-Ratio ~ {law}", law=self.prior.phrase())
+        return Phrase(
+            "{effect}; mean log odds ~ {law}",
+            "{effect}; mittlere Log-Odds ~ {law}",
+            effect=informed.on_side(effect, self.alternative),
+            law=self.baseline.phrase(),
+        )
+
+    def methods(self) -> Phrase:
+        return Phrase(
+            "The successes in the two arms were modelled as binomial, with log odds β + ψ/2 and "
+            "β − ψ/2 (Gronau, Raj & Wagenmakers, 2021). The Bayes factor compares H1 against a log "
+            "odds ratio of ψ = 0, and was computed by quadrature. Priors: {prior}.",
+            "Die Erfolge der beiden Gruppen wurden als binomialverteilt modelliert, mit den "
+            "Log-Odds β + ψ/2 und β − ψ/2 (Gronau, Raj & Wagenmakers, 2021). Der Bayes-Faktor "
+            "vergleicht H1 mit einer Log-Odds-Ratio von ψ = 0 und wurde durch Quadratur berechnet. "
+            "Priors: {prior}.",
+            prior=self.prior_phrase(),
+        )
+
+    def width(self) -> float | None:
+        width: float | None = self.prior.width
+        return width
+
+    def with_width(self, width: Values) -> Self:
+        return replace(self, prior=self.prior.with_width(width))
+
+    def observed(self, statistics: TwoArms, names: Names) -> Counts:
+        groups = counting.two_groups(names, _GROUPS)
+        return Counts(groups, counting.OUTCOMES, np.reshape(statistics.arms(), (2, 2)))
+
+
+@runs(ABTest)
+def ab_test(
+    successes: Any,
+    trials: Any,
+    control_successes: Any,
+    control_trials: Any,
+    *,
+    prior: Any = _STANDARD,
+    baseline: Any = _STANDARD,
+    alternative: Alternative = "two-sided",
+) -> ABFactor:
+    """Test whether a variant's probability of success differs from its control's.
+
+    Parameters
+    ----------
+    successes, trials, control_successes, control_trials
+        Whole numbers. Arrays are a batch of separate tests.
+    prior
+        The law of the log odds ratio, variant over control, under H1.
+    baseline
+        The law of the mean of the two log odds, under both hypotheses.
+    alternative
+        `"greater"` says that the variant is the better arm.
+
+    Returns
+    -------
+    BayesFactor
+        Its `posterior` is that of the log odds ratio. It also has `probability_better`,
+        `expected_loss_variant` and `expected_loss_control`.
+    """
+    analysis = ABTest(prior, baseline, alternative)
+    given = (successes, trials, control_successes, control_trials)
+    statistics = TwoArms(*map(counting.whole, TwoArms._fields, given))
+    counting.require_aligned(
+        **statistics._asdict(), prior=analysis.prior, baseline=analysis.baseline
+    )
+    counting.require_at_most("", *statistics[:2])
+    counting.require_at_most("control_", *statistics[2:])
+    return cast(ABFactor, run(analysis, statistics, Source()))

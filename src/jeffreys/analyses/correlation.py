@@ -1,0 +1,316 @@
+"""Are two measurements correlated? Pearson's ρ, or Kendall's τ."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from jeffreys.analyses import counting, informed
+from jeffreys.analyses.base import (
+    ALTERNATIVES,
+    SIGNS,
+    Alternative,
+    Analysis,
+    Layout,
+    Names,
+    NanPolicy,
+    runs,
+)
+from jeffreys.analyses.kernels import concordance, kendall, pearson
+from jeffreys.analyses.running import Source, run
+from jeffreys.analyses.tally import Tally
+from jeffreys.errors import InputError, require_choice
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, floats, require
+from jeffreys.numerics.chebyshev import tabulated
+from jeffreys.phrases import Phrase
+from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.posteriors.marginal import Marginal
+from jeffreys.priors.base import shown
+from jeffreys.priors.derived import Transformed
+from jeffreys.priors.improper import Flat
+from jeffreys.priors.updating import Curve, updated
+
+Method = Literal["pearson", "kendall"]
+_KERNELS = {"pearson": pearson, "kendall": kendall}
+CLOSE = 1e-5  # Nearer than this to ±1, sums of products no longer give 1 − |r| its digits.
+
+
+class Association(NamedTuple):
+    r: Values
+    n: Values
+
+
+class CloseAssociation(NamedTuple):
+    """With Fisher's z = atanh r, taken from the residuals."""
+
+    r: Values
+    n: Values
+    z: Values
+
+
+Statistics = Association | CloseAssociation
+
+
+@dataclass(frozen=True)
+class Correlation(Analysis[Statistics]):
+    method: Method = "pearson"
+    kappa: Values = 1
+    prior: Any = None
+    alternative: Alternative = "two-sided"
+
+    name = "correlation"
+    layouts = (Layout(("x", "y")),)
+
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, _KERNELS)
+        require_choice("alternative", self.alternative, ALTERNATIVES)
+        kappa = floats("kappa", self.kappa)[()]
+        require("kappa", kappa, (kappa >= 1e-12) & (kappa <= 1e6), "positive (from 1e-12 to 1e6)")
+        object.__setattr__(self, "kappa", kappa)
+        if self.prior is not None:
+            if np.any(kappa != 1):
+                raise InputError("kappa is the width of the default prior. Give kappa or prior.")
+            object.__setattr__(self, "prior", informed.prior_on(self.prior, "prior", (-1, 1)))
+
+    @property
+    def references(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (_KERNELS[self.method].PAPER,)
+
+    @property
+    def mergeable(self) -> bool:
+        return self.method == "pearson"
+
+    @np.errstate(all="ignore")
+    def statistics(self, tally: Tally) -> Statistics:
+        (xx, xy), (_, yy) = tally.products
+        r = xy / np.sqrt(xx) / np.sqrt(yy)
+        # What rounding the data alone leaves of each column's spread.
+        x_noise, y_noise = (
+            tally.count * (2 * EPSILON * mean) ** 2 / tally.products[i][i]
+            for i, mean in enumerate(tally.means)
+        )
+        perfect = 1 - abs(r) <= 16 * EPSILON + x_noise + y_noise
+        r = np.where((x_noise < 1) & (y_noise < 1), np.where(perfect, np.sign(r), r), np.nan)
+        return Association(r[()], tally.count)
+
+    @np.errstate(all="ignore")
+    def statistics_of_rows(self, *columns: FloatArray) -> Statistics:
+        if self.method == "kendall":
+            return Association(*concordance.tau_b(*columns))
+        tally = Tally.of(*columns)
+        found = self.statistics(tally)
+        if not np.any((abs(found.r) > 1 - CLOSE) & (abs(found.r) < 1)):
+            return found
+        (xx, xy), (_, yy) = tally.products
+        x, y = (c - np.expand_dims(m, -1) for c, m in zip(columns, tally.means, strict=True))
+        (_, left), (_, unexplained) = Tally.of(x, y - np.expand_dims(xy / xx, -1) * x).products
+        z = np.arcsinh(found.r / np.sqrt((unexplained - left**2 / xx) / yy))
+        return CloseAssociation(*found, z)
+
+    def running_statistics(self, x: FloatArray, y: FloatArray) -> Association:
+        """Kendall's statistics after each of the complete pairs."""
+        return Association(*concordance.running_tau_b(x, y))
+
+    def faults(self, statistics: Statistics) -> Iterable[tuple[Values, str]]:
+        r, n = statistics.r, statistics.n
+        few = np.logical_not(n + np.zeros(r.shape) >= 3) if r.ndim else ~(n >= 3)
+        yield few, "A correlation needs at least three complete pairs."
+        yield (
+            (r != r) & ~few,
+            "A variable is constant, or r is missing, so there is no correlation.",
+        )
+        if self.method == "pearson":
+            yield (
+                (abs(r) == 1) & ~few,
+                (
+                    "The correlation is perfect (r = ±1), which the model does not allow. Check "
+                    'that one variable is not computed from the other, or use method="kendall".'
+                ),
+            )
+
+    def observed_effect(self, statistics: Statistics) -> Values:
+        """What the kernel takes: Fisher's z of r, or tau itself."""
+        if isinstance(statistics, CloseAssociation):
+            return statistics.z
+        return np.arctanh(statistics.r) if self.method == "pearson" else statistics.r
+
+    def log_bf(self, statistics: Statistics) -> LogValue:
+        if self.prior is not None:
+            within = informed.side(self.alternative)
+            return informed.log_bf(self.prior, self._likelihood(statistics), within)
+        effect, n = self.observed_effect(statistics), statistics.n
+        effect = -effect if self.alternative == "less" else effect
+        positive = self.alternative != "two-sided"
+        kernel = partial(_KERNELS[self.method].log_bf, alpha=1 / self.kappa, positive=positive)
+        if (
+            effect.size > 1
+            and not self.kappa.ndim
+            and n.shape in ((), effect.shape)
+            and not np.ptp(n)
+        ):
+            # In this variable the log Bayes factor bends about as much near zero as far from it.
+            root = np.sqrt(n.flat[0])
+            table = tabulated(
+                lambda u: kernel(np.sinh(u) / root, n.flat[0]), np.arcsinh(effect * root).ravel()
+            )
+            return LogValue(*(part.reshape(effect.shape) for part in table))
+        value: LogValue = kernel(effect, n)
+        return value
+
+    def _likelihood(self, statistics: Statistics) -> Curve:
+        curve: Curve = _KERNELS[self.method].likelihood(
+            self.observed_effect(statistics), statistics.n
+        )
+        return curve
+
+    def posterior(self, statistics: Statistics, names: Names) -> Posterior:
+        within, kernel = informed.side(self.alternative), _KERNELS[self.method]
+        if self.prior is not None:
+            prior = informed.cut(self.prior, within)
+            law = updated(prior, self._likelihood(statistics))
+        else:
+            before = pearson.prior(1 / self.kappa)
+            after = kernel.posterior(self.observed_effect(statistics), statistics.n, 1 / self.kappa)
+            prior, law = (
+                Transformed(updated(Flat(*within), curve), *kernel.FROM_Z)
+                for curve in (before, after)
+            )
+        name = "rho" if self.method == "pearson" else "tau"
+        return Marginal(law, name, Fit(method="quadrature", prior=prior), self._symbol(names))
+
+    def _symbol(self, names: Names) -> Phrase:
+        of = f"({', '.join(names.numbers)})" if names.numbers else ""
+        return Phrase("ρ{of}" if self.method == "pearson" else "τ{of}", of=of)
+
+    def title(self) -> Phrase:
+        return Phrase("{who} correlation", "Korrelation nach {who}", who=self.method.title())
+
+    def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
+        h1, h0 = (
+            Phrase("{effect} {sign} 0", effect=self._symbol(names), sign=sign)
+            for sign in (SIGNS[self.alternative], "=")
+        )
+        return h1, h0
+
+    def prior_phrase(self) -> Phrase:
+        if self.prior is not None:
+            prior = Phrase(
+                "{effect} ~ {law}", effect=self._symbol(Names()), law=self.prior.phrase()
+            )
+        else:
+            prior = Phrase(
+                "{effect} ~ stretched beta of width κ = {kappa}",
+                "{effect} ~ gestreckte Beta-Verteilung der Breite κ = {kappa}",
+                effect="ρ" if self.method == "pearson" else "sin(πτ/2)",
+                kappa=shown(self.kappa),
+            )
+        return informed.on_side(prior, self.alternative)
+
+    def methods(self) -> Phrase:
+        if self.method == "pearson":
+            return Phrase(
+                "The pairs were modelled as bivariate normal. The Bayes factor compares H1, with "
+                "{prior}, against ρ = 0, by the exact likelihood of r (Ly, Marsman & Wagenmakers, "
+                "2018).",
+                "Die Paare wurden als bivariat normalverteilt modelliert. Der Bayes-Faktor "
+                "vergleicht H1 ({prior}) mit ρ = 0, anhand der exakten Likelihood von r (Ly, "
+                "Marsman & Wagenmakers, 2018).",
+                prior=self.prior_phrase(),
+            )
+        return Phrase(
+            "The Bayes factor compares H1, with {prior}, against τ = 0, by the large-sample normal "
+            "law of Kendall's tau-b (van Doorn, Ly, Marsman & Wagenmakers, 2018).",
+            "Der Bayes-Faktor vergleicht H1 ({prior}) mit τ = 0, anhand der asymptotischen "
+            "Normalverteilung von Kendalls Tau-b (van Doorn, Ly, Marsman & Wagenmakers, 2018).",
+            prior=self.prior_phrase(),
+        )
+
+    def width(self) -> float | None:
+        if self.prior is None:
+            return None if self.kappa.ndim else float(self.kappa)
+        width: float | None = self.prior.width
+        return width
+
+    def with_width(self, width: Values) -> Self:
+        if self.prior is None:
+            return replace(self, kappa=width)
+        return replace(self, prior=self.prior.with_width(width))
+
+    def width_name(self) -> Phrase:
+        return Phrase("κ") if self.prior is None else super().width_name()
+
+    def shown(self, statistics: Statistics) -> dict[str, Values]:
+        return {"r" if self.method == "pearson" else "tau": statistics.r, "n": statistics.n}
+
+
+@runs(Correlation)
+def correlation(
+    x: Any,
+    y: Any,
+    *,
+    method: Method = "pearson",
+    kappa: Any = 1,
+    prior: Any = None,
+    alternative: Alternative = "two-sided",
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "omit",
+) -> BayesFactor:
+    """Test whether paired measurements are correlated.
+
+    Parameters
+    ----------
+    x, y
+        Measurements, paired by position along `axis`. Other axes are a batch of separate tests.
+    method
+        `"pearson"`, or `"kendall"` for the rank correlation tau-b.
+    kappa
+        The default prior's width: ρ, or sin(πτ/2), is Beta(1/kappa, 1/kappa) stretched to (−1, 1).
+    prior
+        In place of `kappa`, any law of ρ or τ from −1 to 1.
+    alternative
+        `"greater"` is a positive correlation, `"less"` a negative one.
+    axis, nan_policy
+        As in `scipy.stats`. By default, a pair with a missing value is left out.
+
+    Returns
+    -------
+    BayesFactor
+        Its `posterior` is that of ρ or τ.
+    """
+    analysis = Correlation(method, kappa, prior, alternative)
+    x, y = np.broadcast_arrays(floats("x", x), floats("y", y))
+    statistics = analysis.statistics_of_rows(x, y)
+    return run(
+        analysis, statistics, Source(n_used=statistics.n, n_dropped=x.shape[-1] - statistics.n)
+    )
+
+
+@runs(Correlation)
+def correlation_from_stats(
+    r: Any,
+    n: Any,
+    *,
+    method: Method = "pearson",
+    kappa: Any = 1,
+    prior: Any = None,
+    alternative: Alternative = "two-sided",
+) -> BayesFactor:
+    """`correlation`, from a reported coefficient.
+
+    Parameters
+    ----------
+    r
+        Pearson's r, or Kendall's tau-b. Arrays are a batch of separate tests.
+    n
+        The number of pairs, three or more.
+    method, kappa, prior, alternative
+        As in `correlation`.
+    """
+    analysis = Correlation(method, kappa, prior, alternative)
+    statistics = Association(floats("r", r)[()], counting.whole("n", n))
+    require("r", statistics.r, ~(abs(statistics.r) > 1), "from -1 to 1")
+    counting.require_aligned(**statistics._asdict(), kappa=analysis.kappa, prior=analysis.prior)
+    return run(analysis, statistics, Source(call=("correlation_from_stats", "")))

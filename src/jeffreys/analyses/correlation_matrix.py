@@ -1,0 +1,273 @@
+"""The Bayes factors of all pairs of a table's columns."""
+
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jeffreys.analyses.base import Alternative, Names
+from jeffreys.analyses.correlation import (
+    CLOSE,
+    Association,
+    CloseAssociation,
+    Correlation,
+    Method,
+    Statistics,
+)
+from jeffreys.analyses.running import Source, run
+from jeffreys.errors import InputError
+from jeffreys.evidence import wording
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics.arrays import FloatArray, Values, chunks, floats
+from jeffreys.phrases import Digits, Phrase, Ratio, join
+from jeffreys.results import Background, Result, Scatter, Table
+from jeffreys.tables.frames import Frame, column_names, nearest, notices_of
+
+MOST_COLUMNS = 5000
+_MOST_ROWS_SHOWN = 45
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CorrelationMatrix(Result):
+    """`r`, `n`, `log_bf10`, `bf10` and `error` are square arrays in the order of `names`.
+
+    `matrix["a", "b"]` is one pair's `BayesFactor`, and `pairs` is the batch of all pairs above
+    the diagonal, row by row. The diagonal has no Bayes factor, and is NaN.
+    """
+
+    names: tuple[str, ...]
+    pairs: BayesFactor
+    analysis: Correlation
+    columns: FloatArray
+
+    @cached_property
+    def _places(self) -> tuple[Values, ...]:
+        return np.triu_indices(len(self.names), 1)
+
+    def _square(self, values: Values, diagonal: Values = np.nan) -> Values:
+        square = np.diag(np.full(len(self.names), diagonal))
+        square[self._places] = square.T[self._places] = values
+        return square
+
+    @property
+    def _coefficients(self) -> tuple[str, Values]:
+        return next(iter(self.pairs.statistics.items()))
+
+    @property
+    def r(self) -> Values:
+        """Pearson's r, or Kendall's tau-b."""
+        return self._square(self._coefficients[1], 1.0)
+
+    @property
+    def n(self) -> Values:
+        return self._square(self.pairs.n_used, np.sum(~np.isnan(self.columns), axis=1))
+
+    @property
+    def log_bf10(self) -> Values:
+        return self._square(self.pairs.log_bf10)
+
+    @property
+    def bf10(self) -> Values:
+        return self._square(self.pairs.bf10)
+
+    @property
+    def error(self) -> Values:
+        return self._square(self.pairs.error)
+
+    def __getitem__(self, pair: tuple[Any, Any]) -> BayesFactor:
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            raise InputError(
+                f"Name two columns, as in matrix[{self.names[0]!r}, {self.names[1]!r}]."
+            )
+        first, second = names = tuple(map(str, pair))
+        for name in names:
+            if name not in self.names:
+                raise InputError(f"The matrix has no column {name!r}. {nearest(name, self.names)}")
+        x, y = (self.columns[self.names.index(name)] for name in names)
+        statistics = self.analysis.statistics_of_rows(x, y)
+        complete = ~np.isnan(x + y)
+        source = Source(
+            Names(names),
+            ("correlation", f"data[{first!r}], data[{second!r}]"),
+            lambda: Scatter(first, second, x[complete], y[complete]),
+            statistics.n,
+            len(x) - statistics.n,
+        )
+        return run(self.analysis, statistics, source).noting(*self.origin.notices)
+
+    def title(self) -> Phrase:
+        return Phrase(
+            "Correlation matrix ({who})",
+            "Korrelationsmatrix ({who})",
+            who=self.analysis.method.title(),
+        )
+
+    def reading(self) -> Phrase:
+        return self.pairs.reading()
+
+    def tables(self) -> Sequence[Table]:
+        pairs, (symbol, r) = self.pairs, self._coefficients
+        shown, note = np.arange(r.size), None
+        if r.size > _MOST_ROWS_SHOWN:
+            shown = np.argsort(-pairs.log_bf10, kind="stable")[:_MOST_ROWS_SHOWN]
+            note = Phrase(
+                "The {shown} largest of {size} Bayes factors; to_frame() has them all.",
+                "Die {shown} größten von {size} Bayes-Faktoren; to_frame() enthält alle.",
+                shown=shown.size,
+                size=r.size,
+            )
+        rows = [
+            (
+                *(self.names[place[i]] for place in self._places),
+                r[i],
+                pairs.n_used[i],
+                Ratio(pairs.log_bf10[i]),
+                Digits(pairs.error[i], 1),
+                wording.verdict(pairs.log_bf10[i]),
+            )
+            for i in shown
+        ]
+        header = ("x", "y", symbol, "n", "BF10", wording.ERROR, wording.EVIDENCE)
+        return [Table(Phrase("Pairs", "Paare"), header, rows, note)]
+
+    def members(self) -> dict[str, Any]:
+        h1, h0 = self.analysis.hypotheses(Names())
+        squares = {name: getattr(self, name) for name in ("r", "n", "log_bf10", "bf10", "error")}
+        said = {"h1": h1, "h0": h0, "prior": self.analysis.prior_phrase()}
+        return {"names": list(self.names), **squares, **said, "coefficient": self.analysis.method}
+
+    def records(self) -> Mapping[str, Any]:
+        x, y = (np.array(self.names, object)[place] for place in self._places)
+        return {"x": x, "y": y, **self.pairs.records()}
+
+    def background(self) -> Background:
+        background = self.pairs.background()
+        pairwise = Phrase(
+            "Each pair used all rows that are complete for it. The Bayes factors are not corrected "
+            "for the number of pairs.",
+            "Jedes Paar nutzt alle Zeilen, die für dieses Paar vollständig sind. Die "
+            "Bayes-Faktoren sind nicht für die Zahl der Paare korrigiert.",
+        )
+        used = int(np.sum(np.sum(~np.isnan(self.columns), axis=0) > 1))
+        methods = join([background.methods, pairwise], " ")
+        return replace(
+            background, methods=methods, n_used=used, n_dropped=self.columns.shape[1] - used
+        )
+
+
+@np.errstate(all="ignore")
+def _by_products(columns: FloatArray, pairs: tuple[Values, ...]) -> tuple[Values, Values, Values]:
+    """Pearson's r and n by matrix products, and the pairs where those lose digits."""
+    present = ~np.isnan(columns)
+    means = np.nansum(columns, axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
+    moved, weights = np.where(present, columns - means, 0), present.astype(float)
+    if present.all():
+        weights = weights[:1]
+    n, sums, squares = (
+        np.broadcast_to(a @ weights.T, (len(columns),) * 2) for a in (weights, moved, moved * moved)
+    )
+    spread = squares - sums * sums / n
+    # A pair's rows may lie far from a column's mean, or hold one value only.
+    sound = (spread > 1e-3 * squares) & (spread > 1e-24 * n * means**2) & (spread > 1e-250)
+    r = (
+        ((moved @ moved.T) - sums * sums.T / n)[pairs]
+        / np.sqrt(spread[pairs])
+        / np.sqrt(spread.T[pairs])
+    )
+    return (
+        r,
+        n[pairs],
+        ~(sound & sound.T)[pairs] | ~(abs(r) < 1 - CLOSE) | (squares + squares.T == np.inf)[pairs],
+    )
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _statistics(analysis: Correlation, columns: FloatArray) -> Statistics:
+    first, second = pairs = np.triu_indices(len(columns), 1)
+    if analysis.method == "pearson":
+        r, n, doubtful = _by_products(columns, pairs)
+    else:
+        r, n, doubtful = np.zeros(first.size), np.zeros(first.size), np.ones(first.size, bool)
+    z, again = np.arctanh(r), np.flatnonzero(doubtful)
+    for part in chunks(again.size, max(1, 2**18 // max(columns.shape[1], 1))):
+        index = again[part]
+        found = analysis.statistics_of_rows(columns[first[index]], columns[second[index]])
+        r[index], n[index], z[index] = found.r, found.n, analysis.observed_effect(found)
+    return CloseAssociation(r, n, z) if analysis.method == "pearson" else Association(r, n)
+
+
+def _require_size(names: Sequence[str]) -> None:
+    if not 2 <= len(names) <= MOST_COLUMNS or len(set(names)) < len(names):
+        raise InputError(
+            f"A correlation matrix takes 2 to {MOST_COLUMNS} different numeric columns, but got "
+            f"{len(names)}: {reprlib.repr(list(names))}. Choose them with columns=."
+        )
+
+
+def _of_array(data: Any) -> dict[str, FloatArray]:
+    values = floats("data", data)
+    if values.ndim != 2:
+        raise InputError(
+            f"data must be a frame, or an array with a column for each variable, but has shape "
+            f"{values.shape}."
+        )
+    return {str(index): column for index, column in enumerate(values.T)}
+
+
+def correlation_matrix(
+    data: Any,
+    *,
+    columns: Iterable[Any] | None = None,
+    method: Method = "pearson",
+    kappa: float = 1,
+    prior: Any = None,
+    alternative: Alternative = "two-sided",
+) -> CorrelationMatrix:
+    """Test the correlation of every pair of columns.
+
+    Parameters
+    ----------
+    data
+        A frame, a dict of columns, or an array with a row for each case. Each pair uses all the
+        rows that are complete for it.
+    columns
+        Their names, or an array's positions. By default, all that are numeric.
+    method, kappa, prior, alternative
+        As in `correlation`.
+
+    Returns
+    -------
+    CorrelationMatrix
+        A pair without an answer, as with a constant column, is NaN.
+    """
+    analysis = Correlation(method, kappa, prior, alternative)
+    if analysis.kappa.ndim or getattr(analysis.prior, "shape", ()):
+        raise InputError("A correlation matrix takes one prior, not a batch of them.")
+    if isinstance(data, np.ndarray | list | tuple):
+        data = _of_array(data)
+    if isinstance(columns, str):
+        columns = [columns]
+    offered = column_names(data) if columns is None else [str(name) for name in columns]
+    _require_size(offered)
+    frame = Frame(data, offered)
+    names = tuple(name for name in offered if columns is not None or frame.is_measured(name))
+    _require_size(names)
+    values = np.array([frame.numbers(name) for name in names])
+    statistics = _statistics(analysis, values)
+    call = ("correlation_matrix", f"data, columns={list(names)!r}")
+    source = Source(call=call, n_used=statistics.n, n_dropped=values.shape[1] - statistics.n)
+    matrix = CorrelationMatrix(names, run(analysis, statistics, source), analysis, values)
+    notices = list(notices_of(data))
+    if len(names) < len(offered):
+        skipped = ", ".join(name for name in offered if name not in names)
+        notices.append(
+            Phrase(
+                "Left out, as not numeric: {names}.",
+                "Ausgelassen, da nicht numerisch: {names}.",
+                names=skipped,
+            )
+        )
+    return matrix.noting(*notices)

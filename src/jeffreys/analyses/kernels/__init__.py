@@ -1,0 +1,1 @@
+"""The numerical kernels of the tests on correlations and counts: arrays in, arrays out."""

@@ -1,0 +1,161 @@
+"""Do counts in categories follow the expected proportions?"""
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from jeffreys.analyses import counting
+from jeffreys.analyses.base import Analysis, Layout, Names, runs
+from jeffreys.analyses.kernels import tables
+from jeffreys.analyses.running import Source, run
+from jeffreys.analyses.tally import Tally
+from jeffreys.errors import InputError
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics.arrays import FloatArray, LogValue, Values, positive
+from jeffreys.phrases import Phrase
+from jeffreys.posteriors.base import Posterior
+from jeffreys.results import Counts
+
+
+class Categories(NamedTuple):
+    counts: FloatArray
+
+
+@dataclass(frozen=True)
+class Multinomial(Analysis[Categories]):
+    expected: Values = None
+    concentration: Values = 1
+
+    name = "multinomial"
+    layouts = (Layout(labels=("category",)), Layout(("count",), ("category",), counts=("count",)))
+    references = (
+        "Good, I. J. (1967). A Bayesian significance test for multinomial distributions. Journal "
+        "of the Royal Statistical Society B, 29(3), 399-431.",
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "concentration", positive("concentration", self.concentration))
+        if self.expected is not None:
+            object.__setattr__(self, "expected", positive("expected", self.expected))
+
+    @property
+    def computed_by(self) -> str:
+        return "conjugate"
+
+    def statistics(self, tally: Tally) -> Categories:
+        return Categories(counting.tallied(tally))
+
+    def faults(self, statistics: Categories) -> Iterable[tuple[Values, str]]:
+        total = np.einsum("...i->...", statistics.counts)
+        yield np.isnan(total), counting.MISSING
+        yield total == 0, "All counts are zero. A test needs at least one observation."
+
+    def _null(self, size: int) -> FloatArray:
+        weights = np.ones(size) if self.expected is None else self.expected
+        if weights.shape[-1:] != (size,):
+            raise InputError(
+                f"expected must have a value for each of the {size} categories, but has shape "
+                f"{weights.shape}."
+            )
+        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+    def _concentrations(self, counts: FloatArray) -> FloatArray:
+        counting.require_fits("concentration", self.concentration, "counts", counts, axes=1)
+        return np.asarray(self.concentration + np.zeros(counts.shape[-1]))
+
+    def log_bf(self, statistics: Categories) -> LogValue:
+        counts = statistics.counts
+        null, a = self._null(counts.shape[-1]), self._concentrations(counts)
+        counting.require_aligned(counts=counts, expected=null, concentration=a)
+        return tables.fit_log_bf(counts, null, a)
+
+    def posterior(self, statistics: Categories, names: Names) -> Posterior:
+        counts = statistics.counts + 0 * self._null(statistics.counts.shape[-1])
+        return counting.shares(counts, self._concentrations(counts), (-1,))
+
+    def title(self) -> Phrase:
+        return Phrase("Multinomial test", "Multinomialtest")
+
+    def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
+        if self.expected is None:
+            return (
+                Phrase("the proportions differ", "die Anteile sind verschieden"),
+                Phrase("the proportions are equal", "die Anteile sind gleich"),
+            )
+        null = counting.few(self._null(self.expected.shape[-1]))
+        p = Phrase("p({of})", of=counting.few(names.levels[0])) if names.levels else "p"
+        return Phrase("{p} ≠ ({null})", p=p, null=null), Phrase("{p} = ({null})", p=p, null=null)
+
+    def prior_phrase(self) -> Phrase:
+        return Phrase("p ~ Dirichlet({a})", a=counting.few(self.concentration))
+
+    def methods(self) -> Phrase:
+        return Phrase(
+            "The counts were modelled as multinomial with probabilities p. The Bayes factor "
+            "compares H1, with {prior}, against the expected proportions (Good, 1967).",
+            "Die Anzahlen wurden als multinomialverteilt mit den Wahrscheinlichkeiten p "
+            "modelliert. Der Bayes-Faktor vergleicht H1 ({prior}) mit den erwarteten Anteilen "
+            "(Good, 1967).",
+            prior=self.prior_phrase(),
+        )
+
+    def width(self) -> float | None:
+        return None if self.concentration.ndim else float(self.concentration)
+
+    def with_width(self, width: Values) -> Self:
+        return replace(self, concentration=np.expand_dims(width, -1))
+
+    def width_name(self) -> Phrase:
+        return counting.CONCENTRATION
+
+    def shown(self, statistics: Categories) -> dict[str, Values]:
+        return {"n": statistics.counts.sum(axis=-1)}
+
+    def observed(self, statistics: Categories, names: Names) -> Counts:
+        counts = statistics.counts
+        labels = names.levels[0] if names.levels else [str(i + 1) for i in range(len(counts))]
+        return Counts([Phrase("count", "Anzahl")], labels, counts[None])
+
+
+def _labelled(given: Any) -> tuple[Any, tuple[str, ...]]:
+    """The values and the labels of a dict or a pandas Series."""
+    if isinstance(given, Mapping):
+        return list(given.values()), tuple(map(str, given))
+    return given, tuple(map(str, given.index)) if hasattr(given, "iloc") and given.ndim == 1 else ()
+
+
+@runs(Multinomial)
+def multinomial(counts: Any, *, expected: Any = None, concentration: Any = 1) -> BayesFactor:
+    """Test whether counts in categories depart from expected proportions.
+
+    Parameters
+    ----------
+    counts
+        One for each category, on the last axis; or a dict or a pandas Series of them.
+    expected
+        Proportions or counts under H0, all positive, in the same order. By default, all equal.
+    concentration
+        Of the Dirichlet prior under H1: one number, or one for each category.
+
+    Returns
+    -------
+    BayesFactor
+        Its `posterior` is that of the categories' probabilities.
+    """
+    values, labels = _labelled(counts)
+    options = {}
+    for name, given in (("expected", expected), ("concentration", concentration)):
+        options[name], others = _labelled(given)
+        if labels and others and labels != others:
+            raise InputError(
+                f"counts has the labels {reprlib.repr(labels)}, but {name} has "
+                f"{reprlib.repr(others)}. Give both the same labels in the same order."
+            )
+    observed = counting.whole("counts", values)
+    if not observed.ndim or observed.shape[-1] < 2:
+        raise InputError(f"counts needs two or more categories, but is {reprlib.repr(counts)}.")
+    source = Source(Names(levels=(labels,) if labels else ()))
+    return run(Multinomial(**options), Categories(observed), source)

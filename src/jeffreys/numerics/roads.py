@@ -1,0 +1,112 @@
+"""Several roads to one value: a quick one for most elements, slower ones for the rest."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, chunks
+
+_IN_CACHE = 2**14
+
+
+class Road(NamedTuple):
+    """A kernel that reports its error, and how many numbers it holds for each element."""
+
+    kernel: Callable[..., LogValue]
+    nodes: int = 1
+
+
+def tolerance(log: Values) -> Values:
+    """Well under what is promised: a result may sum a few values, and large ones may cancel."""
+    return 3e-9 + 1e-11 * abs(log)
+
+
+def _good(value: LogValue) -> Values:
+    return (value.error <= tolerance(value.log)) & (abs(value.log) < np.inf)
+
+
+@np.errstate(all="ignore")
+def first_accurate(roads: Sequence[Road], *arrays: Values, axes: int = 0) -> LogValue:
+    """Each element's value from the first road that is accurate there, or else from the last.
+
+    The arrays broadcast, but for their last `axes` axes. A kernel gets each of them with no batch
+    axis or with one, and may overflow where it fails.
+    """
+    arrays = tuple(a if hasattr(a, "ndim") else np.float64(a) for a in arrays)
+    shapes = [array.shape[: array.ndim - axes] for array in arrays]
+    if not any(shapes):
+        for road in roads:
+            if _good(value := road.kernel(*arrays)):
+                break
+        return value
+    shape = np.broadcast_shapes(*shapes)
+    size = math.prod(shape)
+    flat = []
+    for array, own in zip(arrays, shapes, strict=True):
+        core = array.shape[len(own) :]
+        flat.append(np.broadcast_to(array, shape + core).reshape(size, *core) if own else array)
+    log, error = np.empty(size), np.empty(size)
+    left = np.arange(size)
+    for road in roads:
+        for part in chunks(left.size, max(_IN_CACHE // road.nodes, 4)):
+            index = part if left.size == size else left[part]
+            taken = (a[index] if own else a for a, own in zip(flat, shapes, strict=True))
+            log[index], error[index] = road.kernel(*taken)
+        left = np.flatnonzero(~_good(LogValue(log, error)))
+        if not left.size:
+            break
+    return LogValue(log.reshape(shape), error.reshape(shape))
+
+
+def log_sum(*terms: Values, error: Values = 0.0) -> LogValue:
+    """A sum of logarithms, with what rounding may have cost it."""
+    return LogValue(sum(terms), error + 8 * EPSILON * sum(map(abs, terms)))
+
+
+@cache
+def legendre(size: int) -> tuple[FloatArray, FloatArray]:
+    """Gauss's nodes and weights for the range from 0 to 1."""
+    nodes, weights = np.polynomial.legendre.leggauss(size)
+    return (nodes + 1) / 2, weights / 2
+
+
+@cache
+def hermite(size: int) -> tuple[FloatArray, FloatArray]:
+    """Gauss's nodes and weights for an integrand that is close to a standard normal curve."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(size)
+    return nodes, weights * np.exp(nodes**2 / 2)
+
+
+class RulePair(NamedTuple):
+    """A coarse rule and a fine one, side by side: their difference bounds the fine one's error.
+
+    `nodes` has a row for each dimension, and `weights` a row for each rule.
+    """
+
+    nodes: FloatArray
+    weights: FloatArray
+
+    def log_area(self, values: FloatArray) -> LogValue:
+        """From the integrand's values, with the nodes on the first axis."""
+        coarse, fine = self.weights @ values
+        return LogValue(np.log(fine), abs(coarse / fine - 1) + 1e-14)
+
+
+@cache
+def rule_pair(*axes: tuple[Callable[[int], tuple[FloatArray, FloatArray]], int, int]) -> RulePair:
+    """The product rules over axes, each given as (family, coarse size, fine size)."""
+    nodes, weights = [], []
+    for level in (0, 1):
+        places, shares = zip(*(family(sizes[level]) for family, *sizes in axes), strict=True)
+        nodes.append(np.reshape(np.meshgrid(*places), (len(axes), -1)))
+        weights.append(np.outer(np.eye(2)[level], np.prod(np.meshgrid(*shares), axis=0)))
+    return RulePair(np.hstack(nodes), np.hstack(weights))
+
+
+def side_by_side(*landmarks: FloatArray) -> FloatArray:
+    """Sets of landmarks, whose leading axes broadcast, as one set."""
+    shape = np.broadcast_shapes(*(points.shape[:-1] for points in landmarks))
+    return np.concatenate([np.broadcast_to(p, shape + p.shape[-1:]) for p in landmarks], axis=-1)
