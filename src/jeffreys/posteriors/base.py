@@ -21,6 +21,10 @@ METHODS = {
     "laplace": Phrase("Laplace's approximation", "Laplace-Näherung"),
     "monte-carlo": Phrase("Monte Carlo", "Monte Carlo"),
 }
+IMPROPER_PRIOR = (
+    "An improper prior gives no evidence and no Bayes factor, since its constant is arbitrary. "
+    "Choose a proper prior."
+)
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def log_marginal(prior: Prior, curve: Curve) -> LogValue:
         for index in range(size):
             law, one = prior.take(positions.flat[index]), curve.take(index, shape)
             log[index], error[index] = (
-                log_marginal(law, one) if one.landmarks else _meet(law, one)[1]
+                log_marginal(law, one) if one.landmarks else meet(law, one)[1]
             )
     else:
         shared = None if prior.shape or not prior.has_density else prior.landmarks()
@@ -107,7 +107,7 @@ def updated(prior: Prior, curve: Curve) -> Prior:
 
 def update_one(prior: Prior, curve: Curve) -> tuple[Prior, LogValue]:
     """The posterior law and the log evidence of one problem."""
-    law, evidence = _meet(prior, curve)
+    law, evidence = meet(prior, curve)
     if law is None:
         raise impossible(prior)
     return law, evidence
@@ -121,7 +121,8 @@ def impossible(prior: Prior) -> InputError:
 
 
 @np.errstate(all="ignore")
-def _meet(prior: Prior, curve: Curve) -> tuple[Prior | None, LogValue]:
+def meet(prior: Prior, curve: Curve, hints: Values = ()) -> tuple[Prior | None, LogValue]:
+    """One problem's posterior, or None where the data are impossible; and its log evidence."""
     laws: list[Prior] = []
     logs, error = [], 0.0
     values, log_weights = prior.atoms
@@ -133,7 +134,7 @@ def _meet(prior: Prior, curve: Curve) -> tuple[Prior | None, LogValue]:
         def log_f(theta: FloatArray) -> Values:
             return _times(prior, curve, theta)
 
-        marks = prior.landmarks()
+        marks = np.append(prior.landmarks(), hints)
         if curve.landmarks:
             points = np.append(marks, curve.landmarks(*curve.arguments))
         else:

@@ -1,0 +1,237 @@
+"""`posterior`: the most exact engine that applies, and what every posterior is told afterwards."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from jeffreys import likelihoods
+from jeffreys.engines import closed_joint
+from jeffreys.engines.one_parameter import fitted, solve
+from jeffreys.engines.reporting import background
+from jeffreys.errors import InputError, require_choice
+from jeffreys.likelihoods import Custom, Likelihood, as_likelihood
+from jeffreys.likelihoods.base import OneParameter
+from jeffreys.numerics import arrays
+from jeffreys.numerics.arrays import LogValue, Seed
+from jeffreys.posteriors.base import IMPROPER_PRIOR, METHODS, Fit, Posterior
+from jeffreys.posteriors.marginal import Marginal
+from jeffreys.priors import Dirichlet, NormalInverseGamma, Repeated
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "auto"
+    rtol: float | None = None
+    rng: Seed = None
+    executor: Any = None
+    start: Any = None
+
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, ("auto", *METHODS))
+        if self.rtol is not None:
+            arrays.single("rtol", arrays.positive("rtol", self.rtol))
+
+
+def posterior(
+    likelihood: Any,
+    prior: Any,
+    *,
+    method: str = "auto",
+    rtol: float | None = None,
+    rng: Seed = None,
+    executor: Any = None,
+    start: Any = None,
+) -> Posterior:
+    """The posterior of a likelihood's parameters, with its evidence.
+
+    Parameters
+    ----------
+    likelihood
+        One of `jeffreys.likelihoods`, or a function from named parameters to the log likelihood.
+    prior
+        One prior, or a dict from each parameter's name to its prior.
+    method
+        "conjugate", "quadrature", "laplace" or "monte-carlo". "auto" takes a closed form where
+        there is one, quadrature for one or two parameters, and Monte Carlo for more.
+    rtol
+        The error allowed on the log evidence: by default 1e-8 × max(1, |value|) for quadrature,
+        and 0.01 for Monte Carlo.
+    rng
+        The seed or generator for Monte Carlo. Without it, every run gives the same digits.
+    executor
+        A `concurrent.futures` executor or a Dask client, for a costly likelihood.
+    start
+        A dict of values near a peak of the posterior, or a list of them, to help the search.
+
+    Examples
+    --------
+    >>> posterior(likelihoods.Binomial(successes=1, trials=6), priors.Beta(1, 1)).mean()
+    0.25
+    """
+    return fit(as_likelihood(likelihood), prior, Settings(method, rtol, rng, executor, start))
+
+
+def fit(likelihood: Likelihood, prior: Any, settings: Settings) -> Posterior:
+    post = _run(likelihood, prior, settings)
+    post.fit = replace(
+        post.fit,
+        likelihood=likelihood,
+        refit=partial(_updated, post, settings),
+        predict=partial(_predicted, post, likelihood),
+        background=partial(background, post, prior, settings.method),
+    )
+    return post
+
+
+def named(likelihood: Likelihood, prior: Any) -> dict[Any, Any]:
+    """The priors by the names of their parameters."""
+    if isinstance(prior, Mapping):
+        return dict(prior)
+    if len(likelihood.names) == 1:
+        return {likelihood.names[0]: prior}
+    if len(likelihood.names) == 2 and isinstance(prior, NormalInverseGamma):
+        return {likelihood.names: prior}
+    raise InputError(
+        f"This likelihood has the parameters {list(likelihood.names) or '**'}, so the prior must be "
+        "a dict from each name to its prior."
+    )
+
+
+def _is_scalar(prior: Any) -> bool:
+    return not (isinstance(prior, Repeated | Dirichlet | NormalInverseGamma) or callable(prior))
+
+
+def sole_prior(likelihood: Likelihood, prior: Any, role: str = "prior") -> tuple[str, Any] | None:
+    """The name and the fitted prior, where the model has just one scalar parameter."""
+    if not isinstance(likelihood, OneParameter | Custom):
+        return None
+    priors = named(likelihood, prior)
+    if isinstance(likelihood, OneParameter) and len(priors) == 1:
+        if tuple(priors) != likelihood.names:
+            raise InputError(
+                f"The parameter is {likelihood.names[0]!r}, not {next(iter(priors))!r}."
+            )
+    elif len(priors) != 1 or not _is_scalar(*priors.values()):
+        return None
+    ((name, given),) = priors.items()
+    return name, fitted(given, likelihood, name, role)
+
+
+def _run(likelihood: Likelihood, prior: Any, settings: Settings) -> Posterior:
+    exact = settings.method not in ("laplace", "monte-carlo")
+    if exact and (sole := sole_prior(likelihood, prior)):
+        return _one_parameter(likelihood, *sole, settings)
+    if settings.method in ("auto", "conjugate"):
+        closed: Posterior | None = None
+        if isinstance(likelihood, likelihoods.Multinomial):
+            closed = closed_joint.multinomial_posterior(
+                likelihood, named(likelihood, prior).get("p")
+            )
+        elif isinstance(likelihood, likelihoods.Normal) and len(likelihood.names) == 2:
+            closed = closed_joint.normal_posterior(likelihood, prior)
+        if closed:
+            return closed
+    return _several_parameters(likelihood, prior, settings)
+
+
+def start_values(name: str, start: Any) -> Any:
+    starts = [] if start is None else start if isinstance(start, list | tuple) else [start]
+    values = [one.get(name) if isinstance(one, Mapping) else one for one in starts]
+    return arrays.finite(f"The start of {name!r}", values)
+
+
+def _one_parameter(likelihood: Likelihood, name: str, prior: Any, settings: Settings) -> Posterior:
+    solution = solve(
+        likelihood,
+        prior,
+        name=name,
+        method=settings.method,
+        rtol=settings.rtol,
+        executor=settings.executor,
+        start=start_values(name, settings.start),
+    )
+    law, faulty = solution.law()
+    evidence = solution.evidence if prior.proper else IMPROPER_PRIOR
+    details = Fit(method=solution.method, evidence=evidence, prior=prior)
+    return Marginal(law, name, details).without(faulty)
+
+
+def _several_parameters(likelihood: Likelihood, prior: Any, settings: Settings) -> Posterior:
+    from jeffreys.engines.model import Model
+
+    if settings.method == "conjugate":
+        raise InputError("These priors are not conjugate to this likelihood. Leave out method=.")
+    if likelihood.shape:
+        raise InputError(
+            "A batch needs a conjugate prior, or quadrature in one parameter. Take its problems "
+            "one at a time."
+        )
+    if (
+        isinstance(likelihood, likelihoods.Multinomial)
+        and any(map(_is_scalar, named(likelihood, prior).values()))
+        and len(named(likelihood, prior)) == 1
+    ):
+        raise InputError("The chances of a multinomial sum to one: their prior is a Dirichlet.")
+    priors = {
+        name: fitted(given, likelihood, name, f"The prior of {name}")
+        if _is_scalar(given) and not isinstance(given, list | np.ndarray)
+        else given
+        for name, given in named(likelihood, prior).items()
+    }
+    model = Model(likelihood, priors, settings.executor)
+    planar = len(model.names) == 2 and not any(model.shapes.values())
+    post: Posterior
+    if settings.method == "laplace":
+        from jeffreys.engines import laplace
+
+        post = laplace.posterior(model, settings.start)
+    elif planar and settings.method != "monte-carlo":
+        from jeffreys.engines import plane
+
+        post = plane.posterior(model, settings.rtol)
+    elif settings.method == "quadrature":
+        raise InputError("Quadrature takes one or two parameters. Use method='monte-carlo'.")
+    else:
+        from jeffreys.engines import monte_carlo
+
+        post = monte_carlo.posterior(model, settings.rtol, settings.rng, settings.start)
+    if len(model.names) > 1:
+        return post
+    alone = post[model.names[0]]
+    alone.fit = replace(post.fit, prior=priors[model.names[0]])
+    return alone
+
+
+def _predicted(post: Posterior, likelihood: Likelihood, **design: Any) -> Posterior:
+    from jeffreys.engines.predictive import predict
+
+    return predict(post, likelihood, **design)
+
+
+def _updated(post: Posterior, settings: Settings, more: Any) -> Posterior:
+    """Where the posterior is a law, it is the next prior. Else the likelihoods are multiplied."""
+    likelihood = as_likelihood(more)
+    if likelihood.names and not set(likelihood.names) <= set(post.names):
+        raise InputError(
+            f"The new likelihood is of {list(likelihood.names)}, but the posterior is of "
+            f"{list(post.names)}. Name its arguments like the posterior's parameters."
+        )
+    same_family = type(likelihood) is type(post.fit.likelihood)
+    if post.method in ("conjugate", "quadrature") and hasattr(post, "joint_law") and same_family:
+        after = fit(likelihood, post.joint_law, settings)
+    elif post.method in ("conjugate", "quadrature") and type(post) is Marginal:
+        after = fit(likelihood, {post.name: post.law}, replace(settings, method="auto"))
+    else:
+        from jeffreys.engines.product import Product
+
+        both = Product([post.fit.likelihood, likelihood], post.names)
+        method = "auto" if settings.method == "conjugate" else settings.method
+        return fit(both, post.prior, replace(settings, method=method))
+    before, new = post.fit.evidence, after.fit.evidence
+    if isinstance(before, LogValue) and isinstance(new, LogValue):
+        before = LogValue(before.log + new.log, before.error + new.error)
+    after.fit = replace(after.fit, evidence=before)
+    return after
