@@ -102,6 +102,14 @@ class OneParameter(Likelihood):
     def outcome(self) -> Outcome: ...
 
     @abstractmethod
+    def maximum(self) -> Values:
+        """The maximum-likelihood estimate."""
+
+    @abstractmethod
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        """Where the outcome falls at this value of the parameter: a centre, and about its sd."""
+
+    @abstractmethod
     def future(self, *args: Any, **design: Any) -> "OneParameter":
         """A likelihood with the design of new data."""
 

@@ -74,6 +74,13 @@ class Binomial(_Totals):
             _SUCCESSES, successes, 0, trials, True, lambda y: self.with_statistics(y, trials)
         )
 
+    def maximum(self) -> Values:
+        return self.statistics[0] / self.statistics[1]
+
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        mean = self.statistics[1] * theta
+        return mean, np.sqrt(mean * (1 - theta))
+
     def future(self, trials: int = 1) -> "Binomial":
         return Binomial(0, trials)
 
@@ -111,6 +118,13 @@ class NegativeBinomial(_Totals):
         return Outcome(
             _FAILURES, failures, 0, math.inf, True, lambda y: self.with_statistics(y, successes)
         )
+
+    def maximum(self) -> Values:
+        return self.statistics[1] / sum(self.statistics)
+
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        mean = self.statistics[1] * (1 - theta) / theta
+        return mean, np.sqrt(mean / theta)
 
     def future(self, successes: int = 1) -> "NegativeBinomial":
         return NegativeBinomial(0, successes)
@@ -160,6 +174,15 @@ class Hypergeometric(_Totals):
         return Outcome(
             _SUCCESSES, successes, 0, design[0], True, lambda y: self.with_statistics(y, *design)
         )
+
+    def maximum(self) -> Values:
+        successes, draws, size = self.statistics
+        return np.minimum(successes * (size + 1) // draws, size)
+
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        _, draws, size = self.statistics
+        mean = draws * theta / size
+        return mean, np.sqrt(mean * (1 - theta / size) * (1 - draws / size))
 
     def future(self, draws: int = 1) -> "Hypergeometric":
         """New draws come from the full urn again."""
@@ -214,6 +237,12 @@ class Poisson(OneParameter):
     def outcome(self) -> Outcome:
         total, span, _ = self.statistics
         return Outcome(_COUNT, total, 0, math.inf, True, lambda y: self.with_statistics(y, span, 0))
+
+    def maximum(self) -> Values:
+        return self.statistics[0] / self.statistics[1]
+
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        return self.statistics[1] * theta, np.sqrt(self.statistics[1] * theta)
 
     def future(self, exposure: float = 1.0) -> "Poisson":
         return Poisson(0, exposure, axis=())

@@ -140,6 +140,12 @@ class NormalMean(OneParameter, Normal):
             lambda y: self.with_statistics(precision, y, 0),
         )
 
+    def maximum(self) -> Values:
+        return np.where(self.statistics[0] > 0, self.statistics[1], np.nan)[()]
+
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        return theta, self.statistics[0] ** -0.5
+
     def future(self, sd: Values = None) -> OneParameter:
         if sd is None:
             known = np.where(self._rows.present, self._rows.columns["sd"], np.nan)
@@ -173,6 +179,12 @@ class NormalVariance(OneParameter, Normal):
         return Outcome(
             name, squares, 0, math.inf, False, lambda y: self.with_statistics(n, y), n / 2 - 1
         )
+
+    def maximum(self) -> Values:
+        return self.statistics[1] / self.statistics[0]
+
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        return self.statistics[0] * theta, np.sqrt(2 * self.statistics[0]) * theta
 
     def future(self, mean: Values = None) -> OneParameter:
         return _NewValue(np.nanmean(self._rows.columns["mean"]) if mean is None else mean)
@@ -227,6 +239,12 @@ class Exponential(OneParameter, _Measured):
             name, total, 0, math.inf, False, lambda y: self.with_statistics(events, y), events - 1
         )
 
+    def maximum(self) -> Values:
+        return self.statistics[0] / self.statistics[1]
+
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        return self.statistics[0] / theta, np.sqrt(self.statistics[0]) / theta
+
     def future(self) -> OneParameter:
         return self.with_statistics(1.0, 1.0)
 
@@ -259,6 +277,12 @@ class Uniform(OneParameter, _Measured):
         return Outcome(
             name, largest, 0, math.inf, False, lambda y: self.with_statistics(n, y), n - 1
         )
+
+    def maximum(self) -> Values:
+        return self.statistics[1]
+
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        return theta, 2 * theta / self.statistics[0]
 
     def future(self) -> OneParameter:
         return self.with_statistics(1.0, 1.0)
