@@ -11,7 +11,7 @@ from jeffreys.posteriors.base import METHODS, Posterior
 from jeffreys.posteriors.summaries import describe_prior
 from jeffreys.results import Background
 
-_BERGER = "Berger, J. O. (1985). Statistical Decision Theory and Bayesian Analysis. Springer."
+BERGER = "Berger, J. O. (1985). Statistical Decision Theory and Bayesian Analysis. Springer."
 
 
 def spelt(prior: Any) -> str:
@@ -53,4 +53,4 @@ def background(post: Posterior, prior: Any, method: str) -> Background:
     )
     option = "" if method == "auto" else f", method={method!r}"
     call = f"jf.posterior({likelihood!r}, {spelt(prior)}{option})"
-    return about(likelihood, methods, [_BERGER], call)
+    return about(likelihood, methods, [BERGER], call)
