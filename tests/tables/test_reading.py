@@ -157,7 +157,7 @@ def test_a_long_file_has_the_same_checks(monkeypatch):
 
 def test_genotypes_are_no_factor_until_the_user_decides():
     text = "g,x\nAA,1\nAa,2\naa,3\n"
-    with pytest.raises(InputError, match="'AA', 'Aa', 'aa'. Pass --case merge"):
+    with pytest.raises(InputError, match="'AA', 'Aa', 'aa'"):
         Frame(parse(text), "g").factor("g")
     assert Frame(parse(text, case="keep"), "g").factor("g").levels == ("AA", "Aa", "aa")
 

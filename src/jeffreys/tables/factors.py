@@ -42,8 +42,8 @@ def label(value: Any) -> str | None:
     except TypeError:  # pandas' NA is neither equal nor unequal to itself.
         return None
     if isinstance(value, Real) and not isinstance(value, Integral):
-        whole = abs(value) < 1e16 and float(value).is_integer()
-        return str(int(float(value)) if whole else value)
+        number = float(value)
+        return str(int(number) if number.is_integer() and abs(number) < 1e16 else value)
     return str(value)
 
 

@@ -10,7 +10,7 @@ from jeffreys.errors import InputError
 from jeffreys.phrases import Phrase
 from jeffreys.tables import spelling
 from jeffreys.tables.factors import distinct, label
-from jeffreys.tables.raw import Cells, Raw, Request, clean
+from jeffreys.tables.raw import Cells, Raw, Request, text_of
 
 Row = Sequence[Any]
 # The rows that show how a file is laid out.
@@ -29,12 +29,8 @@ class Header(NamedTuple):
     notices: list[Phrase]
 
 
-def _text(cell: Any) -> str:
-    return clean(label(cell) or "")
-
-
 def _filled(row: Row) -> set[int]:
-    return {index for index, cell in enumerate(row) if _text(cell)}
+    return {index for index, cell in enumerate(row) if text_of(cell)}
 
 
 def _skipped(what: Phrase, rows: Sequence[Row], indexes: Sequence[int]) -> list[Phrase]:
@@ -49,7 +45,7 @@ def _skipped(what: Phrase, rows: Sequence[Row], indexes: Sequence[int]) -> list[
             if first == last
             else Phrase("rows {a} to {b}", "Zeilen {a} bis {b}", a=first, b=last),
             what=what,
-            start=next(filter(None, map(_text, rows[first - 1])))[:60],
+            start=next(filter(None, map(text_of, rows[first - 1])))[:60],
         )
     ]
 
@@ -61,7 +57,7 @@ def find_header(rows: Sequence[Row], skip: int | None) -> Header:
     if not head:
         raise InputError(f"The file holds no table{f' after row {skip}' if skip else ''}.")
     index = next(iter(head)) if skip is not None else _guess_header(head)
-    names = [_text(cell) for cell in rows[index]]
+    names = [text_of(cell) for cell in rows[index]]
     body = [row for i, row in head.items() if i > index]
     if _has_row_names(names, body):
         names.insert(0, "")
@@ -86,7 +82,7 @@ def _guess_header(head: dict[int, Row]) -> int:
         # Lines as wide as the table may still precede it, parted from it by an empty row or
         # repeating a name over several columns.
         parted = indexes[i] - indexes[i - 1] > 1
-        repeats = len({_text(rows[at][c]) for c in filled[at]}) < len(filled[at])
+        repeats = len({text_of(rows[at][c]) for c in filled[at]}) < len(filled[at])
         if i == numbered - 1 and i <= 20 and (parted or repeats) and _is_words(rows[i]):
             at = i
     if not _is_data(rows[at], rows[at + 1 :]):
@@ -100,7 +96,7 @@ def _guess_header(head: dict[int, Row]) -> int:
 
 
 def _is_comment(row: Row) -> bool:
-    return bool(row) and _text(row[0]).startswith("# ") and not _text(row[0]).startswith("# of")
+    return bool(row) and text_of(row[0]).startswith("# ") and not text_of(row[0]).startswith("# of")
 
 
 def _is_words(row: Row) -> bool:
@@ -109,23 +105,23 @@ def _is_words(row: Row) -> bool:
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     """Whether it has a number, and each of its words comes again in the same column."""
-    words = [(c, _text(row[c])) for c in _filled(row) if not spelling.is_number(row[c])]
+    words = [(c, text_of(row[c])) for c in _filled(row) if not spelling.is_number(row[c])]
     return not _is_words(row) and all(
-        any(c < len(other) and _text(other[c]) == word for other in below) for c, word in words
+        any(c < len(other) and text_of(other[c]) == word for other in below) for c, word in words
     )
 
 
 def _has_row_names(names: Sequence[str], body: Sequence[Row]) -> bool:
     """R's write.table leaves out the header cell over its row names, which count from 1."""
     return bool(body) and all(
-        len(row) == len(names) + 1 and _text(row[-1]) and _text(row[0]) == str(number)
+        len(row) == len(names) + 1 and text_of(row[-1]) and text_of(row[0]) == str(number)
         for number, row in enumerate(body, 1)
     )
 
 
 def _further_header_rows(names: Sequence[str], following: Sequence[Row]) -> int:
     """Qualtrics adds the questions and their import codes; others add units in brackets."""
-    texts = [[text for text in map(_text, row) if text] for row in following]
+    texts = [[text for text in map(text_of, row) if text] for row in following]
     for count, row in enumerate(texts, 1):
         if row and row[0].startswith('{"ImportId"'):
             return count
@@ -146,7 +142,7 @@ def _data_end(rows: Sequence[Row], body: Sequence[int], width: int) -> int:
             end = at
     for at in range(max(end - 5, 2), end):
         row = rows[body[at]]
-        if any(SUMMARY.fullmatch(_text(cell).rstrip(":")) for cell in row):
+        if any(SUMMARY.fullmatch(text_of(cell).rstrip(":")) for cell in row):
             above = [rows[index] for index in body[:at]]
             tail = [rows[index] for index in body[at:end]]
             if _sums_up(row, above) and not any(_is_data(other, above) for other in tail):

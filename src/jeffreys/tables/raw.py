@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from jeffreys.errors import InputError, require_choice
 from jeffreys.numerics.arrays import IntArray
 from jeffreys.phrases import Phrase, join
+from jeffreys.tables.factors import label
 from jeffreys.tables.frames import require_columns
 
 # White space, and the invisible characters that exports and copying leave around a cell.
@@ -19,6 +20,10 @@ _PADDING = " \t\r\n\v\f\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip(_PADDING))
+
+
+def text_of(cell: Any) -> str:
+    return clean(label(cell) or "")
 
 
 def some(items: Iterable[Any], most: int = 5) -> Phrase:

@@ -1,6 +1,9 @@
 """A Parquet file as a DuckDB relation, tidied like any other file but never loaded whole."""
 
-from collections.abc import Callable
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,46 +20,73 @@ MEMORY_LIMIT = "1GB"
 Settle = Callable[[str, Factor, Any], Factor]
 
 
-def scan(
-    path: str, request: Request, scratch: str, notices: list[Phrase], settle: Settle
-) -> tuple[Any, dict[str, tuple[str, ...]]]:
-    """The requested columns, and each declared order. DuckDB spills into the folder `scratch`."""
+@contextmanager
+def scan(path: str, request: Request, notices: list[Phrase], settle: Settle) -> Iterator[Any]:
+    """The requested columns. DuckDB's errors, which come only as it reads, become ours."""
     duckdb = import_extra("duckdb", extra="parquet", purpose="Scanning a large Parquet file")
     file = open_parquet(path, request)
-    stored = file.schema_arrow.names
-    connection = duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "temp_directory": scratch})
     # DuckDB takes a path for a pattern, and a folder named like "arm=a" for a column.
-    literal = "".join(f"[{letter}]" if letter in "*?[" else letter for letter in path)
-    relation = connection.read_parquet(literal, hive_partitioning=False)
-    selected, orders = [], {}
-    for index, name in request.choose(stored, notices).items():
-        column, kind = _quoted(relation.columns[index]), str(relation.types[index])
-        if kind == "VARCHAR" and name in request.numbers:
-            raise InputError(f"Column {name!r} must hold numbers, but is stored as text.")
-        if kind == "VARCHAR":
-            found = relation.aggregate(f"{column}, count(*)", column).order(column).fetchall()
-            values, counts = [value for value, _ in found], np.array([n for _, n in found])
-            first = next(file.iter_batches(1, columns=[stored[index]])).column(0)
-            declared = declared_order(file, stored[index], first)
-            cells = Cells(np.arange(len(values)), values, declared, counts)
-            raw = Raw({name: cells}, range(len(values)), notices)
-            factor = tidy(raw, Request(missing=request.missing))[name]
-            assert isinstance(factor, Factor)
-            factor = settle(name, factor, counts)
-            names = [*factor.levels, None]
-            column = _renamed(column, values, [names[code] for code in factor.codes])
-            if factor.declared:
-                orders[name] = factor.levels
-        elif len(codes := missing_numbers(request)):
-            listed = ", ".join(f"'{code}'::DOUBLE" for code in codes)
-            absent = f"TRY_CAST({column} AS DOUBLE) IN ({listed})"
-            found = relation.filter(absent).aggregate(f"{column}, count(*)", column).fetchall()
-            values, counts = [value for value, _ in found], np.array([n for _, n in found])
-            cells = Cells(np.arange(len(values)), values, weights=counts)
-            notices += taken_as_missing(name, cells, np.ones(len(values), bool))
-            column = f"CASE WHEN {absent} THEN NULL ELSE {column} END"
-        selected.append(f"{column} AS {_quoted(name)}")
-    return relation.project(", ".join(selected)), orders
+    literal = "".join(f"[{c}]" if c in "*?[" else c for c in os.path.abspath(path))
+    with (
+        tempfile.TemporaryDirectory() as spill,
+        duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "temp_directory": spill}) as database,
+    ):
+        try:
+            relation = database.read_parquet(literal, hive_partitioning=False)
+            selected = []
+            for index, name in request.choose(file.schema_arrow.names, notices).items():
+                column = _Column(relation, file, index, name)
+                is_text = str(relation.types[index]) == "VARCHAR"
+                sql = (
+                    column.labels(request, notices, settle)
+                    if is_text
+                    else column.numbers(request, notices)
+                )
+                selected.append(f"{sql} AS {_quoted(name)}")
+            yield relation.project(", ".join(selected))
+        except duckdb.Error as error:
+            raise InputError(f"DuckDB could not finish on {path!r}: {error}") from None
+        except RuntimeError as error:
+            if "Query interrupted" in str(error):
+                raise KeyboardInterrupt from None
+            raise
+
+
+class _Column:
+    """One column's SQL, made from its distinct values by the rules that any file follows."""
+
+    def __init__(self, relation: Any, file: Any, index: int, name: str) -> None:
+        self.relation, self.file, self.name = relation, file, name
+        self.stored, self.sql = file.schema_arrow.names[index], _quoted(relation.columns[index])
+
+    def _distinct(self, condition: str) -> Cells:
+        rows = self.relation.filter(condition).aggregate(f"{self.sql}, count(*)", self.sql)
+        found = rows.order(self.sql).fetchall()
+        counts = np.array([count for _, count in found])
+        return Cells(np.arange(len(found)), [value for value, _ in found], weights=counts)
+
+    def numbers(self, request: Request, notices: list[Phrase]) -> str:
+        if not len(codes := missing_numbers(request)):
+            return self.sql
+        listed = ", ".join(f"'{code}'::DOUBLE" for code in codes)
+        cells = self._distinct(absent := f"TRY_CAST({self.sql} AS DOUBLE) IN ({listed})")
+        notices += taken_as_missing(self.name, cells, np.ones(len(cells.values), bool))
+        return f"CASE WHEN {absent} THEN NULL ELSE {self.sql} END"
+
+    def labels(self, request: Request, notices: list[Phrase], settle: Settle) -> str:
+        if self.name in request.numbers:
+            raise InputError(f"Column {self.name!r} must hold numbers, but is stored as text.")
+        first = next(self.file.iter_batches(1, columns=[self.stored])).column(0)
+        cells = self._distinct("true")._replace(
+            declared=declared_order(self.file, self.stored, first)
+        )
+        raw = Raw({self.name: cells}, range(len(cells.values)), notices)
+        factor = tidy(raw, Request(missing=request.missing))[self.name]
+        assert isinstance(factor, Factor)
+        factor = settle(self.name, factor, cells.weights)
+        names = [*factor.levels, None]
+        sql = _renamed(self.sql, cells.values, [names[code] for code in factor.codes])
+        return f"({sql})::ENUM({', '.join(map(_text, factor.levels))})" if factor.declared else sql
 
 
 def _quoted(name: str, quote: str = '"') -> str:
@@ -69,7 +99,7 @@ def _text(value: str | None) -> str:
     return " || chr(0) || ".join(_quoted(part, "'") for part in value.split("\0"))
 
 
-def _renamed(column: str, old: list[str | None], new: list[str | None]) -> str:
+def _renamed(column: str, old: Sequence[str | None], new: list[str | None]) -> str:
     """SQL that respells the labels. Padding, which every label may have, is trimmed in one step."""
     changed = {a: b for a, b in zip(old, new, strict=True) if a is not None and a != b}
     others = {a: b for a, b in changed.items() if a.strip(" ") != b}

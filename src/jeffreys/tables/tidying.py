@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from jeffreys.numerics.arrays import BoolArray, FloatArray
 from jeffreys.phrases import Phrase
 from jeffreys.tables import spelling
 from jeffreys.tables.factors import Factor, label, recode
-from jeffreys.tables.raw import Cells, Raw, Request, clean, some
+from jeffreys.tables.raw import Cells, Raw, Request, clean, some, text_of
 
 Column = Factor | NDArray[Any]
 
@@ -27,7 +28,7 @@ def taken_as_missing(name: str, cells: Cells, absent: BoolArray) -> list[Phrase]
             "Als fehlend gewertete Zellen der Spalte {name!r}: {n} ({values}).",
             name=name,
             n=int(np.sum(np.append(absent, False)[cells.codes] * cells.weights)),
-            values=some(label(cells.values[index]) for index in np.flatnonzero(absent)),
+            values=some(map(label, compress(cells.values, absent))),
         )
     ]
 
@@ -71,8 +72,9 @@ def _without_codes(name: str, array: NDArray[Any], request: Request, notices: li
 def _from_cells(name: str, cells: Cells, raw: Raw, request: Request) -> Column:
     mark = raw.marks.get(name, ".")
     numbers = spelling.numbers(cells.values, mark)
-    words = {int(i): clean(label(cells.values[i]) or "") for i in np.flatnonzero(np.isnan(numbers))}
-    codes = {clean(label(code) or "") for code in request.missing} - {""}
+    unread = np.flatnonzero(np.isnan(numbers)).tolist()
+    words = {index: text_of(cells.values[index]) for index in unread}
+    codes = set(map(text_of, request.missing)) - {""}
     absent = np.isin(numbers, missing_numbers(request))
     absent[[i for i, word in words.items() if word in codes or (word == "NA" and raw.bare_na)]] = 1
     customary = [i for i, word in words.items() if word.casefold() in spelling.MISSING_WORDS]
@@ -95,14 +97,15 @@ def _loses_labels(name: str, cells: Cells, numbers: FloatArray, request: Request
     """Whether as numbers, identifiers would run together: long ones, or 1.1 and 1.10."""
     if name in request.numbers:
         return False
-    long = (label(cells.values[i]) or "" for i in np.flatnonzero(np.abs(numbers) >= 2**53))
-    if any(clean(text).isdigit() for text in long):
+    if any(
+        text_of(cells.values[i]).isdigit() for i in np.flatnonzero(abs(numbers) >= 2**53).tolist()
+    ):
         return True
-    known = np.flatnonzero(~np.isnan(numbers))
-    if name not in request.labels or len(np.unique(numbers[known])) == len(known):
+    known = ~np.isnan(numbers)
+    if name not in request.labels or (different := len(np.unique(numbers[known]))) == known.sum():
         return False
-    spellings = {re.sub(r"[.,]0*$", "", clean(label(cells.values[i]) or "")) for i in known}
-    return len(spellings) > len(np.unique(numbers[known]))
+    spellings = {re.sub(r"[.,]0*$", "", text_of(cell)) for cell in compress(cells.values, known)}
+    return len(spellings) > different
 
 
 def _tell_of_words(
@@ -111,7 +114,7 @@ def _tell_of_words(
     """Refuse a word where numbers are needed; point it out where it looks like a slip."""
     words = np.isin(cells.codes, strays)
     first = int(words.argmax())
-    word, row = clean(label(cells.values[cells.codes[first]]) or "")[:60], raw.rows[first]
+    word, row = text_of(cells.values[cells.codes[first]])[:60], raw.rows[first]
     if name in request.numbers:
         if all(clean(str(cells.values[i])).casefold() in ("true", "false") for i in strays):
             return

@@ -66,13 +66,17 @@ def _write_workbook(frame: "pd.DataFrame", path: Path) -> None:
         sheet.freeze_panes(1, 0)
         for row, cells in enumerate([list(frame.columns), *rows]):
             for column, cell in enumerate(cells):
-                # A spreadsheet has no infinity, and rounds an identifier to 15 digits.
-                if type(cell) in (int, float) and abs(cell) < (1e15, math.inf)[type(cell) is float]:
+                if _is_sheet_number(cell):
                     sheet.write_number(row, column, cell)
                 elif cell is not None and sheet.write_string(row, column, str(cell)):
                     raise InputError(
                         f"A cell of a sheet holds {_CELL_LENGTH:,} characters at most."
                     )
+
+
+def _is_sheet_number(cell: Any) -> bool:
+    """A spreadsheet has no infinity, and would round an identifier to 15 digits."""
+    return math.isfinite(cell) if type(cell) is float else type(cell) is int and abs(cell) < 1e15
 
 
 _WRITERS: dict[str, Callable[["pd.DataFrame", Path], None]] = {

@@ -1,0 +1,181 @@
+"""The commands that compare linear models."""
+
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+import jeffreys as jf
+from jeffreys.cli import options
+from jeffreys.cli.extras import Effect, extended
+from jeffreys.cli.files import FileCommand, orders_of, reordered
+from jeffreys.cli.options import DATA, MODEL, OUTPUT, SUMMARY, names, number, whole
+from jeffreys.tables.factors import Factor
+from jeffreys.tables.formula import Formula, parse_formula, parse_terms, quote
+from jeffreys.tables.frames import Frame
+
+Number = float | None
+Names = list[str] | None
+# Stands for a formula's dot until the file's columns are known.
+_OTHERS = "\0"
+
+
+@dataclass(kw_only=True)
+class _Linear(FileCommand):
+    formula: Annotated[str | None, options.text('Such as "y ~ a + b + a:b".', DATA)] = field(
+        default=None, kw_only=False
+    )
+    levels: Annotated[Names, names("The order of levels, as in dose=low,high.", DATA)] = None
+    keep: Annotated[Names, names("Terms that every model holds.", MODEL)] = None
+    rng: Annotated[int | None, whole("Another seed, where numbers are drawn.", MODEL)] = None
+
+    def variables(self, formula: Formula, *more: str) -> list[str]:
+        kept = [name for text in self.keep or () for term in parse_terms(text) for name in term]
+        return list(dict.fromkeys([*formula.variables, *kept, *more]))
+
+    def read(self, numbers: list[str], labels: list[str], others: list[str]) -> dict[str, Any]:
+        """With a dot among the labels or the others, all of the file's columns."""
+        named = ([name for name in part if name != _OTHERS] for part in (labels, others))
+        request = self.request(numbers, next(named), *next(named))
+        dotted = _OTHERS in labels + others
+        data = self.load(replace(request, columns=None) if dotted else request)
+        used = data if not dotted else parse_formula(str(self.formula), list(data)).variables
+        for name in used:
+            if name not in request.labels:
+                self.settle_column(data, name)
+        return data
+
+    def order(self, data: dict[str, Any], factors: list[str]) -> None:
+        for name, order in orders_of(self.levels, factors).items():
+            data[name] = reordered(name, Frame(data, [name]).factor(name), order)
+
+    def from_statistics(self, function: Any, summary: type, *allowed: str) -> Any:
+        own = set(options.given(self, type(self))) - set(options.given(self, summary, *allowed))
+        shared = set(options.given(self, FileCommand, Compared, "widths"))
+        self.without_file(*sorted(own - shared))
+        statistics = list(summary.__annotations__)
+        options.demand(self, *statistics, why="where there is no file")
+        return function(**options.given(self, summary, *allowed))
+
+
+@dataclass(kw_only=True)
+class _OneWay:
+    f: Annotated[Number, number("The F of a balanced one-way design.", SUMMARY)] = None
+    n_per_group: Annotated[Number, number("The size of each group.", SUMMARY)] = None
+    groups: Annotated[Number, number("The number of groups.", SUMMARY)] = None
+
+
+@dataclass(kw_only=True)
+class Anova(_OneWay, _Linear):
+    """Which factors matter? Between subjects, within them, or both."""
+
+    examples = (
+        'anova examples/toothgrowth.csv "len ~ supp * dose" --post-hoc dose',
+        'anova examples/co2.csv "uptake ~ Type * conc" --subject Plant',
+        "anova --f 4.2 --n-per-group 20 --groups 3",
+    )
+    subject: Annotated[str | None, options.column("For repeated measures.", DATA)] = None
+    wide: Annotated[Names, names("Repeated measures that have a column each.", DATA)] = None
+    within: Annotated[
+        Names,
+        names("The factors that --wide spans. Two need columns named like drug_pre.", DATA),
+    ] = None
+    covariates: Annotated[Names, names("Columns that are numbers, not factors.", DATA)] = None
+    random: Annotated[Names, names("Random factors.", MODEL)] = None
+    no_random_slopes: Annotated[
+        bool | None, options.plain("Give all subjects the same effects.", MODEL)
+    ] = None
+    fixed_scale: Annotated[Number, number("Default: 0.5.", MODEL)] = None
+    random_scale: Annotated[Number, number("Default: 1.", MODEL)] = None
+    covariate_scale: Annotated[Number, number("Default: sqrt(2)/4.", MODEL)] = None
+    rtol: Annotated[Number, number("The error to reach.", MODEL)] = None
+
+    def result(self) -> Any:
+        if self.file is None:
+            return self.from_statistics(jf.anova_from_stats, _OneWay, "fixed_scale")
+        options.refuse(self, _OneWay, why="with a file")
+        if self.wide is None:
+            options.refuse(self, "within", why="without --wide")
+            options.demand(self, "formula", why='after the file, as in "y ~ a * b"')
+        if not (self.subject or self.wide):
+            options.refuse(self, "no_random_slopes", why="without --subject")
+            if not self.random:
+                options.refuse(self, "random_scale", why="without --subject or --random")
+        if not self.covariates:
+            options.refuse(self, "covariate_scale", why="without --covariates")
+        within = (self.within or ["condition"]) if self.wide else []
+        self.formula = self.formula or "value ~ " + " * ".join(map(quote, within))
+        formula, covariates = parse_formula(self.formula, [_OTHERS]), self.covariates or []
+        named = self.variables(formula, *(self.random or ()), *filter(None, [self.subject]))
+        labels = [name for name in named if name not in covariates + within]
+        data = self.read([*(self.wide or [formula.outcome]), *covariates], labels, [])
+        subject = self.subject
+        if self.wide:
+            from jeffreys.tables.reshaping import to_long
+
+            if subject is None:
+                subject = "subject" + "_" * sum(name.startswith("subject") for name in data)
+                data[subject] = np.arange(1, Frame(data, self.wide).rows + 1)
+            data = to_long(data, self.wide, formula.outcome, within)
+        factors = parse_formula(self.formula, list(data)).variables
+        self.order(data, [name for name in factors if name not in covariates])
+        scales = ("fixed_scale", "random_scale", "covariate_scale")
+        settings = options.given(self, "random", "covariates", "keep", *scales, "rtol", "rng")
+        slopes = not self.no_random_slopes
+        return jf.anova(self.formula, data, subject=subject, random_slopes=slopes, **settings)
+
+
+@dataclass(kw_only=True)
+class _Fit:
+    r_squared: Annotated[Number, number("The share of variance explained.", SUMMARY)] = None
+    n: Annotated[Number, number("The number of rows.", SUMMARY)] = None
+    predictors: Annotated[Number, number("The number of predictors.", SUMMARY)] = None
+
+
+@dataclass(kw_only=True)
+class Regression(_Fit, _Linear):
+    """Which predictors matter?"""
+
+    examples = (
+        'regression examples/attitude.csv "rating ~ complaints + learning + raises"',
+        'regression examples/mtcars.csv "mpg ~ wt + cyl" --factors cyl --posterior',
+        "regression --r-squared 0.3 --n 50 --predictors 2",
+    )
+    factors: Annotated[Names, names("Columns that are categories, though numbers.", DATA)] = None
+    scale: Annotated[Number, number("Of the slopes' prior. Default: sqrt(2)/4.", MODEL)] = None
+    model_prior: Annotated[
+        Literal["beta-binomial", "uniform"] | None, options.plain("Default: beta-binomial.", MODEL)
+    ] = None
+
+    def result(self) -> Any:
+        if self.file is None:
+            return self.from_statistics(jf.regression_from_stats, _Fit, "scale")
+        options.refuse(self, _Fit, why="with a file")
+        options.demand(self, "formula", why='after the file, as in "y ~ a + b"')
+        formula, factors = parse_formula(str(self.formula), [_OTHERS]), self.factors or []
+        data = self.read([formula.outcome], factors, self.variables(formula))
+        used = self.variables(parse_formula(str(self.formula), list(data)))
+        if idle := [name for name in factors if name not in used]:
+            raise jf.InputError(f"--factors names {idle[0]!r}, which the formula does not.")
+        data |= {name: Frame(data, [name]).factor(name) for name in factors}
+        self.order(data, [name for name in used if isinstance(data[name], Factor)])
+        settings = options.given(self, "scale", "model_prior", "keep", "rng")
+        return jf.regression(str(self.formula), data, **settings)
+
+
+@dataclass(kw_only=True)
+class Compared(Effect):
+    """The comparison itself, as against a study of it."""
+
+    post_hoc: Annotated[
+        Names, names("Add each pair of a term's levels or cells, as in dose or supp:dose.", OUTPUT)
+    ] = None
+
+    def result(self: Any) -> Any:
+        if self.file is None:
+            options.refuse(self, "post_hoc", why="without a file")
+        result = super().result()
+        if pairs := {term: result.post_hoc(term) for term in self.post_hoc or ()}:
+            tables = [table for one in pairs.values() for table in one.tables()]
+            result = extended(result, tables, post_hoc={t: p.members() for t, p in pairs.items()})
+        return result
