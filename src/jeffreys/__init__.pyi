@@ -8,7 +8,7 @@ from .analyses.correlation import correlation_from_stats as correlation_from_sta
 from .analyses.correlation_matrix import correlation_matrix as correlation_matrix
 from .analyses.frames import on_frame as on_frame
 from .analyses.linear.anova import anova as anova
-from .analyses.linear.anova import anova_from_stats as anova_from_stats
+from .analyses.linear.one_way import anova_from_stats as anova_from_stats
 from .analyses.linear.regression import regression as regression
 from .analyses.linear.regression import regression_from_stats as regression_from_stats
 from .analyses.meta_analysis import meta_analysis as meta_analysis

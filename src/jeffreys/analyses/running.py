@@ -12,6 +12,7 @@ from jeffreys.errors import AccuracyError, InputError, NoAnswerWarning
 from jeffreys.evidence.factor import BayesFactor, Question
 from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, Values, everywhere, unwrap
 from jeffreys.phrases import Phrase
+from jeffreys.priors.base import literal
 from jeffreys.results import Background, Observed
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class Source:
     """What the statistics were taken from.
 
     `call` is the function's name and its data arguments, as in ("ttest", "x, y"). Left empty, the
-    analysis's own function is taken to have been called with the statistics in their order.
+    function is the analysis's own, and the arguments are the statistics in their order.
     """
 
     names: Names = Names()  # noqa: RUF009
@@ -91,25 +92,21 @@ class Applied(Question, Generic[Statistics]):
         )
 
     def _call(self) -> str:
-        function, data = self.source.call or (
-            self.analysis.name,
-            ", ".join(map(_literal, self.values)),
-        )
+        function, data = self.source.call or (self.analysis.name, "")
+        data = data or ", ".join(map(_literal, self.values))
         return f"jf.{function}({', '.join([data, *spelt_options(self.analysis)])})"
 
 
 def spelt_options(analysis: Analysis[Any]) -> list[str]:
-    """The options of an analysis, as a call spells them."""
-    return [
-        f"{field.name}={_literal(getattr(analysis, field.name))}"
-        for field in fields(analysis)  # type: ignore[arg-type]
-        if field.repr
-    ]
+    """The options that differ from their defaults, as a call spells them."""
+    options = [field for field in fields(analysis) if field.repr]  # type: ignore[arg-type]
+    chosen = {field: _literal(getattr(analysis, field.name)) for field in options}
+    return [f"{f.name}={text}" for f, text in chosen.items() if text != _literal(f.default)]
 
 
 def _literal(value: Any) -> str:
-    if isinstance(value, np.ndarray | np.generic):
-        return repr(value.tolist()) if value.size <= 1000 else "..."
+    if isinstance(value, np.ndarray | np.floating | float):
+        return literal(value)
     return repr(value)
 
 

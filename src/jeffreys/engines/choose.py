@@ -160,6 +160,7 @@ def _one_parameter(likelihood: Likelihood, name: str, prior: Any, settings: Sett
 
 
 def _several_parameters(likelihood: Likelihood, prior: Any, settings: Settings) -> Posterior:
+    from jeffreys.engines import plane
     from jeffreys.engines.model import Model
 
     if settings.method == "conjugate":
@@ -182,15 +183,12 @@ def _several_parameters(likelihood: Likelihood, prior: Any, settings: Settings) 
         for name, given in named(likelihood, prior).items()
     }
     model = Model(likelihood, priors, settings.executor)
-    planar = len(model.names) == 2 and not any(model.shapes.values())
     post: Posterior
     if settings.method == "laplace":
         from jeffreys.engines import laplace
 
         post = laplace.posterior(model, settings.start)
-    elif planar and settings.method != "monte-carlo":
-        from jeffreys.engines import plane
-
+    elif settings.method != "monte-carlo" and plane.applies(model):
         post = plane.posterior(model, settings.rtol)
     elif settings.method == "quadrature":
         raise InputError("Quadrature takes one or two parameters. Use method='monte-carlo'.")

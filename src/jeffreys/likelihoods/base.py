@@ -142,7 +142,7 @@ class Rows:
         parts = []
         for name, column in self.columns.items():
             same = parts and column.size and np.all(column == column.flat[0])
-            text = literal(column.flat[0] if same else column).replace("nan", "np.nan")
+            text = literal(column.flat[0] if same else column)
             parts.append(f"{name}={name if text == '...' else text}")
         parts += [] if self.axis == 0 else [f"axis={self.axis}"]
         return f"likelihoods.{family}({', '.join(parts)})"

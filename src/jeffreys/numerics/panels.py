@@ -67,7 +67,9 @@ class Caps:
         heights = log_f + log_distance
         decay, before = ((heights[:, 1:] - heights[:, :-1]) / np.abs(np.diff(log_distance))).T
         log_mass = np.where(decay > 1e-4, heights[:, 0] - np.log(decay), np.inf)
-        self.log_mass[index] = np.where(np.isfinite(heights[:, 0]), log_mass, heights[:, 0])
+        # Heights so low that rounding hides their decay hold no mass either way.
+        readable = np.isfinite(heights[:, 0]) & (heights[:, 0] > -1e11)
+        self.log_mass[index] = np.where(readable, log_mass, heights[:, 0])
         self.sign[index], self.decay[index] = np.broadcast_to(sign, x.shape)[:, 0], decay
         self.doubt[index] = np.fmin(3 * np.abs(before / decay - 1), 1)
 

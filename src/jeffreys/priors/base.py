@@ -211,8 +211,8 @@ def literal(value: Any) -> str:
     if array.ndim:
         return "..." if array.size > 100 else f"[{', '.join(map(literal, array))}]"
     number = float(array)
-    if math.isinf(number):
-        return "np.inf" if number > 0 else "-np.inf"
+    if not math.isfinite(number):
+        return "-np.inf" if number < 0 else f"np.{number}"
     return str(int(number)) if number.is_integer() and abs(number) < 1e15 else repr(number)
 
 

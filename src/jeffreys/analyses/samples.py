@@ -1,0 +1,100 @@
+"""Array arguments, lined up: rows on the last axis, NaN where one is missing."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from jeffreys.analyses.base import NanPolicy
+from jeffreys.errors import InputError, require_choice
+from jeffreys.numerics.arrays import EPSILON, FloatArray, floats
+
+_POLICIES = ("omit", "raise", "propagate")
+
+
+def sample(name: str, values: Any, axis: int | None, nan_policy: NanPolicy) -> FloatArray:
+    """One argument. Under "propagate", a problem with a missing value loses all its rows."""
+    array = floats(name, values)
+    if axis is None:
+        array = array.ravel()
+    elif not array.ndim:
+        raise InputError(f"{name} must be a list of observations, but is {reprlib.repr(values)}.")
+    elif not isinstance(axis, int | np.integer) or not -array.ndim <= axis < array.ndim:
+        raise InputError(f"axis={axis!r} does not fit {name}, which has shape {array.shape}.")
+    elif array.ndim > 1:
+        array = np.moveaxis(array, axis, -1)
+    if np.count_nonzero(np.isinf(array)):
+        raise InputError(
+            f"{name} holds an infinite value. Mend it, or mark it as missing with NaN."
+        )
+    if nan_policy != "omit":
+        require_choice("nan_policy", nan_policy, _POLICIES)
+        gaps = np.isnan(array).any(axis=-1, keepdims=True)
+        if gaps.any() and (nan_policy == "raise" or array.ndim == 1):
+            raise InputError(
+                f"{name} has missing values, and nan_policy is {nan_policy!r}. Fill them in, or "
+                "leave their rows out with nan_policy='omit'."
+            )
+        array = np.where(gaps, np.nan, array)
+    return array
+
+
+def independent(x: Any, y: Any, axis: int | None, nan_policy: NanPolicy) -> list[FloatArray]:
+    """Two samples of any lengths, whose batches line up."""
+    both = [sample("x", x, axis, nan_policy), sample("y", y, axis, nan_policy)]
+    if both[0].ndim > 1 or both[1].ndim > 1:
+        _require_same_labels(x, y, "index" if axis in (1, -1) else "columns")
+        try:
+            np.broadcast_shapes(*(array.shape[:-1] for array in both))
+        except ValueError:
+            raise InputError(
+                f"x has shape {np.shape(x)} and y {np.shape(y)}. Apart from axis {axis}, which "
+                "holds the observations, they must match."
+            ) from None
+    return both
+
+
+def paired(x: Any, y: Any, axis: int | None, nan_policy: NanPolicy) -> list[FloatArray]:
+    """Two samples that pair by position, in one shape."""
+    first, second = independent(x, y, axis, nan_policy)
+    if first.shape[-1] != second.shape[-1]:
+        raise InputError(
+            f"Pairs need equal lengths, but x has {first.shape[-1]} values and y has "
+            f"{second.shape[-1]}. Mark a missing partner with NaN."
+        )
+    _require_same_labels(x, y, "columns" if axis in (1, -1) and first.ndim > 1 else "index")
+    return [first, second] if first.shape == second.shape else [*np.broadcast_arrays(first, second)]
+
+
+def _require_same_labels(x: Any, y: Any, along: str) -> None:
+    first, second = getattr(x, along, None), getattr(y, along, None)
+    if first is None or second is None or not hasattr(first, "isin") or not hasattr(second, "isin"):
+        return
+    if not first.equals(second) and first.isin(second).all() and second.isin(first).all():
+        raise InputError(
+            f"x and y have the same labels in their {along}, but in another order, so position and "
+            "label would pair them differently. Align them with y.reindex_like(x), or pass "
+            ".to_numpy() to pair by position."
+        )
+
+
+def differences(x: FloatArray, y: FloatArray) -> FloatArray:
+    """x − y. Where the differences vary only by the rounding of x and y, they are made equal."""
+    gaps = x - y
+    if not gaps.size:
+        return gaps
+    low, high = (way.reduce(gaps, axis=-1, keepdims=True) for way in (np.fmin, np.fmax))
+    size = np.fmax.reduce(np.abs(x), axis=-1, keepdims=True)
+    constant = high - low <= 4 * EPSILON * size
+    return np.where(constant, low + 0 * gaps, gaps) if constant.any() else gaps
+
+
+def name_of(values: Any, default: str) -> str:
+    """A series's own name, where it has one."""
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) and name else default
+
+
+def names_of(x: Any, y: Any) -> tuple[str, str]:
+    first, second = name_of(x, "x"), name_of(y, "y")
+    return (first, second) if first != second else ("x", "y")

@@ -1,0 +1,313 @@
+"""Does a mean differ from a value, or from another mean? The Bayesian t-test."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from jeffreys.analyses import informed, samples
+from jeffreys.analyses.base import Alternative, Analysis, Layout, Names, NanPolicy, runs
+from jeffreys.analyses.effect_hypotheses import EffectHypotheses
+from jeffreys.analyses.kernels.noncentral import likelihood_ratio
+from jeffreys.analyses.running import Source, run
+from jeffreys.analyses.tally import Tally
+from jeffreys.errors import InputError
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics import arrays, g_mixture
+from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, floats, require
+from jeffreys.numerics.chebyshev import tabulated
+from jeffreys.phrases import Phrase
+from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.priors import Cauchy
+from jeffreys.priors.base import shown
+from jeffreys.priors.updating import updated
+from jeffreys.results import Samples
+
+DEFAULT_PRIOR = Cauchy(0, math.sqrt(2) / 2)
+_LARGEST_T = 1e100
+
+
+class OneSample(NamedTuple):
+    t: Values
+    n1: Values
+
+    def design(self) -> tuple[Values, Values]:
+        """The degrees of freedom and the effective sample size."""
+        return self.n1 - 1, self.n1
+
+
+class TwoSamples(NamedTuple):
+    t: Values
+    n1: Values
+    n2: Values
+
+    def design(self) -> tuple[Values, Values]:
+        total = self.n1 + self.n2
+        return total - 2, self.n1 * self.n2 / total
+
+
+Statistics = OneSample | TwoSamples
+
+
+@dataclass(frozen=True)
+class TTest(Analysis[Statistics]):
+    paired: bool = False
+    mu: Values = 0
+    prior: Any = DEFAULT_PRIOR
+    null: Any = 0
+    alternative: Alternative = "two-sided"
+
+    name = "ttest"
+    layouts = (
+        Layout(("value",)),
+        Layout(("value",), ("group",)),
+        Layout(("x", "y"), difference=True),
+    )
+    references = (
+        "Rouder, J. N., Speckman, P. L., Sun, D., Morey, R. D., & Iverson, G. (2009). Bayesian t "
+        "tests for accepting and rejecting the null hypothesis. Psychonomic Bulletin & Review, 16, "
+        "225-237.",
+        "Morey, R. D., & Rouder, J. N. (2011). Bayes factor approaches for testing interval null "
+        "hypotheses. Psychological Methods, 16, 406-419.",
+        "Gronau, Q. F., Ly, A., & Wagenmakers, E.-J. (2020). Informed Bayesian t-tests. The "
+        "American Statistician, 74, 137-143.",
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mu", arrays.finite("mu", self.mu))
+        object.__setattr__(self, "prior", informed.prior_on(self.prior, "prior"))
+        self._effect: EffectHypotheses
+        object.__setattr__(
+            self, "_effect", EffectHypotheses(self.prior, self.null, self.alternative)
+        )
+
+    def statistics(self, tally: Tally) -> Statistics:
+        return (
+            self.of_samples(tally.arm(0), tally.arm(1)) if tally.labels else self.of_samples(tally)
+        )
+
+    @np.errstate(all="ignore")
+    def of_samples(self, first: Tally, second: Tally | None = None) -> Statistics:
+        squares, size = first.products[0][0], abs(first.means[0])
+        if np.ndim(self.mu):
+            arrays.common_shape(mu=self.mu, tests=squares)
+        found: Statistics
+        if second is None:
+            found = OneSample(first.excess(self.mu), first.count)
+        else:
+            found = TwoSamples(first.excess(second) - self.mu, first.count, second.count)
+            squares, size = squares + second.products[0][0], size + abs(second.means[0])
+        df, n = found.design()
+        sd = (squares / df) ** 0.5
+        # A difference of two values carries their rounding, which may far exceed its own.
+        varies = (sd > (1e-11 if self.paired else EPSILON) * size) & (sd > 1e-150) & (sd < np.inf)
+        # Dividing by False gives NaN, at a tenth of the cost of np.where on one number.
+        return type(found)(found.t / sd * n**0.5 * varies / varies, *found[1:])
+
+    def faults(self, statistics: Statistics) -> Iterable[tuple[Values, str]]:
+        t, n1, n2 = statistics.t, statistics.n1, statistics[-1]
+        if len(statistics) == 2:
+            enough, demand = n1 >= 2, "two values, or two complete pairs"
+        else:
+            enough, demand = (
+                (n1 >= 1) & (n2 >= 1) & (n1 + n2 >= 3),
+                "three values, some in each group",
+            )
+        yield (
+            ~enough & (np.ones(t.shape, bool) if t.ndim else True),
+            f"A t-test needs at least {demand}.",
+        )
+        yield (
+            (t != t) & enough,
+            "There is no t statistic: it is missing, or the values do not vary beyond rounding. "
+            "Check that they are the right ones (and rescale any beyond 1e±150).",
+        )
+
+    def log_bf(self, statistics: Statistics) -> LogValue:
+        t, design = statistics.t, statistics.design()
+        if t.ndim and not self.prior.shape and t.size > 500:
+            df, n = (np.ravel(part) for part in design)
+            if not (np.ptp(df) or np.ptp(n)) and np.broadcast(t, *design).shape == t.shape:
+                table = tabulated(
+                    lambda u: self._kernel(np.sinh(u), df[0], n[0]), np.arcsinh(t).ravel()
+                )
+                return LogValue(table.log.reshape(t.shape), table.error.reshape(t.shape))
+        return self._kernel(t, *design)
+
+    def _kernel(self, t: Values, df: Values, n: Values) -> LogValue:
+        if not self._effect.is_default:
+            return self._effect.log_bf(likelihood_ratio(t, df, n))
+        square = t * t
+        total = df + square
+        arguments = [df / total, square / total, n * (self.prior.scale**2 / 2)]
+        if self.alternative != "two-sided":
+            arguments.append(np.copysign(1, t if self.alternative == "greater" else -t))
+        return g_mixture.log_bf_of_fit(df + 1, 1.0, *arguments)
+
+    def posterior(self, statistics: Statistics, names: Names) -> Posterior:
+        from jeffreys.posteriors.marginal import Marginal
+
+        prior = self._effect.under_h1()
+        law = updated(prior, likelihood_ratio(statistics.t, *statistics.design()))
+        label = Phrase("δ{of}", of=self._direction(names))
+        return Marginal(law, "delta", Fit(method="quadrature", prior=prior), label)
+
+    def _direction(self, names: Names) -> Phrase:
+        terms: list[object] = [*(names.levels[0] if names.levels else names.numbers)]
+        if not terms:
+            return Phrase("")
+        text = " − ".join(f"{{{key}}}" for key in "ab"[: len(terms)])
+        if np.any(self.mu):
+            text += " − {mu}" if np.any(self.mu > 0) else " + {mu}"
+        mu = shown(abs(self.mu))
+        return Phrase(f"({text})", mu=mu, **dict(zip("ab", terms, strict=False)))
+
+    def title(self) -> Phrase:
+        if self.paired:
+            return Phrase(
+                "Bayesian paired t-test", "Bayesianischer t-Test für gepaarte Stichproben"
+            )
+        return Phrase("Bayesian t-test", "Bayesianischer t-Test")
+
+    def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
+        return self._effect.phrases(Phrase("δ{of}", of=self._direction(names)))
+
+    def prior_phrase(self) -> Phrase:
+        return self._effect.prior_phrase("δ")
+
+    def methods(self) -> Phrase:
+        h1, h0 = self.hypotheses(Names())
+        return Phrase(
+            "The {values} were modelled as independent and normal, with one unknown variance under "
+            "Jeffreys's prior. The effect size δ is the mean difference, first minus second, in "
+            "standard deviations. The Bayes factor compares {h1} with {h0}, under the prior {prior} "
+            "(Rouder et al., 2009; Morey & Rouder, 2011; Gronau et al., 2020).",
+            "Die {values} wurden als unabhängig und normalverteilt modelliert, mit einer gemeinsamen "
+            "unbekannten Varianz unter dem Jeffreys-Prior. Die Effektstärke δ ist die mittlere "
+            "Differenz, erster minus zweiter Wert, in Standardabweichungen. Der Bayes-Faktor "
+            "vergleicht {h1} mit {h0}, mit dem Prior {prior} (Rouder et al., 2009; Morey & Rouder, "
+            "2011; Gronau et al., 2020).",
+            values=Phrase("differences", "Differenzen")
+            if self.paired
+            else Phrase("values", "Werte"),
+            h1=h1,
+            h0=h0,
+            prior=self.prior_phrase(),
+        )
+
+    def width(self) -> float | None:
+        width: float | None = self.prior.width
+        return width
+
+    def with_width(self, width: Values) -> Self:
+        return replace(self, prior=self.prior.with_width(width))
+
+
+@lru_cache(maxsize=64, typed=True)
+def _remembered(*options: Any) -> TTest:
+    return TTest(*options)
+
+
+def _analysis(*options: Any) -> TTest:
+    """Checking the options would cost as much as the test itself, so a loop does it once."""
+    try:
+        return _remembered(*options)
+    except TypeError:  # An array among them.
+        return TTest(*options)
+
+
+def _observed(names: tuple[str, ...], columns: list[FloatArray], paired: bool) -> Samples:
+    complete = [~np.isnan(sum(columns) if paired else column) for column in columns]
+    groups = {name: c[keep] for name, c, keep in zip(names, columns, complete, strict=True)}
+    return Samples(" / ".join(names), groups, paired)
+
+
+@runs(TTest)
+def ttest(
+    x: Any,
+    y: Any = None,
+    *,
+    paired: bool = False,
+    mu: Any = 0,
+    prior: Any = DEFAULT_PRIOR,
+    null: Any = 0,
+    alternative: Alternative = "two-sided",
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "omit",
+) -> BayesFactor:
+    """Test whether the mean of x, or of x − y, differs from `mu`.
+
+    Parameters
+    ----------
+    x, y
+        Observations along `axis`. Other axes are a batch of separate tests.
+    paired
+        Whether x and y pair by position. Otherwise they are two groups with one variance.
+    mu
+        The mean, or the difference of means, that an effect size of zero stands for.
+    prior
+        Any proper law of the effect size δ: the mean difference in standard deviations.
+    null
+        The effect size under H0; or `(low, high)`, to test outside against inside that interval.
+    alternative
+        `"greater"` says that x is the higher, `"less"` the lower.
+    axis, nan_policy
+        As in `scipy.stats`. By default, a missing value is left out, and with it its partner.
+
+    Returns
+    -------
+    BayesFactor
+        Its `posterior` is that of δ under H1.
+    """
+    analysis = _analysis(bool(paired), mu, prior, null, alternative)
+    if y is None:
+        if paired:
+            raise InputError("paired=True needs both x and y. For differences, leave it out.")
+        columns = tallied = [samples.sample("x", x, axis, nan_policy)]
+        names: tuple[str, ...] = (samples.name_of(x, "x"),)
+    else:
+        columns = (samples.paired if paired else samples.independent)(x, y, axis, nan_policy)
+        tallied = [samples.differences(*columns)] if paired else columns
+        names = samples.names_of(x, y)
+    statistics = analysis.of_samples(*map(Tally.of, tallied))
+    used = sum(statistics[1:])
+    dropped = sum([column.shape[-1] for column in tallied]) - used
+    call = ("ttest", "x" if y is None else "x, y")
+    source = Source(Names(names), call, partial(_observed, names, columns, paired), used, dropped)
+    return run(analysis, statistics, source)
+
+
+@runs(TTest)
+def ttest_from_stats(
+    t: Any,
+    n1: Any,
+    n2: Any = None,
+    *,
+    prior: Any = DEFAULT_PRIOR,
+    null: Any = 0,
+    alternative: Alternative = "two-sided",
+) -> BayesFactor:
+    """`ttest`, from a reported t statistic.
+
+    Parameters
+    ----------
+    t
+        Student's t, of first minus second. Arrays are a batch of separate tests.
+    n1, n2
+        The sizes of two groups; or n1 alone, the number of values or of pairs.
+    prior, null, alternative
+        As in `ttest`.
+    """
+    analysis = _analysis(False, 0, prior, null, alternative)
+    t = floats("t", t)[()]
+    require("t", t, ~(abs(t) > _LARGEST_T), "finite")
+    statistics: Statistics = OneSample(t, arrays.counts("n1", n1))
+    if n2 is not None:
+        statistics = TwoSamples(t, statistics.n1, arrays.counts("n2", n2))
+    if t.ndim or statistics.n1.ndim or statistics[-1].ndim:
+        arrays.common_shape(**statistics._asdict(), prior=np.empty(analysis.prior.shape, bool))
+    names = Names() if n2 is None else Names(("1", "2"))
+    return run(analysis, statistics, Source(names, ("ttest_from_stats", "")))
