@@ -18,13 +18,20 @@ from jeffreys.tables.frames import nearest
 Test = Callable[..., Any]
 Levels = Iterable[Any] | Mapping[str, Iterable[Any]] | None
 
-# For each kind of number in a layout: what it must be, and a test of the values that are not.
-# The tests take arrays and a frame engine's expressions alike.
-DEMANDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "binary": ("0 or 1 (or name the outcome with success=)", lambda x: (x != 0) & (x != 1)),
-    "counts": ("whole numbers, zero or more", lambda x: (x < 0) | (x != x.round())),
-    "positive": ("positive numbers", lambda x: x <= 0),
+# What a number must be, and a test for the rows that break that. The test takes the number and all
+# the layout's numbers, as arrays or as a frame engine's expressions.
+Demand = tuple[str, Callable[[Any, Sequence[Any]], Any]]
+_DEMANDS: dict[str, Demand] = {
+    "binary": ("0 or 1 (or name the outcome with success=)", lambda x, _: (x != 0) & (x != 1)),
+    "counts": ("whole numbers, zero or more", lambda x, _: (x < 0) | (x != x.round())),
+    "positive": ("positive numbers", lambda x, _: x <= 0),
 }
+# These tests report their second group as the control.
+_WITH_CONTROL = ("ab_test", "rates")
+_SUCCESSES: Demand = (
+    "whole numbers from zero to the row's trials",
+    lambda x, row: _DEMANDS["counts"][1](x, row) | (x > row[1]),
+)
 
 
 @dataclass(frozen=True)
@@ -43,14 +50,17 @@ class Roles:
     def columns(self) -> tuple[str, ...]:
         return (*self.numbers, *self.labels, *([] if self.subject is None else [self.subject]))
 
-    def demand(self, number: int) -> tuple[str, Callable[[Any], Any]] | None:
+    def demand(self, number: int) -> Demand | None:
         role = self.layout.numbers[number]
-        return next((d for kind, d in DEMANDS.items() if role in getattr(self.layout, kind)), None)
+        if role == "successes":
+            return _SUCCESSES
+        return next((d for kind, d in _DEMANDS.items() if role in getattr(self.layout, kind)), None)
 
     def pick(self, position: int, found: Sequence[str]) -> tuple[str, ...]:
         """The levels of one label that take part, in their order."""
         role, column = self.layout.labels[position], self.labels[position]
-        chosen = self.levels.get(role, tuple(found))
+        last = _is_control if self.analysis.name in _WITH_CONTROL else lambda _: False
+        chosen = self.levels.get(role) or tuple(sorted(found, key=last))
         # Among the categories of one label, a complete list may name some that never occurred.
         zero_counts = role != "group" and len(self.labels) == 1 and set(found) <= set(chosen)
         if (unseen := set(chosen).difference(found)) and not zero_counts:
@@ -89,9 +99,16 @@ class Roles:
     def require_order(self, tally: Tally, levels: Sequence[Sequence[str]]) -> None:
         """Refuse to guess the order of levels where the Bayes factor depends on it."""
         for position, role in enumerate(self.layout.labels):
+            if role in self.levels:
+                continue
+            column, order = self.labels[position], reprlib.repr(list(levels[position]))
+            if self.analysis.name in _WITH_CONTROL and not _is_control(levels[0][1]):
+                raise InputError(
+                    f"Which of {order} in column {column!r} is the control? List both with "
+                    "levels= (--levels), the control last."
+                )
             one_sided = getattr(self.analysis, "alternative", "two-sided") != "two-sided"
-            if role not in self.levels and (one_sided or self._turns_with(tally, position)):
-                column, order = self.labels[position], reprlib.repr(list(levels[position]))
+            if one_sided or self._turns_with(tally, position):
                 if len(self.labels) > 1:
                     order = f"{{{column!r}: {order}, ...}}"
                 raise InputError(
@@ -206,6 +223,10 @@ def _orders(levels: Levels, labels: Mapping[str, str]) -> dict[str, tuple[str, .
             raise InputError(f"levels must list distinct labels, but is {reprlib.repr(order)}.")
         orders[role_of[str(key)]] = names
     return orders
+
+
+def _is_control(level: str) -> bool:
+    return level.casefold() in ("control", "kontrolle")
 
 
 def _is_number(level: str) -> bool:

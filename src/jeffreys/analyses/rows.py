@@ -52,7 +52,7 @@ class Rows:
 
     def statistics(self) -> Any:
         analysis, shape = self.roles.analysis, self.shape
-        if not analysis.mergeable:
+        if not self.levels:
             return analysis.statistics_of_rows(*self.tallied())
         if shape:
             tally = Tally.of_cells(self.numbers, self.cells, math.prod(shape))
@@ -78,7 +78,7 @@ class Rows:
 
 def read_rows(roles: Roles, data: Any) -> Rows:
     frame = Frame(data, roles.columns)
-    numbers = [read_number(roles, frame, index) for index in range(len(roles.numbers))]
+    numbers = read_numbers(roles, frame)
     cells, levels, notices = read_cells(roles, [frame.factor(name) for name in roles.labels])
     cells = np.broadcast_to(cells, frame.rows)
     rows_each = 1
@@ -100,6 +100,16 @@ def read_rows(roles: Roles, data: Any) -> Rows:
     )
 
 
+def read_numbers(roles: Roles, frame: Frame) -> list[FloatArray]:
+    numbers = [read_number(roles, frame, index) for index in range(len(roles.numbers))]
+    for index, values in enumerate(numbers):
+        if demand := roles.demand(index):
+            offends = demand[1](values, numbers) & ~np.isnan(values)
+            if offends.any():
+                raise refusal(roles.numbers[index], demand[0], values[offends.argmax()])
+    return numbers
+
+
 def read_number(roles: Roles, frame: Frame, index: int) -> FloatArray:
     name = roles.numbers[index]
     if roles.layout.numbers[index] in roles.layout.binary:
@@ -114,12 +124,7 @@ def read_number(roles: Roles, frame: Frame, index: int) -> FloatArray:
                     f"Column {name!r} holds labels. Say which is the success, such as "
                     f"success={outcomes[-1]!r} (--success)."
                 )
-    values = frame.numbers(name)
-    if demand := roles.demand(index):
-        offends = demand[1](values) & ~np.isnan(values)
-        if offends.any():
-            raise refusal(name, demand[0], values[offends.argmax()])
-    return values
+    return frame.numbers(name)
 
 
 def read_cells(

@@ -25,7 +25,7 @@ class Tally(NamedTuple):
     holds zeros. `remainders` are what rounding took from the means.
     """
 
-    count: Values  # type: ignore[assignment]
+    count: Values
     means: Sequence[Values]
     products: Sequence[Sequence[Values]]
     labels: int = 0

@@ -18,7 +18,7 @@ from jeffreys.analyses.roles import Roles, refusal, repeated
 from jeffreys.analyses.rows import read_cells, read_number, require_room
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray
+from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, Values
 from jeffreys.phrases import Phrase
 from jeffreys.tables.factors import label
 from jeffreys.tables.frames import Frame, as_narwhals, column_names, require_columns
@@ -38,7 +38,7 @@ class Keys(NamedTuple):
 class Aggregate(NamedTuple):
     keys: Keys
     tally: Tally
-    rows: FloatArray
+    rows: Values
     levels: Sequence[Sequence[str]]
     notices: Sequence[Phrase]
 
@@ -50,7 +50,7 @@ def select(data: Any, columns: Sequence[str]) -> Any:
     if isinstance(data, Mapping) or nw.dependencies.is_pandas_dataframe(data):
         import pandas as pd
 
-        Frame(data, columns)
+        Frame(data, columns)  # It checks that the columns line up.
         keys = dict(zip(names, data, strict=True))
         series = {name: pd.Series(data[keys[name]], copy=False) for name in columns}
         data = pd.DataFrame({n: s.reset_index(drop=True) for n, s in series.items()}, copy=False)
@@ -108,7 +108,9 @@ def aggregate(roles: Roles, data: Any, by: Sequence[str]) -> Aggregate:
         extras.append(nw.col("size").max())
     for index, name in enumerate(numbers):
         if demand := roles.demand(index):
-            offender = nw.when(demand[1](nw.col(name))).then(nw.col(name))
+            offender = nw.when(demand[1](nw.col(name), list(map(nw.col, numbers)))).then(
+                nw.col(name)
+            )
             frame = frame.with_columns(offender.alias(f"offender{index}"))
             extras.append(nw.col(f"offender{index}").max())
     if len(numbers) > 1:

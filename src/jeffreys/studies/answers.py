@@ -1,32 +1,36 @@
 """A long row of tests, each with its answer or the reason why it has none."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from jeffreys.analyses.base import Analysis
-from jeffreys.analyses.running import evaluate
-from jeffreys.numerics.arrays import FloatArray, IntArray, Values, chunks
+from jeffreys.analyses.running import Applied, Source, evaluate
+from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, Values, chunks
 from jeffreys.progress import progress
 
-
-class Answers(NamedTuple):
-    """`reasons` is empty text where there is an answer."""
-
-    log_bf10: FloatArray
-    error: FloatArray
-    reasons: Values
-    statistics: dict[str, Values]
+# The members of a batch of Bayes factors, and each one's "reason": empty where it has an answer.
+Answers = dict[str, Values]
 
 
 def answer(analysis: Analysis[Any], statistics: Any) -> Answers:
     (log_bf, error), faults = evaluate(analysis, statistics)
+    error = error + tally_error(analysis, statistics)
     reasons = np.full(log_bf.shape, "", dtype=object)
     for mask, why in reversed(faults):
         reasons[np.broadcast_to(mask, log_bf.shape)] = why
-    shown = {k: np.broadcast_to(v, log_bf.shape) for k, v in analysis.shown(statistics).items()}
-    return Answers(log_bf, np.broadcast_to(error, log_bf.shape), reasons, shown)
+    question = Applied(analysis, statistics, Source())
+    members = analysis.result_type(log_bf, error, analysis.computed_by, question).members()
+    columns = {k: np.broadcast_to(v, log_bf.shape) for k, v in members.items() if np.ndim(v)}
+    return columns | {"reason": reasons}
+
+
+def tally_error(analysis: Analysis[Any], statistics: Any) -> Values:
+    """Sums of products give Pearson's r to a few ulps, which shows where 1 − |r| is tiny."""
+    if not (analysis.mergeable and hasattr(statistics, "r")):
+        return 0.0
+    return 4 * EPSILON * statistics.n / np.maximum(1 - np.abs(statistics.r), EPSILON)
 
 
 def answer_runs(
@@ -47,9 +51,4 @@ def answer_runs(
                 parts.append(answer(analysis, statistics))
                 advance(len(runs))
     back = np.argsort(order)
-    log_bf, error, reasons = (np.concatenate([part[i] for part in parts])[back] for i in range(3))
-    shown = {
-        name: np.concatenate([part.statistics[name] for part in parts])[back]
-        for name in parts[0].statistics
-    }
-    return Answers(log_bf, error, reasons, shown)
+    return {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}

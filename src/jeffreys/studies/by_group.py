@@ -8,7 +8,7 @@ import numpy as np
 
 from jeffreys.analyses.frames import arguments
 from jeffreys.analyses.roles import Levels, Roles, Test, assign
-from jeffreys.analyses.rows import read_number
+from jeffreys.analyses.rows import read_numbers
 from jeffreys.analyses.running import spelt_options
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import fraction, single
@@ -84,24 +84,22 @@ def each_group(
     else:
         table = collect(select(data, [*names, *roles.columns]))
         keys, found, notices = find_keys(table.select(names)), [], []
-        frame = Frame(table.to_native(), roles.numbers)
-        numbers = [read_number(roles, frame, index) for index in range(len(roles.numbers))]
+        numbers = read_numbers(roles, Frame(table.to_native(), roles.numbers))
         kept = np.flatnonzero(~np.isnan(numbers).any(axis=0) & ~keys.incomplete[keys.codes])
         kept = kept[np.argsort(keys.codes[kept], kind="stable")]
         rows = np.bincount(keys.codes).astype(float)
         used = np.bincount(keys.codes[kept], minlength=len(rows))
         answers = answer_runs(analysis, [x[kept] for x in numbers], np.cumsum(used) - used, used)
 
-    answers.reasons[keys.incomplete] = (
+    answers["reason"][keys.incomplete] = (
         f"These rows are in no group: {' or '.join(map(repr, names))} is missing."
     )
-    log_bf = np.where(keys.incomplete, np.nan, answers.log_bf10)
     return Groups(
         analysis,
         roles.names(found),
         keys.table,
-        answers._replace(log_bf10=log_bf),
-        discoveries(log_bf, null_share),
+        answers,
+        discoveries(answers["log_bf10"], null_share),
         used.astype(int),
         (rows - used).astype(int),
         f"jf.by_group({', '.join([call, *spelt_options(analysis)])})",

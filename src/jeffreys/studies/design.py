@@ -77,12 +77,12 @@ class Design(Result):
     @property
     def p_h1(self) -> float:
         """The chance of ending with BF10 at the threshold or above."""
-        return min(float(self.stops.h1.sum()), 1.0)
+        return _total(self.stops.h1)
 
     @property
     def p_h0(self) -> float:
         """The chance of ending with BF01 at the threshold or above."""
-        return min(float(self.stops.h0.sum()), 1.0)
+        return _total(self.stops.h0)
 
     @property
     def p_inconclusive(self) -> float:
@@ -90,8 +90,8 @@ class Design(Result):
 
     @property
     def p_misleading(self) -> float:
-        """The chance of reaching the threshold for H0 where H1 is true, or for H1 where it is not."""
-        return float(self.stops.misleading.sum())
+        """The chance of evidence for H0 where H1 is true, or for H1 where it is not."""
+        return _total(self.stops.misleading)
 
     @property
     def n_probabilities(self) -> FloatArray:
@@ -181,8 +181,9 @@ class Design(Result):
             Phrase(
                 "Given {effect}, a study with {size} reaches a Bayes factor of {bound} for H1 "
                 "({h1}) with probability {up}, and for H0 ({h0}) with probability {down}.",
-                "Bei {effect} erreicht eine Studie mit {size} einen Bayes-Faktor von {bound} für H1 "
-                "({h1}) mit Wahrscheinlichkeit {up} und für H0 ({h0}) mit Wahrscheinlichkeit {down}.",
+                "Bei {effect} erreicht eine Studie mit {size} einen Bayes-Faktor von {bound} für "
+                "H1 ({h1}) mit Wahrscheinlichkeit {up} und für H0 ({h0}) mit Wahrscheinlichkeit "
+                "{down}.",
                 effect=self._assumed(),
                 size=size,
                 bound=self.threshold,
@@ -262,6 +263,10 @@ class Design(Result):
             references=(*analysis.references, _REFERENCE),
             call=self.call,
         )
+
+
+def _total(chances: FloatArray) -> float:
+    return min(round(math.fsum(chances), 14), 1.0)
 
 
 def _chance(value: float) -> Digits:

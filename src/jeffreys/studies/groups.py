@@ -42,11 +42,11 @@ class Groups(Result):
 
     @property
     def log_bf10(self) -> FloatArray:
-        return self.answers.log_bf10
+        return np.asarray(self.answers["log_bf10"])
 
     @property
     def reasons(self) -> Values:
-        return self.answers.reasons
+        return self.answers["reason"]
 
     @property
     def null_share(self) -> float:
@@ -69,30 +69,23 @@ class Groups(Result):
         backend = self.key_table.implementation
         columns = [
             nw.new_series(name, values.tolist(), nw.String(), backend=backend)
-            if values.dtype == object
+            if values.dtype.kind in "OU"
             else nw.new_series(name, np.ascontiguousarray(values), backend=backend)
             for name, values in self._columns().items()
         ]
         return self.key_table.with_columns(columns).to_native()
 
     def _columns(self) -> dict[str, Values]:
-        log_bf = self.log_bf10
-        unanswered = np.isnan(log_bf)
-        labels = np.array([*(name.say() for name in categories.LABELS), ""], dtype=object)
-        with np.errstate(over="ignore"):
-            columns = {"log_bf10": log_bf, "bf10": np.exp(log_bf), "bf01": np.exp(-log_bf)}
-        columns |= {
-            "error": np.where(unanswered, np.nan, self.answers.error),
-            "category": labels[np.where(unanswered, -1, categories.strength(log_bf))],
-            "favours": np.array(["", "H1", "H0"], object)[(log_bf > 0) + 2 * (log_bf < 0)],
+        size, answers = self.log_bf10.size, dict(self.answers)
+        reasons = answers.pop("reason")
+        columns = answers | {
             "posterior_probability": self.posterior_probability,
             "false_discovery_rate": self.false_discovery_rate,
-            "null_share": np.full(log_bf.size, self.null_share),
-            **self.answers.statistics,
+            "null_share": np.full(size, self.null_share),
             "n_used": self.n_used,
             "n_dropped": self.n_dropped,
-            "h1": np.full(log_bf.size, self.analysis.hypotheses(self.names)[0].say(), object),
-            "reason": self.reasons,
+            "h1": np.array([self.analysis.hypotheses(self.names)[0].say()] * size, object),
+            "reason": reasons,
         }
         named = {}
         for name, values in columns.items():

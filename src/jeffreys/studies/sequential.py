@@ -1,8 +1,9 @@
 """The evidence after each observation."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,9 @@ from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks
 from jeffreys.phrases import Phrase, Ratio, join
 from jeffreys.results import Background, Result, Table
-from jeffreys.studies.answers import answer_runs
+from jeffreys.studies.answers import answer_runs, tally_error
 from jeffreys.studies.thresholds import PER_GROUP, log_threshold
 
-# A test that cannot be updated row by row is redone at each n up to here, then at this many n.
-_MOST_RERUNS = 1000
 _LISTED = 10
 
 
@@ -138,17 +137,11 @@ def sequential(
         rows = read_rows(assign(test, columns_and_options, levels, success), data[0])
         call = arguments(rows.roles)
     else:
-        rows, side_by_side = read_arrays(test, data, columns_and_options, levels, success)
+        rows, side_by_side = _read_arrays(test, data, columns_and_options, levels, success)
         call = f"jf.{rows.roles.analysis.name}, *arrays"
     final, analysis = on_rows(rows), rows.roles.analysis
-    n = np.arange(1, len(rows.cells) + 1)
-    if analysis.mergeable:
-        n, log_bf, error = _in_one_pass(rows, side_by_side)
-    else:
-        if n.size > _MOST_RERUNS:
-            later = np.geomspace(_MOST_RERUNS, n.size, _MOST_RERUNS // 10).round().astype(np.intp)
-            n = np.union1d(n[:_MOST_RERUNS], later)
-        log_bf, error, *_ = answer_runs(analysis, rows.tallied(), np.zeros_like(n), n)
+    log_bf, error = _curve(rows, side_by_side)
+    n = np.arange(1, log_bf.size + 1)
     start = int(np.argmax(~np.isnan(log_bf)))
     name = Phrase("pairs", "Paare") if rows.paired else PER_GROUP if side_by_side else Phrase("n")
     call = f"jf.sequential({', '.join([call, f'{threshold=}', *spelt_options(analysis)])})"
@@ -156,8 +149,27 @@ def sequential(
     return Sequential(*curve, float(threshold), final, name, call).noting(*rows.notices)
 
 
-def _in_one_pass(rows: Rows, side_by_side: bool) -> tuple[IntArray, FloatArray, FloatArray]:
-    analysis, size = rows.roles.analysis, math.prod(rows.shape)
+def _curve(rows: Rows, side_by_side: bool) -> tuple[FloatArray, FloatArray]:
+    analysis = rows.roles.analysis
+    if analysis.mergeable:
+        batches = map(analysis.statistics, _tallies(rows, side_by_side))
+    elif hasattr(analysis, "running_statistics"):
+        batches = map(analysis.running_statistics, *([column] for column in rows.tallied()))
+    else:
+        n = np.arange(1, len(rows.cells) + 1)
+        answers = answer_runs(analysis, rows.tallied(), np.zeros_like(n), n)
+        return answers["log_bf10"], answers["error"]
+    parts = []
+    for statistics in batches:
+        log_bf, error = evaluate(analysis, statistics)[0]
+        parts.append(np.broadcast_arrays(log_bf, error + tally_error(analysis, statistics)))
+    log_bf, error = np.hstack(parts)
+    return log_bf, error
+
+
+def _tallies(rows: Rows, side_by_side: bool) -> Iterator[Tally]:
+    """The tally after each row or pair of rows, in batches."""
+    size, shape = math.prod(rows.shape), (-1, *rows.shape)
     if side_by_side:
         sizes = np.bincount(rows.cells, minlength=size)
         counts = np.minimum(np.arange(1, sizes.max() + 1)[:, None], sizes)
@@ -165,15 +177,11 @@ def _in_one_pass(rows: Rows, side_by_side: bool) -> tuple[IntArray, FloatArray, 
         require_room(len(rows.cells) * size)
         counts = np.cumsum(rows.cells[:, None] == np.arange(size), axis=0)
     tally = Tally.running(rows.tallied(), rows.cells, counts)
-    log_bf, error = np.empty((2, len(counts)))
     for part in chunks(len(counts), 2**17):
-        shape = (-1, *rows.shape)
-        some = tally.map(lambda v, part=part: v[part].reshape(shape), len(rows.shape))  # type: ignore[misc]
-        log_bf[part], error[part] = evaluate(analysis, analysis.statistics(some))[0]
-    return np.arange(1, len(counts) + 1), log_bf, error
+        yield tally.map(itemgetter(part), 0).map(methodcaller("reshape", shape), len(rows.shape))
 
 
-def read_arrays(
+def _read_arrays(
     test: Test, arrays: Sequence[Any], options: Mapping[str, Any], levels: Levels, success: Any
 ) -> tuple[Rows, bool]:
     """Arrays as the rows of the layout that takes so many; and whether they are two samples."""

@@ -1,5 +1,6 @@
 """The chances of each outcome of a design: computed for a fixed n, simulated for many looks."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,7 @@ def _given_effect(
 def _landmarks(plan: ExactPlan, effect: Prior, table: Critical, weights: FloatArray) -> FloatArray:
     """For each n, the effects around which a chance changes, and the effect's own landmarks."""
     starts = table.starts
-    rows = np.array([a + weights[a:b].argmax() for a, b in zip(starts, starts[1:], strict=False)])
+    rows = np.array([a + weights[a:b].argmax() for a, b in pairwise(starts)])
     n, bounds = table.n[rows, None, None], table.bounds[:, rows].T[..., None]
     sd = plan.scale(n, table.given[rows, None, None]).sd
     around = plan.effect_at(n, np.where(np.isfinite(bounds), bounds, np.nan) + sd * _SPREADS)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from jeffreys.analyses.ab_test import ABStatistics
-from jeffreys.analyses.proportion import ProportionStatistics
+from jeffreys.analyses.ab_test import TwoArms
+from jeffreys.analyses.proportion import Trials
 from jeffreys.numerics.arrays import FloatArray, Values
 from jeffreys.numerics.special import log_binomial_pmf
 from jeffreys.phrases import Phrase
@@ -36,7 +36,7 @@ class ProportionPlan(ExactPlan):
     least_n = 1
 
     def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
-        return ProportionStatistics(statistic, n)
+        return Trials(statistic, n)
 
     def scale(self, n: Values, given: Values) -> Scale:
         p0, _ = self.null()
@@ -73,7 +73,7 @@ class ABPlan(ExactPlan):
     most_n = 10**8
 
     def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
-        return ABStatistics(statistic, n, given, n)
+        return TwoArms(statistic, n, given, n)
 
     def scale(self, n: Values, given: Values) -> Scale:
         return Scale(given, np.sqrt(2 * (given + 0.5) * (n - given + 0.5) / (n + 1)), 0.0, n)

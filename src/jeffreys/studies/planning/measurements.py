@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from jeffreys.analyses.correlation import CorrelationStatistics
+from jeffreys.analyses.correlation import Association
 from jeffreys.analyses.ttest import TStatistics
 from jeffreys.numerics.arrays import FloatArray, IntArray, Values
 from jeffreys.numerics.panels import log_integral
@@ -89,7 +89,7 @@ class PearsonPlan(ExactPlan):
     least_n = 3
 
     def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
-        return CorrelationStatistics(statistic / np.hypot(1, statistic), n)
+        return Association(statistic / np.hypot(1, statistic), n)
 
     def scale(self, n: Values, given: Values) -> Scale:
         return Scale(0.0, 1 / np.sqrt(n - 2), -1e5, 1e5)
@@ -140,7 +140,7 @@ class KendallPlan(Plan):
     most_n = 1000
 
     def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
-        return CorrelationStatistics(statistic, n)
+        return Association(statistic, n)
 
     def scale(self, n: Values, given: Values) -> Scale:
         return Scale(0.0, 1 / (1.5 * np.sqrt(n)), -1.0, 1.0)

@@ -43,7 +43,7 @@ def plan_for(
     else:
         plan = KendallPlan(analysis) if analysis.method == "kendall" else PearsonPlan(analysis)
     n = np.float64(10)
-    if np.ndim(analysis.log_bf(plan.statistics(n, plan.scale(n, n / 2).centre, n / 2)).log):
+    if np.ndim(analysis.log_bf(plan.statistics(n, 0 * n, 0 * n)).log):
         raise InputError("A design is of one test, but an option here holds an array.")
     return plan
 
