@@ -22,7 +22,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values
-from jeffreys.numerics.roads import Road, first_accurate, integrate
+from jeffreys.numerics.panels import log_integral
+from jeffreys.numerics.roads import Road, first_accurate
 from jeffreys.numerics.special import log_t_cdf
 
 _NARROW = 0.1  # Below this b, the prior can hold a second peak that a Gauss rule never sees.
@@ -111,15 +112,28 @@ def _by_rule(
     return LogValue(log, abs(coarse / fine - 1) + 1e-14 * (1 + abs(top)) + (b < rule.least_b))
 
 
-def _by_panels(p: float, nu: Values, c: Values, fit: Values, b: Values, *side: Values) -> LogValue:
-    def log_f(u: FloatArray, b: Values, *rest: Values) -> Values:
-        w = np.exp(-u)
-        value = _log_factor(w, p, *rest) - b * w - (p + 1) / 2 * u + np.log(b / np.pi) / 2
-        return np.where(w == np.inf, -np.inf, value)
+def log_integrand(
+    u: Values, p: Values, nu: Values, c: Values, fit: Values, b: Values, *side: Values
+) -> Values:
+    """The log of the prior density of u = ln g, times the Bayes factor given g."""
+    w = np.exp(-u)
+    value = _log_factor(w, p, nu, c, fit, *side) - b * w - (p + 1) / 2 * u + np.log(b / np.pi) / 2
+    return np.where(w == np.inf, -np.inf, value)
 
-    peaks = np.stack(np.broadcast_arrays(np.log(b), np.log(b + nu * fit / c / (p + 1))), axis=-1)
-    points = (peaks[..., None] + (-3, -1.5, 0, 2, 6, 20)).reshape(*peaks.shape[:-1], -1)
-    return integrate(log_f, -np.inf, np.inf, points, b, nu, c, fit, *side)
+
+def _by_panels(p: float, *arguments: Values) -> LogValue:
+    shape = np.broadcast(*arguments).shape
+    columns = [np.broadcast_to(argument, shape).ravel() for argument in arguments]
+    nu, c, fit, b = columns[:4]
+    peaks = np.column_stack([np.log(b), np.log(b + nu * fit / c / (p + 1))])
+    points = (peaks[..., None] + (-3, -1.5, 0, 2, 6, 20)).reshape(b.size, -1)
+    found = log_integral(
+        lambda u, i: log_integrand(u, p, *(column[i] for column in columns)),
+        -np.inf,
+        np.inf,
+        points,
+    )
+    return LogValue(*(part.reshape(shape)[()] for part in found))
 
 
 def log_bf_of_fit(
