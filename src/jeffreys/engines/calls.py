@@ -2,7 +2,7 @@
 
 import pickle
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -46,8 +46,10 @@ class LogFunction:
             self.refuse(values, logs, int(np.argmin(logs < np.inf)))
         return logs
 
-    def unchecked(self, values: Batch, executor: Any = None) -> FloatArray:
-        """The same, with NaN where the function's arithmetic fails."""
+    def unchecked(
+        self, values: Batch, executor: Any = None, advance: Callable[[int], None] | None = None
+    ) -> FloatArray:
+        """The same, with NaN where the function's arithmetic fails. `advance` hears of progress."""
         size = batch_size(values)
         length = _VECTORIZED_ROWS if self.vectorized else max(1, -(-size // _SCALAR_PIECES))
         # Copies, since the function may write to its arguments.
@@ -56,11 +58,11 @@ class LogFunction:
             for rows in chunks(size, length)
         )
         if executor is None:
-            return np.concatenate([np.empty(0), *map(self._piece, pieces)])
-        futures = []
+            return _joined(map(self._piece, pieces), advance)
+        futures: list[Any] = []
         try:
             futures.extend(executor.submit(self._piece, piece) for piece in pieces)
-            return np.concatenate([np.empty(0), *(future.result() for future in futures)])
+            return _joined((future.result() for future in futures), advance)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             if "pickle" not in str(error).lower() and "local object" not in str(error):
                 raise
@@ -135,6 +137,15 @@ class LogFunction:
                 f"{reprlib.repr(array.tolist())}, at {shown(values, row)}."
             )
         return array.astype(float, copy=False)
+
+
+def _joined(pieces: Iterable[FloatArray], advance: Callable[[int], None] | None) -> FloatArray:
+    done = [np.empty(0)]
+    for piece in pieces:
+        done.append(piece)
+        if advance is not None:
+            advance(len(piece))
+    return np.concatenate(done)
 
 
 def _row(values: Batch, row: int) -> dict[str, Any]:

@@ -32,13 +32,14 @@ def climb(
     starts: FloatArray,
     spread: FloatArray,
     known: Callable[[FloatArray, FloatArray], BoolArray] | None = None,
+    steps: int | None = None,
 ) -> Summits:
     """Ascend from each start. First steps are short against `spread`, to stay on their hill.
 
     An ascent also ends where `known(points, values)` says that its summit has been found.
     """
     with np.errstate(all="ignore"):
-        return _Ascents(f, starts, spread).run(known)
+        return _Ascents(f, starts, spread).run(known, steps or 120 + 4 * len(spread))
 
 
 class _Ascents:
@@ -61,12 +62,14 @@ class _Ascents:
         rises = self.f(shifted.reshape(-1, size)).reshape(points.shape) - values[:, None]
         return np.where(np.isfinite(rises), rises, 0.0)
 
-    def run(self, known: Callable[[FloatArray, FloatArray], BoolArray] | None) -> Summits:
+    def run(
+        self, known: Callable[[FloatArray, FloatArray], BoolArray] | None, steps: int
+    ) -> Summits:
         count, size = self.points.shape
         level, calm = np.zeros(count, bool), np.zeros(count, int)
         most_mass = np.full(count, -np.inf)
         active = np.flatnonzero(np.isfinite(self.values))
-        for iteration in range(120 + 4 * size):
+        for iteration in range(steps):
             if not len(active):
                 break
             before = self.values[active]

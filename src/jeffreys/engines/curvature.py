@@ -37,12 +37,12 @@ def along(f: LogDensity, point: FloatArray, directions: FloatArray, step: float)
 
 
 def hessian(
-    f: LogDensity, point: FloatArray, frame: FloatArray, step: float, *, precise: bool = False
+    f: LogDensity, point: FloatArray, frame: FloatArray, step: float, *, neglect: float = 0.01
 ) -> tuple[Shape, FloatArray]:
     """The shape along the frame, and minus the Hessian in the frame's coordinates.
 
     The mixed derivatives cost d²/2 calls, so they are left at zero when a few oblique directions
-    show that they are small. `precise` always measures them, to second order in the step.
+    put the sum of their squares below `neglect`. At 0 they are exact to second order in the step.
     """
     size = frame.shape[1]
     oblique = np.random.default_rng(size).standard_normal((size, _PROBES)) / np.sqrt(size)
@@ -54,11 +54,11 @@ def hessian(
     # Along v, the mixed terms add v'Mv, whose variance is 2 |M|² / d².
     scaled = shape.curvatures @ oblique**2
     mixed = size**2 / 2 * np.mean(((both.curvatures[size:] - scaled) / (abs(scaled) + 1e-9)) ** 2)
-    if mixed < 0.01 and not precise:
+    if mixed < neglect:
         return shape, matrix
 
     first, second = np.triu_indices(size, 1)
-    signs = (1, -1) if precise else (1,)
+    signs = (1,) if neglect else (1, -1)
     for pairs in chunks(len(first), max(1, _MOST_NUMBERS // len(point))):
         i, j = first[pairs], second[pairs]
         shifts = step * (frame.T[i] + frame.T[j])

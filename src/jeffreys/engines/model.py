@@ -3,12 +3,11 @@
 Points are rows: u has shape (m, d). Values are dicts from name to arrays of shape (m, ...).
 """
 
-import copy
 import itertools
 import math
 import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -70,13 +69,10 @@ class Model:
         """The prior of one element of a parameter, given one value of each of its parents."""
         return self.block(name).law_given(earlier or {})
 
-    def with_blocks(self, blocks: Sequence[Block]) -> Self:
-        """The same model in other coordinates."""
-        other = copy.copy(self)
-        other.blocks = list(blocks)
-        other._best_priors = np.full(len(blocks), -np.inf)
-        other._best_density = -np.inf
-        return other
+    def recast(self, index: int, block: Block) -> None:
+        """Give one block other coordinates."""
+        self.blocks[index] = block
+        self._best_priors[:] = self._best_density = -np.inf
 
     @np.errstate(all="ignore")
     def unpack(self, u: FloatArray) -> tuple[dict[str, FloatArray], FloatArray]:
@@ -129,14 +125,14 @@ class Model:
         """
         arguments = {name: values[name] for name in self._arguments}
         if log_prior is None:
-            self._count(batch_size(values))
+            self.calls += batch_size(values)
             return self._function(arguments, self.executor)
         logs = np.full(len(log_prior), -np.inf)
         asked: Any = log_prior > -np.inf
-        self._count(int(asked.sum()))
+        self.calls += int(asked.sum())
         asked = slice(None) if asked.all() else asked
         part = {name: batch[asked] for name, batch in arguments.items()}
-        logs[asked] = self._function.unchecked(part, self.executor)
+        logs[asked] = self._function.unchecked(part, self.executor, self.on_calls)
         usable = logs < np.inf
         settled = np.where(usable, logs, -np.inf)
         self._best_likelihood = settled.max(initial=self._best_likelihood)
@@ -147,15 +143,23 @@ class Model:
                 self._function.refuse(arguments, logs, int(hope.argmax()))
         return settled
 
-    def _count(self, calls: int) -> None:
-        self.calls += calls
-        if self.on_calls is not None:
-            self.on_calls(calls)
+    def probe(self, values: Batch) -> FloatArray:
+        """The log of likelihood × prior at values far from any mass; −∞ where either fails."""
+        logs = self.log_prior(values)
+        asked = logs > -np.inf
+        logs[asked] += self._function.unchecked({k: values[k][asked] for k in self._arguments})
+        return np.where(np.isnan(logs), -np.inf, logs)
 
     @np.errstate(all="ignore")
     def draw(self, count: int, rng: np.random.Generator) -> FloatArray:
         """Points that are spread like the prior, to start from. They are not exact draws."""
         return np.concatenate([block.draw(count, rng) for block in self.blocks], axis=1)
+
+    @staticmethod
+    def spread(draws: FloatArray) -> FloatArray:
+        """The scale of each coordinate, from the last of some draws."""
+        low, high = np.quantile(draws[-512:], [0.16, 0.84], axis=0)
+        return np.asarray(np.maximum((high - low) / 2, 1e-300))
 
     def scan(
         self, f: LogDensity, count: int, rng: np.random.Generator, given: FloatArray

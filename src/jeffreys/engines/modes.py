@@ -85,8 +85,7 @@ def find_modes(
     f = log_density or model.log_density
     given = model.starting_points(start, rng)
     points, values = model.scan(f, scan, rng, given)
-    low, high = np.quantile(points[-min(scan, 512) :], [0.16, 0.84], axis=0)
-    spread = np.maximum((high - low) / 2, 1e-300)
+    spread = model.spread(points)
     if not model.smooth:
         return Search([], None, points, values, spread, True)
 
@@ -132,7 +131,7 @@ def settle(f: LogDensity, mode: Mode, step: float = 0.5, *, precise: bool = Fals
     """The Gaussian whose curvature matches over `step` standard deviations; None for no peak."""
     point, frame = mode.point, mode.frame
     for _ in range(12):
-        shape, matrix = hessian(f, point, frame, step, precise=precise)
+        shape, matrix = hessian(f, point, frame, step, neglect=0 if precise else 0.01)
         if not np.isfinite(matrix).all():  # The density ends within a step.
             step /= 8
             if step < 1e-5:

@@ -1,0 +1,107 @@
+"""The law that draws come from: a mixture of maps, with a known density and guarded tails.
+
+Most latent points are standard normal. A tenth have one coordinate from a wide t, and a twentieth
+come from a multivariate t, so that a tail that the maps miss shows as a large weight instead of
+being lost: Hesterberg (1995), Technometrics 37, 185-194.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from jeffreys.engines.monte_carlo.maps import Affine, Chain, Map
+from jeffreys.engines.monte_carlo.triangular import Triangular
+from jeffreys.numerics.arrays import FloatArray, IntArray, Values
+from jeffreys.numerics.special import LOG_TAU, log_sum_exp
+
+_ONE_WIDE, _ALL_WIDE = 0.1, 0.05
+_WIDE_SCALE = 2.0
+_ALL_WIDE_DF = 4
+
+
+@dataclass(frozen=True)
+class Component:
+    """A map that is fitted to draws, inside one that stays."""
+
+    inner: Affine | Triangular
+    outer: Map
+
+    @cached_property
+    def map(self) -> Map:
+        return Chain([self.inner, self.outer])
+
+    @property
+    def linear(self) -> Affine:
+        return self.inner if isinstance(self.inner, Affine) else self.inner.linear
+
+
+@dataclass(frozen=True)
+class Proposal:
+    components: Sequence[Component]
+    log_shares: FloatArray
+
+    @property
+    def size(self) -> int:
+        return len(self.components[0].linear.centre)
+
+    def draw(
+        self, rng: np.random.Generator, count: int, groups: int = 1
+    ) -> tuple[FloatArray, FloatArray]:
+        """Points (as columns) and their log density, in independent Latin hypercubes in a row."""
+        length = count // groups
+        cells = np.broadcast_to(np.arange(length, dtype=float), (self.size + 2, groups, length))
+        uniform = rng.permuted(cells, axis=-1).reshape(self.size + 2, count)
+        uniform += rng.random(uniform.shape)
+        uniform /= length
+        z, kind, pick = special.ndtri(uniform[2:].clip(1e-16, 1 - 1e-16)), uniform[0], uniform[1]
+        one = np.flatnonzero(kind < _ONE_WIDE)
+        z[rng.integers(self.size, size=len(one)), one] = _WIDE_SCALE * rng.standard_t(2, len(one))
+        every = np.flatnonzero(kind > 1 - _ALL_WIDE)
+        z[:, every] *= np.sqrt(_ALL_WIDE_DF / rng.chisquare(_ALL_WIDE_DF, len(every)))
+        return self.place(z, self.owners(pick))
+
+    def owners(self, uniform: FloatArray) -> IntArray:
+        return np.exp(self.log_shares).cumsum()[:-1].searchsorted(uniform)
+
+    def place(self, z: FloatArray, owners: IntArray) -> tuple[FloatArray, FloatArray]:
+        """The points that the owners' maps make of z, and the mixture's log density there."""
+        if len(self.components) == 1:
+            x, log_det = self.components[0].map.forward(z)
+            return x, log_latent(z) - log_det
+        x = np.empty_like(z)
+        for index, component in enumerate(self.components):
+            x[:, owners == index] = component.map.forward(z[:, owners == index])[0]
+        return x, log_sum_exp(self.log_joint(x), axis=0)
+
+    def log_joint(self, x: FloatArray) -> FloatArray:
+        """Each component's share times its density, in logs: (components, n)."""
+        pulled = (component.map.inverse(x) for component in self.components)
+        logs = np.array([log_latent(z) - log_det for z, log_det in pulled])
+        return np.where(np.isnan(logs), -np.inf, logs) + self.log_shares[:, None]
+
+
+def log_latent(z: FloatArray) -> Values:
+    size, squares = len(z), z * z
+    radius, largest = squares.sum(axis=0), squares.max(axis=0)
+    normal = -0.5 * (radius + size * LOG_TAU)
+    # Each term is the t density, (2 + z²/s²)^(−3/2) / s, over the normal one.
+    base = 2 + squares / _WIDE_SCALE**2
+    terms = np.exp(np.maximum(0.5 * (squares - largest), -700)) / (base * np.sqrt(base))
+    others = -0.5 * (radius - largest + (size - 1) * LOG_TAU)
+    one = others + np.log(terms.mean(axis=0) * _ONE_WIDE / _WIDE_SCALE)
+    power = (_ALL_WIDE_DF + size) / 2
+    constant = math.lgamma(power) - math.lgamma(_ALL_WIDE_DF / 2)
+    constant += math.log(_ALL_WIDE) - size / 2 * math.log(_ALL_WIDE_DF * math.pi)
+    every = constant - power * np.log1p(radius / _ALL_WIDE_DF)
+    return log_sum_exp(np.array([normal + math.log(1 - _ONE_WIDE - _ALL_WIDE), one, every]), axis=0)
+
+
+def mixture(components: Sequence[Component], log_masses: Values) -> Proposal:
+    """Shares follow the masses, but each component keeps some draws to correct its mass with."""
+    masses = special.softmax(log_masses)
+    roots = np.sqrt(masses) + 0.05 / len(masses)
+    return Proposal(components, np.log(0.85 * masses + 0.15 * roots / roots.sum()))

@@ -1,0 +1,177 @@
+"""The law of one number, known by weighted draws."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from jeffreys.numerics.arrays import FloatArray, IntArray, Values, chunks
+from jeffreys.numerics.special import LOG_TAU, log_sum_exp
+from jeffreys.phrases import Phrase
+from jeffreys.priors import Discrete, Prior, highest
+
+# Bins are even in normal scores, so they are a fortieth of an sd wide in the tails too.
+_BIN_LEVELS = special.ndtr(np.linspace(-4.5, 4.5, 361))
+_BANDWIDTHS = (1.4, 1.0, 0.7, 0.45, 0.3, 0.15, 0.06)
+
+
+class Drawn(Prior):
+    """Probabilities and quantiles are those of the draws; the density is a kernel estimate.
+
+    The kernels are Gaussian, reflected at the bounds, and wider where draws are sparse (Abramson
+    1982). Each half of the draws judges the bandwidth for the other.
+    """
+
+    def __init__(self, values: FloatArray, weights: FloatArray, low: float, high: float) -> None:
+        self.low, self.high = low, high
+        self._order = np.flatnonzero(weights > 0)[values[weights > 0].argsort()]
+        self._values, self._weights = values[self._order], weights[self._order] / weights.sum()
+        self._levels = self._weights.cumsum() - self._weights / 2
+
+    @np.errstate(divide="ignore")
+    def log_cdf(self, x: Values) -> Values:
+        return np.log(np.interp(x, self._values, self._levels, left=0, right=1))
+
+    @np.errstate(divide="ignore")
+    def log_sf(self, x: Values) -> Values:
+        return np.log1p(-np.minimum(self.cdf(x), 1))
+
+    @np.errstate(divide="ignore")
+    def log_mass(self, low: Values = -np.inf, high: Values = np.inf) -> Values:
+        return np.log(np.maximum(self.cdf(high) - self.cdf(low), 0))
+
+    def quantile(self, q: Values) -> Values:
+        inner = np.interp(q, self._levels, self._values)
+        return np.select([np.equal(q, 0), np.equal(q, 1)], [self.low, self.high], inner)[()]
+
+    def upper_quantile(self, q: Values) -> Values:
+        return self.quantile(1 - np.asarray(q))
+
+    def landmarks(self) -> FloatArray:
+        return np.asarray(self.quantile(_BIN_LEVELS[40:-39:10]))
+
+    def moments(self) -> tuple[Values, Values]:
+        mean = self._weights @ self._values
+        return mean, self._weights @ (self._values - mean) ** 2
+
+    @cached_property
+    def _bins(self) -> tuple[IntArray, FloatArray, FloatArray]:
+        """Each bin's first draw, its mass and its mean."""
+        starts = np.unique(np.append(0, self._levels[:-1].searchsorted(_BIN_LEVELS)))
+        masses = np.add.reduceat(self._weights, starts)
+        means = np.add.reduceat(self._weights * self._values, starts) / masses
+        return starts, masses, np.maximum(means, self._values[starts])
+
+    @cached_property
+    def binned(self) -> Discrete:
+        """A few hundred values that stand for all the draws in a search."""
+        _, masses, means = self._bins
+        return Discrete.from_logs(means, np.log(masses))
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _kernels(self) -> tuple[FloatArray, FloatArray]:
+        """The widths and the log weights of the kernels at the bins' means."""
+        starts, masses, centres = self._bins
+        early = np.add.reduceat(self._weights * (self._order < np.median(self._order)), starts)
+        halves = np.array([early, np.maximum(masses - early, 0)])
+        distances = abs(centres[:, None] - centres)
+        nearest = distances.argsort(axis=1)
+        enough = np.argmax(masses[nearest].cumsum(axis=1) > 0.1, axis=1)
+        radii = distances[np.arange(len(centres)), nearest[np.arange(len(centres)), enough]]
+        radii = np.maximum(radii, 1e-15 * abs(centres) + 1e-300)
+        typical = np.exp(masses @ np.log(radii))
+        gaps = np.diff(np.append(self._values[starts], self._values[-1]))
+        candidates = [
+            np.maximum(3 * size * typical * (radii / typical) ** power, 0.7 * gaps)
+            for size in _BANDWIDTHS
+            for power in (0.35, 0.8)
+        ]
+        scores = []
+        for widths in candidates:
+            kernels = np.exp(self._log_kernels(centres, widths))
+            fitted = [kernels @ _sharpened(half, kernels) for half in halves]
+            scores.append(np.sum(halves[::-1] * np.log(np.add(fitted, 1e-6 * masses / radii))))
+        # The smoothest of those that the data cannot tell from the best.
+        widths = candidates[np.argmax(scores >= max(scores) - self._weights @ self._weights)]
+        return widths, np.log(_sharpened(masses, np.exp(self._log_kernels(centres, widths))))
+
+    def _log_kernels(self, x: FloatArray, widths: FloatArray) -> FloatArray:
+        centres = self._bins[2]
+        images = [
+            centres,
+            *(2 * end - centres for end in (self.low, self.high) if np.isfinite(end)),
+        ]
+        logs = log_sum_exp(-0.5 * ((x[:, None] - np.array(images)[:, None]) / widths) ** 2, axis=0)
+        ends = np.array([self.high, self.low])[:, None, None]
+        above, below = special.ndtr((ends - np.array(images)) / widths).sum(axis=1)
+        return np.asarray(logs - np.log(widths * (above - below)) - LOG_TAU / 2)
+
+    @np.errstate(all="ignore")
+    def log_pdf(self, x: Values) -> Values:
+        widths, log_weights = self._kernels
+        flat, logs = np.ravel(x), np.empty(np.size(x))
+        for part in chunks(len(flat), 1024):
+            logs[part] = log_sum_exp(self._log_kernels(flat[part], widths) + log_weights, axis=1)
+        outside = (flat < self.low) | (flat > self.high) | np.isinf(flat)
+        return np.where(outside, -np.inf, logs).reshape(np.shape(x))[()]
+
+    def bandwidth(self, x: float) -> float:
+        return float(np.interp(x, self._bins[2], self._kernels[0]))
+
+    def regions(self, level: float) -> list[tuple[float, float]]:
+        """The set of highest density, without the gaps and islands that only noise makes."""
+        pieces = highest.regions(self, level)
+        kept = [piece for piece in pieces if self.log_mass(*piece) > np.log(0.003 * level)]
+        merged = kept[:1]
+        for low, high in kept[1:]:
+            valley = self.log_pdf(np.linspace(merged[-1][1], low, 9))
+            if valley.min() > valley[0] - 0.2:
+                low = merged.pop()[0]
+            merged.append((low, high))
+        if len(merged) > 1 or len(pieces) == 1:
+            return merged
+        starts = np.linspace(0, 1 - level, 201)
+        lows, highs = self.quantile(starts), self.quantile(np.minimum(starts + level, 1))
+        best = np.argmin(highs - lows)
+        return [(float(lows[best]), float(highs[best]))]
+
+    def phrase(self) -> Phrase:
+        return Phrase("{n} weighted draws", "{n} gewichtete Ziehungen", n=len(self._values))
+
+
+def _sharpened(masses: FloatArray, kernels: FloatArray) -> FloatArray:
+    """Two EM steps on the kernels' weights, which undo most of the bias of smoothing."""
+    weights = masses / masses.sum()
+    for _ in range(2):
+        weights = weights * ((masses / (kernels @ weights + 1e-300)) @ kernels) / masses.sum()
+    return weights
+
+
+class Ray(Prior):
+    """A law with the model's own density along a line, to judge tails that no draw reaches."""
+
+    def __init__(self, law: Prior, log_density: Callable[[FloatArray], FloatArray]) -> None:
+        self.law, self.log_density, self.low, self.high = law, log_density, law.low, law.high
+        self._seen: dict[bytes, FloatArray] = {}
+
+    def log_pdf(self, x: Values) -> Values:
+        if (key := x.tobytes()) not in self._seen:
+            self._seen[key] = self.log_density(x)
+        return self._seen[key]
+
+    def log_cdf(self, x: Values) -> Values:
+        return self.law.log_cdf(x)
+
+    def log_sf(self, x: Values) -> Values:
+        return self.law.log_sf(x)
+
+    def quantile(self, q: Values) -> Values:
+        return self.law.quantile(q)
+
+    def upper_quantile(self, q: Values) -> Values:
+        return self.law.upper_quantile(q)
+
+    def phrase(self) -> Phrase:
+        return self.law.phrase()

@@ -1,0 +1,146 @@
+"""One element of a sampled parameter: its law, and its estimates with their Monte Carlo errors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jeffreys.losses import Function, Loss, QuantileLoss, Squared, ZeroOne
+from jeffreys.numerics.arrays import FloatArray, Values
+from jeffreys.numerics.calling import Elementwise
+from jeffreys.posteriors import estimates
+from jeffreys.posteriors.base import Estimate
+from jeffreys.posteriors.drawn import Drawn, Ray
+from jeffreys.posteriors.search import infinite_loss
+from jeffreys.posteriors.weighted import Weights, no_expectation
+from jeffreys.priors import Discrete, Mixture, Prior, highest
+from jeffreys.priors.expectation import Averager
+
+
+class Support(NamedTuple):
+    """Where a parameter can lie, and which of its draws sit on atoms."""
+
+    low: float
+    high: float
+    on_atom: Values
+
+
+@dataclass(frozen=True)
+class Element:
+    """`ray(x)` is the model's log density as this element alone moves away from a draw."""
+
+    values: FloatArray
+    weights: Weights
+    support: Support
+    ray: Callable[[FloatArray], FloatArray]
+
+    @cached_property
+    def _parts(self) -> tuple[list[Prior], FloatArray]:
+        on_atom = np.broadcast_to(self.support.on_atom, self.values.shape)
+        spike, slab = self.weights.values * on_atom, self.weights.values * ~on_atom
+        parts: list[Prior] = []
+        if spike.any():
+            parts.append(Discrete.from_logs(self.values[spike > 0], np.log(spike[spike > 0])))
+        if slab.any():
+            parts.append(Drawn(self.values, slab, self.support.low, self.support.high))
+        return parts, np.log([part.sum() for part in (spike, slab) if part.any()])
+
+    @cached_property
+    def law(self) -> Prior:
+        return Mixture.from_logs(*self._parts)
+
+    @cached_property
+    def _binned(self) -> Prior:
+        parts, log_weights = self._parts
+        binned = [part.binned if isinstance(part, Drawn) else part for part in parts]
+        return Mixture.from_logs(binned, log_weights)
+
+    @cached_property
+    def _tails(self) -> Averager:
+        return Averager(Ray(self.law, self.ray))
+
+    @np.errstate(all="ignore")
+    def diverges(self, f: Callable[[FloatArray], FloatArray]) -> bool:
+        """Whether |f| has no mean, by the draws' tail or by the density far beyond the draws."""
+        if self.weights.too_heavy(f(self.values)):
+            return True
+        middle = self._tails.quartiles[1]
+        # The small power decides a tie, such as the mean of a Cauchy law, for divergence.
+        return self.law.has_density and self._tails.outgrows_tails(
+            lambda x: np.log(abs(f(x))) + 0.02 * np.log(abs(x - middle))
+        )
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The mean and the variance; NaN where there is none."""
+        mean, middle = self.weights.mean(self.values), self.law.quantile(0.5)
+        if not self.diverges(lambda x: (x - middle) ** 2):
+            return mean, self.weights.mean((self.values - mean) ** 2)
+        return np.nan if self.diverges(lambda x: x - middle) else mean, np.nan
+
+    def expect(self, f: Callable[[FloatArray], FloatArray]) -> float:
+        mean = self.weights.expectation(f(self.values))
+        if self.diverges(f):
+            raise no_expectation()
+        return float(mean)
+
+    def regions(self, level: float) -> list[tuple[float, float]]:
+        law = self.law
+        return law.regions(level) if isinstance(law, Drawn) else highest.regions(law, level)
+
+    @np.errstate(all="ignore")
+    def estimate(self, loss: Loss, actions: Sequence[Any] | None) -> Estimate:
+        found = self._search(loss, actions)
+        cost: Callable[[FloatArray], FloatArray] = partial(loss, found.value)
+        if actions is not None and isinstance(loss, Function):
+            cost = Elementwise(partial(loss.function, found.value), "loss")
+        if self.diverges(cost):
+            raise infinite_loss(loss)
+        error = 0.0 if actions is not None else self._error(loss, found.value)
+        # Between two binned values the expected loss can be level, though the law has no gap.
+        ties = found.ties if actions is not None or not self.law.has_density else ()
+        return Estimate(found.value, float(self.weights.mean(cost(self.values))), error, ties)
+
+    def _search(self, loss: Loss, actions: Sequence[Any] | None) -> Estimate:
+        if actions is None and isinstance(loss, ZeroOne):
+            if loss.tolerance and isinstance(self.law, Drawn):
+                return Estimate(self._best_window(self.law, loss.tolerance), np.nan, np.nan)
+            return estimates.estimate(self._binned if loss.tolerance else self.law, loss, None)
+        found = estimates.estimate(self._binned, loss, actions)
+        if actions is None and isinstance(loss, QuantileLoss):
+            return replace(found, value=float(self.law.quantile(loss.quantile)))
+        return found
+
+    def _best_window(self, law: Drawn, reach: float) -> float:
+        """By the smoothed density, since the draws' own count in a window is too ragged."""
+        marks = law.binned.atoms.values
+        actions = np.unique(np.clip([marks - reach, marks, marks + reach], law.low, law.high))
+        ends = np.clip(actions + [[-reach], [reach]], law.low, law.high)
+        grid = np.union1d(marks, ends)
+        masses = np.append(0, np.diff(grid) * law.pdf((grid[1:] + grid[:-1]) / 2)).cumsum()
+        return float(actions[np.argmax(np.diff(masses[grid.searchsorted(ends)], axis=0))])
+
+    def _error(self, loss: Loss, action: float) -> float:
+        """The error of the expected loss's slope, over its curvature (Huber 1967)."""
+        law, values = self.law, self.values
+        if isinstance(loss, Squared):
+            return float(self.weights.error(values))
+        if action in law.atoms.values:
+            return 0.0
+        step, cost = 0.07 * self._tails.spread, loss.__call__
+        if isinstance(loss, ZeroOne) and isinstance(law, Drawn):
+            step = law.bandwidth(action) / 2
+            cost = partial(_blurred_miss, max(loss.tolerance, step / 10), 1.4 * step)
+        elif (room := min(action - law.low, law.high - action)) > 0:
+            step = min(step, room / 2)
+        below, at, above = (cost(action + way * step, values) for way in (-1, 0, 1))
+        bend = self.weights.mean(below + above - 2 * at)
+        error = step * self.weights.error(above - below) / (2 * bend)
+        return float(min(error, self._tails.spread) if error > 0 else step)
+
+
+def _blurred_miss(reach: float, blur: float, action: float, theta: FloatArray) -> FloatArray:
+    distance = action - theta
+    return np.asarray(np.tanh((distance - reach) / blur) - np.tanh((distance + reach) / blur))

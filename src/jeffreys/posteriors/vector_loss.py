@@ -1,0 +1,98 @@
+"""The Bayes estimate of a vector, under a loss that gives one number for the whole vector."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.losses import Function, Loss
+from jeffreys.numerics.arrays import FloatArray
+from jeffreys.posteriors.base import Estimate
+from jeffreys.posteriors.search import NoEstimateError, infinite_loss
+from jeffreys.posteriors.weighted import Weights
+
+_DRAWS = 4096
+_STEP = 0.03
+
+
+def takes_vectors(loss: Loss, theta: FloatArray, actions: Sequence[Any] | None) -> bool:
+    """Whether the loss is one of the whole vector, such as a norm, and not of each element."""
+    if isinstance(loss, Function) and theta.size > 1:
+        with contextlib.suppress(Exception), np.errstate(all="ignore"):  # Written for numbers.
+            return not np.ndim(loss.function(actions[0] if actions else theta.copy(), theta.copy()))
+    return False
+
+
+@np.errstate(all="ignore")
+def vector_estimate(
+    loss: Function, draws: FloatArray, weights: Weights, actions: Sequence[Any] | None
+) -> Estimate:
+    """The least mean loss over the draws: among `actions`, or by a descent from the best start."""
+    if actions is None:
+        value, error = _descend(loss, draws, weights)
+    else:
+        risks = [weights.mean(_costs(loss.function, action, draws)) for action in actions]
+        value, error = actions[int(np.argmin(risks))], 0.0
+    costs = _costs(loss.function, value, draws)
+    if np.isnan(weights.mean(costs)):
+        raise InputError("The loss is NaN at some draws of the posterior. Make it a number there.")
+    if weights.too_heavy(costs):
+        raise infinite_loss(loss)
+    return Estimate(value, float(weights.mean(costs)), error)
+
+
+def _costs(function: Callable[[Any, Any], Any], action: Any, draws: FloatArray) -> FloatArray:
+    """All draws go in one call, if the function sums over the last axis alone."""
+    with contextlib.suppress(Exception):
+        costs = np.asarray(function(action, draws.copy()), float)
+        singly = [function(action, theta) for theta in draws[:3].copy()]
+        if costs.shape == draws.shape[:1] and np.allclose(costs[:3], singly, 1e-10, 0):
+            return costs
+    return np.fromiter((function(action, theta) for theta in draws.copy()), float)
+
+
+def _descend(loss: Function, draws: FloatArray, weights: Weights) -> tuple[FloatArray, FloatArray]:
+    from scipy.optimize import minimize
+
+    chosen = draws[weights.values.cumsum().searchsorted((np.arange(_DRAWS) + 0.5) / _DRAWS)]
+    flat = chosen.reshape(_DRAWS, -1)
+    mean, sds = flat.mean(axis=0), flat.std(axis=0) + 1e-300
+    # Actions move along the draws' principal axes, so shares keep their sum of one.
+    left, spreads, axes = np.linalg.svd((flat - mean) / sds / _DRAWS**0.5, full_matrices=False)
+    kept = spreads > 1e-9
+    frame, scores = spreads[kept, None] * axes[kept] * sds, left[:, kept] * _DRAWS**0.5
+
+    def costs(v: FloatArray) -> FloatArray:
+        found = _costs(loss.function, (mean + v @ frame).reshape(draws.shape[1:]), chosen)
+        return np.where(np.isnan(found), np.inf, found)
+
+    def slopes(v: FloatArray) -> FloatArray:
+        shifts = _STEP * np.eye(len(v))
+        return np.array([costs(v + shift) - costs(v - shift) for shift in shifts]) / (2 * _STEP)
+
+    starts = np.vstack([0 * scores[0], np.median(scores, axis=0), scores[:: _DRAWS // 16]])
+    risks = np.array([costs(start).mean() for start in starts])
+    if not np.isfinite(risks.min()):
+        raise infinite_loss(loss)
+    unit = np.median(risks[np.isfinite(risks)]) - risks.min() or 1.0
+    unit /= len(frame)
+    best = minimize(
+        lambda v: costs(v).mean() / unit,
+        starts[risks.argmin()],
+        jac=lambda v: slopes(v).mean(axis=1) / unit,
+        options={"gtol": 3e-3, "maxiter": 60},
+    ).x
+    shifts = 10 * _STEP * np.eye(len(best))
+    around = np.array([[costs(best + shift), costs(best - shift)] for shift in shifts])
+    bends = (around.mean(axis=2).sum(axis=1) - 2 * costs(best).mean()) / (10 * _STEP) ** 2
+    if abs(best).max() > 1e3 or not (bends > 0).all():
+        raise NoEstimateError(
+            "There is no single estimate: the expected loss does not rise in every direction. "
+            "The loss should grow with the distance between action and theta, in every element."
+        )
+    noise = (around[:, 0] - around[:, 1]).std(axis=1) / (20 * _STEP)
+    errors = np.nan_to_num(noise / bends, nan=1.0) * np.sqrt(1 / _DRAWS + 1 / weights.worth)
+    value, error = mean + best @ frame, np.sqrt(errors**2 @ frame**2)
+    return value.reshape(draws.shape[1:]), error.reshape(draws.shape[1:])

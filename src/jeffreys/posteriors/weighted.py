@@ -1,0 +1,81 @@
+"""Averages over weighted draws: their Monte Carlo errors, and whether they exist at all."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import FloatArray, Values
+
+_TAIL = 0.01
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Weights that sum to one, of draws that are independent replicates of equal length in a row."""
+
+    values: FloatArray
+    replicates: int
+
+    @cached_property
+    def worth(self) -> float:
+        """The effective number of draws."""
+        return float(1 / (self.values @ self.values))
+
+    def mean(self, heights: FloatArray) -> Values:
+        """The average along the first axis. Where a draw has no weight, its height is ignored."""
+        return self._terms(heights).sum(axis=0)
+
+    def error(self, heights: FloatArray) -> Values:
+        """The standard error of `mean`, from how the replicates differ."""
+        terms = self._terms(heights - self.mean(heights))
+        sums = terms.reshape(self.replicates, -1, *terms.shape[1:]).sum(axis=1)
+        return np.sqrt(np.sum(sums**2, axis=0) * self.replicates / (self.replicates - 1))
+
+    @np.errstate(invalid="ignore")
+    def _terms(self, heights: FloatArray) -> FloatArray:
+        weights = self.values.reshape(-1, *[1] * (heights.ndim - 1))
+        return np.where(weights > 0, weights * heights, 0.0)
+
+    @np.errstate(all="ignore")
+    def too_heavy(self, heights: FloatArray) -> bool:
+        """Whether the upper tail of |heights| falls about as slowly as 1/x, so that no mean exists.
+
+        Hill's estimate of the tail index can be fooled by a shift, and that of Hosking and Wallis
+        (1987) by a far second peak. So both must be high, and one draw must sway the sum.
+        """
+        held = (self.values > 0) & (heights != 0)
+        sizes, weights = abs(heights[held]), self.values[held]
+        terms = sizes * weights
+        if not terms.sum() < np.inf:
+            return True
+        if len(sizes) < 100 or terms.max() < 0.005 * terms.sum():
+            return False
+        order = np.argsort(-sizes)
+        count = max(int(weights[order].cumsum().searchsorted(_TAIL * weights.sum())), 30)
+        top, floor = sizes[order[:count]], sizes[order[min(count, len(order) - 1)]]
+        shares = weights[order[:count]] / weights[order[:count]].sum()
+        first, second = (
+            shares @ (top - floor),
+            shares @ ((top - floor) * (shares.cumsum() - shares / 2)),
+        )
+        return bool(shares @ np.log(top / floor) > 0.85 and 2 - first / (first - 2 * second) > 0.5)
+
+    def expectation(self, heights: FloatArray) -> Values:
+        """`mean`, after checking that there is one."""
+        if np.isnan(heights[self.values > 0]).any():
+            raise InputError(
+                "fn returns NaN at some draws of the posterior. Make it return a number wherever "
+                "the posterior has mass."
+            )
+        if any(map(self.too_heavy, heights.reshape(len(heights), -1).T)):
+            raise no_expectation()
+        return self.mean(heights)
+
+
+def no_expectation() -> InputError:
+    return InputError(
+        "This expectation does not exist, or rests on a few draws: fn grows about as fast as the "
+        "posterior's density falls. Ask for a median or a probability instead."
+    )
