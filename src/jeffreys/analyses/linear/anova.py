@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys.analyses.linear.factorial.fitting import checked_scale
 from jeffreys.analyses.linear.factorial.inquiry import Anova, Options
 from jeffreys.analyses.linear.terms import name_list, require_lower_terms
 from jeffreys.errors import InputError
 from jeffreys.evidence.comparison import Comparison
 from jeffreys.evidence.model_space import Enumerated
-from jeffreys.numerics.arrays import Seed, floats, fraction, generator, require, single
+from jeffreys.numerics.arrays import Seed, fraction, generator, single
 from jeffreys.tables.formula import Formula, parse_formula
 from jeffreys.tables.frames import Frame, column_names, nearest
 
@@ -81,15 +82,13 @@ def anova(
         subject=subject,
         random=tuple(n for n in dict.fromkeys(name_list("random", random)) if n != subject),
         random_slopes=bool(random_slopes),
-        fixed_scale=single("fixed_scale", _scale("fixed_scale", fixed_scale)),
-        random_scale=single("random_scale", _scale("random_scale", random_scale)),
-        covariate_scale=single("covariate_scale", _scale("covariate_scale", covariate_scale)),
+        fixed_scale=_scale("fixed_scale", fixed_scale),
+        random_scale=_scale("random_scale", random_scale),
+        covariate_scale=_scale("covariate_scale", covariate_scale),
         covariates=tuple(dict.fromkeys(name_list("covariates", covariates))),
         keep=name_list("keep", keep),
         rtol=1e-3 if rtol is None else single("rtol", fraction("rtol", rtol)),
-        rng=None
-        if rng is None
-        else int(rng if isinstance(rng, int) else generator(rng).integers(2**32)),
+        rng=None if rng is None else _seed(rng),
     )
     _require_one_role(parsed, options)
     require_lower_terms(parsed.terms)
@@ -103,10 +102,14 @@ def anova(
     return comparison.noting(*frame.notices)
 
 
-def _scale(name: str, given: Any) -> Any:
-    scale = floats(name, given)[()]
-    require(name, scale, (scale >= 1e-6) & (scale <= 1e4), "between 1e-6 and 1e4")
-    return scale
+def _seed(rng: Seed) -> int:
+    """A whole number as it is, so that the call which a report shows repeats the digits."""
+    drawn = generator(rng).integers(2**32)
+    return int(rng if isinstance(rng, int) else drawn)
+
+
+def _scale(name: str, given: Any) -> float:
+    return single(name, checked_scale(name, given))
 
 
 def _require_one_role(formula: Formula, options: Options) -> None:

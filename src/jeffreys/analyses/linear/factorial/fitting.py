@@ -1,7 +1,7 @@
 """The Bayes factors of a design's models, by the exact road wherever it is open."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from jeffreys.analyses.linear.factorial.likelihood import Likelihood
 from jeffreys.analyses.linear.factorial.reduced import Reduced, reduce
 from jeffreys.analyses.linear.factorial.strata import Strata, find_strata
 from jeffreys.analyses.linear.factorial.weighing import weigh
-from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
+from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, Values, floats, require
 from jeffreys.progress import progress
 
 # Each model's share of the error allowed: a Bayes factor has two, and errors are only estimated.
@@ -36,6 +36,12 @@ class Scales(NamedTuple):
                 for effect in effects
             ]
         )
+
+
+def checked_scale(name: str, given: Any) -> Values:
+    scale = floats(name, given)[()]
+    require(name, scale, (scale >= 1e-6) & (scale <= 1e4), "positive (from 1e-6 to 1e4)")
+    return scale
 
 
 def widest(design: Design, random: Iterable[str]) -> str | None:

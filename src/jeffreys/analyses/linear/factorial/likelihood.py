@@ -62,9 +62,9 @@ class Likelihood:
         stacked = reduced.stacked(1e-3)
         self._rough = np.linalg.lstsq(stacked @ self.mixing, stacked[:, -1], rcond=1e-10)[0]
         turn = np.column_stack([self.mixing, np.eye(len(owners))[-1] - self.mixing @ self._rough])
-        rest = reduced.rest @ turn
+        self._units = _Units(reduced, turn, absorbed) if absorbed.any() else None
+        rest = (reduced.rest if self._units else reduced.stacked()) @ turn
         self._gram = rest.T @ rest
-        self._units = _Units(reduced, turn, absorbed) if len(reduced.local) else None
         self.cost = self._gram.size + (self._units.cost if self._units else 0)
 
     def _whiten(self, reduced: Reduced, columns: FloatArray) -> None:

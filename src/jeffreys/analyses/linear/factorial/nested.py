@@ -17,7 +17,15 @@ import numpy as np
 
 from jeffreys.analyses.linear.factorial import rules
 from jeffreys.analyses.linear.factorial.strata import Strata
-from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, LogValue, Values, chunks
+from jeffreys.numerics.arrays import (
+    DEFAULT_RTOL,
+    EPSILON,
+    BoolArray,
+    FloatArray,
+    LogValue,
+    Values,
+    chunks,
+)
 from jeffreys.numerics.special import log_sum_exp
 
 # Each level of nesting multiplies the work by about thirty.
@@ -68,7 +76,7 @@ def log_bfs(strata: Strata, scales: FloatArray, models: BoolArray) -> LogValue:
         log_evidence = _Integral(strata, scales, depth).over_variance(models)
         return log_evidence - log_evidence[0]
 
-    return rules.converged(integrate, 8 * EPSILON * (strata.df.sum() + 100))
+    return rules.converged(integrate, 8 * EPSILON * (strata.df.sum() + 100), DEFAULT_RTOL / 2)
 
 
 @dataclass(frozen=True)

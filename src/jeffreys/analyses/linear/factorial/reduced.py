@@ -67,17 +67,17 @@ class Reduced:
         design.require_residual(df, residual @ residual)
 
 
-class _Coding(NamedTuple):
+class Coding(NamedTuple):
     """A term's columns: for each of its parts, a table with a row for each level, and the levels."""
 
     parts: list[tuple[FloatArray, IntArray]]
 
     @staticmethod
-    def of(design: Design, effect: Effect, absorbed: str | None = None) -> "_Coding":
+    def of(design: Design, effect: Effect, absorbed: str | None = None) -> "Coding":
         random = design.groups([name for name in effect.random if name != absorbed])
         factors = [design.factors[name] for name in effect.fixed]
         parts = [(orthonormal(len(factor.levels)), factor.codes) for factor in factors]
-        return _Coding([(np.eye(random.size), random.codes), *parts])
+        return Coding([(np.eye(random.size), random.codes), *parts])
 
     def at(self, cells: IntArray) -> FloatArray:
         return row_products((table[codes[cells]] for table, codes in self.parts), len(cells))
@@ -96,7 +96,7 @@ def reduce(design: Design, absorbed: str | None) -> Reduced:
     slots = Groups(units.codes * kinds.size + kinds.codes, units.size * kinds.size)
     counts = slots.sums(design.counts).reshape(units.size, kinds.size)
     distinct, patterns, sizes = np.unique(counts, axis=0, return_inverse=True, return_counts=True)
-    blocks = [_Coding.of(design, design.effects[k], absorbed).at(kinds.examples()) for k in local]
+    blocks = [Coding.of(design, design.effects[k], absorbed).at(kinds.examples()) for k in local]
     columns = np.sqrt(distinct)[:, :, None] * np.hstack([np.empty((kinds.size, 0)), *blocks])
     bases, lengths, turns = np.linalg.svd(columns, full_matrices=False)
     spanned = lengths > TOLERANCE * lengths[:, :1]
@@ -142,7 +142,7 @@ class _Rows:
 
     def __init__(self, design: Design, owners: IntArray) -> None:
         self.design, self.owners = design, owners
-        self.codings = {k: _Coding.of(design, design.effects[k]) for k in np.unique(owners[1:-1])}
+        self.codings = {k: Coding.of(design, design.effects[k]) for k in np.unique(owners[1:-1])}
         self.values = {
             k: np.prod([design.numbers[name].values for name in design.effects[k].covariates], 0)
             for k in self.codings

@@ -46,16 +46,20 @@ def prior_rule(
     return log_g, np.log(width * (1 + stretch)) + log_prior(log_g, scale)
 
 
-def converged(integrate: Callable[[float], Values], rounding: float) -> LogValue:
-    """Integrate to ever greater depths until two agree. Their difference is the error."""
+def converged(integrate: Callable[[float], Values], rounding: float, enough: float) -> LogValue:
+    """Integrate to ever greater depths until two agree. Their difference is the error.
+
+    Where none agree to 1e-8, an error of `enough` will do.
+    """
     coarse = integrate(_DEPTHS[0])
     for depth in _DEPTHS[1:]:
         fine = integrate(depth)
-        gap = np.abs(fine - coarse)
-        if np.all(gap <= rounding + DEFAULT_RTOL / 4 * np.maximum(1, np.abs(fine) / 1000)):
-            return LogValue(fine, gap + rounding)
-        coarse = fine
-    raise AccuracyError(
-        f"The log Bayes factors could not be computed to {DEFAULT_RTOL:g}: two rules differ by "
-        f"{np.max(gap):.1g}. Check the outcome and the prior scales for extreme values."
-    )
+        gap, coarse = np.abs(fine - coarse), fine
+        if np.all(gap <= rounding + DEFAULT_RTOL / 4):
+            break
+    if not np.all(gap <= rounding + np.maximum(enough, 1e-12 * np.abs(fine))):
+        raise AccuracyError(
+            f"The log Bayes factors could not be computed to {enough:g}: two rules differ by "
+            f"{np.max(gap):.1g}. Check the outcome and the prior scales for extreme values."
+        )
+    return LogValue(fine, gap + rounding)

@@ -22,7 +22,7 @@ from jeffreys.numerics.special import log_sum_exp
 _SCRAMBLES = 16
 _FIRST_POINTS = 64
 _MOST_POINTS = 2**18
-_ADAPTATIONS = 4
+_ADAPTATIONS = 9
 _MOST_RULE_WORK = 2**19
 _FLATTER = 0.5
 _GUARD = 0.08
@@ -50,7 +50,7 @@ def weigh(likelihood: Likelihood, target: float, seed: int) -> Weighed:
         highest = np.exp(np.maximum(peak + 0.5, 0))
         nodes = math.prod(len(log_g) for log_g, _ in _axes(likelihood, highest, 28))
         if size == 1 or nodes * likelihood.cost <= _MOST_RULE_WORK:
-            return _by_rule(likelihood, highest)
+            return _by_rule(likelihood, highest, target)
     return _Sampler(likelihood, peak, seed).run(target)
 
 
@@ -61,7 +61,7 @@ def _axes(
     return [rules.prior_rule(scale, df, highest.max(), depth) for scale, df in limits]
 
 
-def _by_rule(likelihood: Likelihood, highest: FloatArray) -> Weighed:
+def _by_rule(likelihood: Likelihood, highest: FloatArray, target: float) -> Weighed:
     grids = []
 
     def integrate(depth: float) -> float:
@@ -71,7 +71,7 @@ def _by_rule(likelihood: Likelihood, highest: FloatArray) -> Weighed:
         grids.append((points, log_terms - rules.log_prior(points, likelihood.scales).sum(1)))
         return float(log_sum_exp(grids[-1][1]))
 
-    log_bf = rules.converged(integrate, 32 * EPSILON * (likelihood.nu + 100))
+    log_bf = rules.converged(integrate, 32 * EPSILON * (likelihood.nu + 100), target)
     return Weighed(log_bf, *grids[-1], True)
 
 
@@ -193,7 +193,7 @@ class _Sampler:
             if attempt == _ADAPTATIONS or _relative_error(sums) < 5 * target:
                 break
             self._adapt(first)
-            count = min(2 * count, 4 * _FIRST_POINTS)
+            count = _FIRST_POINTS << (attempt + 2) // 2
         # An estimate of the error can be low by luck, so it must also follow from the one before.
         expected = 1.5 * _relative_error(sums)
         while (error := max(_relative_error(sums), expected)) > target:

@@ -1,0 +1,243 @@
+"""The posterior of each level's effect, averaged over the models.
+
+Given a model and its g's the effects are Student t, so each is a mixture of t's over weighted points
+in g, with a spike at zero for the models that lack its term. Effects are in the outcome's units, and
+those of a fixed factor sum to zero.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from jeffreys.analyses.linear.coefficients import Coefficients, SpikeAndStudents
+from jeffreys.analyses.linear.columns import new_rows
+from jeffreys.analyses.linear.contrasts import orthonormal
+from jeffreys.analyses.linear.factorial.design import Effect, grouped
+from jeffreys.analyses.linear.factorial.fitting import widest
+from jeffreys.analyses.linear.factorial.likelihood import Likelihood
+from jeffreys.analyses.linear.factorial.reduced import INTERCEPT, Coding, reduce
+from jeffreys.analyses.linear.factorial.weighing import weigh
+from jeffreys.evidence.model_space import ModelSpace
+from jeffreys.numerics.arrays import BoolArray, FloatArray, Seed, chunks
+from jeffreys.numerics.special import log_sum_exp
+from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.progress import progress
+from jeffreys.tables.factors import Factor
+from jeffreys.tables.formula import term_name
+
+if TYPE_CHECKING:
+    from jeffreys.analyses.linear.factorial.inquiry import Anova
+
+_MOST_MODELS = 64
+_NUMBERS_AT_ONCE = 2**18
+_TARGET = 2e-3
+_NEGLIGIBLE = 1e-10
+
+
+class _Model(NamedTuple):
+    """One model's weighted points in ln g."""
+
+    likelihood: Likelihood
+    points: FloatArray
+    weights: FloatArray
+
+    def laws(self, points: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
+        for part in chunks(len(points), 1 + _NUMBERS_AT_ONCE // self.likelihood.cost):
+            yield self.likelihood.coefficients(points[part])
+
+    def mean(self) -> FloatArray:
+        centres = np.vstack([centre for centre, _ in self.laws(self.points)])
+        return self.likelihood.mixing @ (self.weights @ centres)
+
+
+class Averaged:
+    """Terms go by their place among the formula's, and the intercept by INTERCEPT."""
+
+    def __init__(self, anova: "Anova", space: ModelSpace) -> None:
+        self.anova, self.design = anova, anova.design
+        self.outcome = self.design.numbers[self.design.outcome]
+        self.reduced = reduce(self.design, widest(self.design, anova.units))
+        masks = space.ranked(space.size)
+        self.models = anova.models(np.array(masks))
+        self.log_chances = space.log_probability(masks)
+        self.terms = [INTERCEPT, *range(len(anova.stated))]
+        self._model, self._laws = cache(self._fit), cache(self._laws_of)
+
+    def posterior(self) -> Posterior:
+        places = {
+            name: (term, level)
+            for term in self.terms
+            for level, name in enumerate(self._levels[term][0])
+        }
+
+        def law(name: str) -> SpikeAndStudents:
+            return self._laws(places[name][0])[places[name][1]]
+
+        fit = Fit(method="monte-carlo", background=self.anova.background)
+        return Coefficients(places, fit, law=law, draw=self._draw)
+
+    def predict(self, data: Any) -> FloatArray:
+        """For an average subject: the formula's terms count, and no others."""
+        stated = self.anova.stated
+        names = dict.fromkeys(name for effect in stated for name in effect.term)
+        rows, missing = new_rows(data, self.anova.columns, names)
+        total = np.full(rows.n_used, self._mean[0])
+        for term, effect in enumerate(stated):
+            part = self._in_cells(effect, self._mean[self.reduced.owners == term], rows.factors)
+            for name in effect.covariates:
+                scale = self.design.numbers[name]
+                part = part * (rows.numbers[name] - scale.centre) / scale.spread
+            total += part
+        return np.where(missing, np.nan, self.outcome.centre + self.outcome.spread * total)
+
+    def _in_cells(self, effect: Effect, values: FloatArray, new: dict[str, Factor]) -> Any:
+        """A term's effect in new rows. Random levels that never met have none."""
+        levels = self.design.levels(effect.fixed)
+        table = values.reshape(-1, *(count - 1 for count in levels))
+        for count in levels:
+            table = np.tensordot(table, orthonormal(count), (1, 1))
+        place: Any = 0
+        if effect.random:
+            fitted, size = self.design.factors, self.design.cells.size
+            together = {
+                name: Factor(np.r_[fitted[name].codes, new[name].codes.clip(0)], new[name].levels)
+                for name in effect.random
+            }
+            groups = grouped(together, effect.random, len(together[effect.random[0]].codes))
+            known = np.full(groups.size, len(table))
+            known[groups.codes[:size]] = self.design.groups(effect.random).codes
+            table, place = np.concatenate([table, 0 * table[:1]]), known[groups.codes[size:]]
+        return table[place, *(new[name].codes for name in effect.fixed)]
+
+    @cached_property
+    def _levels(self) -> dict[int, tuple[list[str], FloatArray]]:
+        """For each term, its effects' names and the weights that make them of its coefficients."""
+        design = self.design
+        found = {INTERCEPT: (["(intercept)"], np.ones((1, 1)))}
+        for term, effect in enumerate(self.anova.stated):
+            names = [name for name in effect.term if name not in effect.covariates]
+            cells, factors = design.groups(names).examples(), [design.factors[n] for n in names]
+            labels = [", ".join(f.levels[f.codes[cell]] for f in factors) for cell in cells]
+            found[term] = (
+                [term_name(effect.term) + (f"[{label}]" if names else "") for label in labels],
+                Coding.of(design, effect).at(cells),
+            )
+        return found
+
+    def _fit(self, row: int) -> _Model:
+        scales = self.anova.scales.of(self.design.effects)
+        likelihood = Likelihood(self.reduced, self.models[row], scales)
+        _, points, log_weights, _ = weigh(likelihood, _TARGET, self.anova.fitter.seed)
+        weights = np.exp(log_weights - log_sum_exp(log_weights))
+        matters = weights > _NEGLIGIBLE
+        return _Model(likelihood, points[matters], weights[matters] / weights[matters].sum())
+
+    def _holding(self, term: int) -> BoolArray:
+        return np.ones(len(self.models), bool) if term == INTERCEPT else self.models[:, term]
+
+    @cached_property
+    def _chosen(self) -> FloatArray:
+        """The models' log weights, where a systematic sample stands for the many improbable ones.
+
+        Each term keeps the best model that holds it.
+        """
+        chances = np.exp(self.log_chances)
+        kept = (np.arange(len(chances)) < _MOST_MODELS // 2) & (chances > 1e-7)
+        kept[self.models.argmax(0)] = True
+        rest = np.flatnonzero(~kept & (chances > 1e-7))
+        if len(rest) <= _MOST_MODELS // 2:
+            kept[rest] = True
+            return np.where(kept, self.log_chances, -np.inf)
+        ends, count = np.cumsum(chances[rest]), _MOST_MODELS // 2
+        drawn = rest[np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)]
+        log_weights = np.where(kept, self.log_chances, -np.inf)
+        np.logaddexp.at(log_weights, drawn, math.log(ends[-1] / count))
+        return log_weights
+
+    def _slab(self, term: int) -> Iterator[tuple[int, float]]:
+        """The chosen models that hold a term, with weights that sum to 1."""
+        rows = np.flatnonzero(self._holding(term) & (self._chosen > -np.inf))
+        weights = np.exp(self._chosen[rows] - log_sum_exp(self._chosen[rows]))
+        with progress("Averaging models", len(rows)) as advance:
+            for row, weight in zip(rows, weights, strict=True):
+                yield row, weight
+                advance(1)
+
+    def _log_share(self, models: BoolArray) -> float:
+        return min(float(log_sum_exp(self.log_chances[models])), 0.0)
+
+    def _laws_of(self, term: int) -> list[SpikeAndStudents]:
+        columns, (names, combinations) = self.reduced.owners == term, self._levels[term]
+        holding, nu = self._holding(term), self.design.rows - 1
+        weights, centres, scales = [np.zeros(0)], *([np.zeros((0, len(names)))] for _ in range(2))
+        for row, weight in self._slab(term):
+            model = self._model(row)
+            reading = combinations @ model.likelihood.mixing[columns]
+            weights.append(weight * model.weights)
+            for centre, root in model.laws(model.points):
+                centres.append(centre @ reading.T)
+                scales.append(np.linalg.norm(reading @ root, axis=2))
+        log_spike, log_slab = self._log_share(~holding), self._log_share(holding)
+        (shift, unit), laws = self._units(term), []
+        for centre, scale in zip(np.vstack(centres).T, np.vstack(scales).T, strict=True):
+            mass, centre, scale = _merged(np.hstack(weights), centre, scale, nu)
+            log_mass = log_slab + np.log(mass)
+            laws.append(
+                SpikeAndStudents(log_spike, log_mass, shift + unit * centre, unit * scale, nu)
+            )
+        return laws
+
+    def _units(self, term: int) -> tuple[float, float]:
+        """The shift and the factor that undo the standardising."""
+        if term == INTERCEPT:
+            return self.outcome.centre, self.outcome.spread
+        spreads = (self.design.numbers[name].spread for name in self.anova.stated[term].covariates)
+        return 0.0, self.outcome.spread / math.prod(spreads)
+
+    @cached_property
+    def _mean(self) -> FloatArray:
+        """Of the coefficient of each of the reduced design's columns."""
+        means = {row: self._model(row).mean() for row, _ in self._slab(INTERCEPT)}
+        total = np.zeros(len(self.reduced.owners))
+        for term in self.terms:
+            share = math.exp(self._log_share(self._holding(term))) * (self.reduced.owners == term)
+            total += share * sum(weight * means[row] for row, weight in self._slab(term))
+        return total
+
+    def _draw(self, size: int, rng: Seed) -> dict[str, FloatArray]:
+        generator, nu = np.random.default_rng(rng), self.design.rows - 1
+        chances = np.exp(self._chosen - log_sum_exp(self._chosen))
+        rows = generator.choice(len(chances), size, p=chances)
+        draws = np.zeros((size, len(self.reduced.owners)))
+        for row in np.unique(rows):
+            model = self._model(row)
+            points = generator.choice(model.points, np.sum(rows == row), p=model.weights)
+            pieces = []
+            for centre, root in model.laws(points):
+                noise = generator.standard_normal(centre.shape)
+                noise /= np.sqrt(generator.chisquare(nu, (len(centre), 1)) / nu)
+                pieces.append(centre + (root @ noise[..., None])[..., 0])
+            draws[rows == row] = np.vstack(pieces) @ model.likelihood.mixing.T
+        named: dict[str, FloatArray] = {}
+        for term, (names, combinations) in self._levels.items():
+            shift, unit = self._units(term)
+            effects = shift + unit * combinations @ draws[:, self.reduced.owners == term].T
+            named |= zip(names, effects, strict=True)
+        return named
+
+
+def _merged(
+    weights: FloatArray, centres: FloatArray, scales: FloatArray, nu: int
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Fewer t's: those that nearly coincide become one with their mean and their variance."""
+    band = np.rint(np.log(scales) * 16)
+    place = np.rint(centres * np.exp(-band / 16) * 6)
+    _, bins = np.unique(band + 1j * place, return_inverse=True)
+    mass = np.bincount(bins, weights)
+    share = weights / mass[bins]
+    mean = np.bincount(bins, share * centres)
+    squares = scales**2 + (centres - mean[bins]) ** 2 * (nu - 2) / nu
+    return mass, mean, np.sqrt(np.bincount(bins, share * squares))

@@ -1,0 +1,143 @@
+"""A balanced one-way ANOVA, from its F statistic.
+
+With n rows in each of k groups, the effects' prior is Zellner's with g′ = n g, so the Bayes factor is
+the g-mixture kernel's, at 1 − R² = 1 / (1 + F (k − 1) / (k (n − 1))) and b = n r²/2.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from jeffreys.analyses.base import Analysis, Names
+from jeffreys.analyses.linear.factorial.fitting import checked_scale
+from jeffreys.analyses.linear.factorial.wording import FIXED_SCALE, ROUDER
+from jeffreys.analyses.running import Source, run
+from jeffreys.analyses.tally import Tally
+from jeffreys.errors import InputError
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics import g_mixture
+from jeffreys.numerics.arrays import LogValue, Values, common_shape, counts, floats, require
+from jeffreys.phrases import Phrase
+from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.posteriors.marginal import Marginal
+from jeffreys.priors.base import Prior
+from jeffreys.priors.density import Density
+from jeffreys.priors.derived import Stack, Transformed
+
+
+class FRatio(NamedTuple):
+    f: Values
+    n_per_group: Values
+    groups: Values
+
+
+@dataclass(frozen=True)
+class OneWay(Analysis[FRatio]):
+    fixed_scale: Values = 0.5
+
+    name = "anova_from_stats"
+    layouts = ()
+    references = (ROUDER,)
+
+    def statistics(self, tally: Tally) -> FRatio:
+        raise InputError("For rows of data, use jf.anova.")
+
+    def faults(self, statistics: FRatio) -> Iterable[tuple[Values, str]]:
+        yield np.isnan(sum(statistics) + self.fixed_scale), "F is missing (NaN). Fill it in."
+
+    def _arguments(self, statistics: FRatio) -> tuple[Values, Values, Values, Values]:
+        f, n, groups = statistics
+        log_c = -np.log1p(f * ((groups - 1) / (groups * (n - 1))))
+        return groups * n - 1, groups - 1, log_c, n * self.fixed_scale**2 / 2
+
+    def log_bf(self, statistics: FRatio) -> LogValue:
+        return g_mixture.log_bf(*self._arguments(statistics))
+
+    def posterior(self, statistics: FRatio, names: Names) -> Posterior:
+        """F does not say which group is high, so this is of the spread √g of the effects."""
+        arguments = np.broadcast_arrays(statistics.n_per_group, *self._arguments(statistics))
+
+        def build(place: int) -> Prior:
+            n, nu, p, log_c, b = (float(argument.flat[place]) for argument in arguments)
+            peaks = np.log([b, b + nu * math.expm1(-log_c) / (p + 1)])
+            points = np.add.outer(peaks, np.array([-4, -2, 0, 2, 6, 20]) / math.sqrt(p))
+            log_g = Density(
+                lambda u: g_mixture.log_integrand(u, p, nu, np.exp(log_c), -np.expm1(log_c), b),
+                -math.inf,
+                math.inf,
+                points,
+            )
+            return Transformed(
+                log_g,
+                lambda u: np.exp(u / 2) / math.sqrt(n),
+                lambda sd: 2 * np.log(sd) + math.log(n),
+                lambda sd: np.log(2 / sd),
+            )
+
+        return Marginal(Stack.of(build, arguments[0].shape), "effect_sd", Fit(method="quadrature"))
+
+    def title(self) -> Phrase:
+        return Phrase("Bayesian one-way ANOVA", "Bayessche einfaktorielle ANOVA")
+
+    def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
+        return (
+            Phrase("the group means differ", "die Gruppenmittel unterscheiden sich"),
+            Phrase("the group means are equal", "die Gruppenmittel sind gleich"),
+        )
+
+    def prior_phrase(self) -> Phrase:
+        return Phrase(
+            "standardised effects ~ Cauchy, with r = {r}",
+            "standardisierte Effekte ~ Cauchy, mit r = {r}",
+            r=self.fixed_scale,
+        )
+
+    def methods(self) -> Phrase:
+        return Phrase(
+            "The default Bayes factor of a balanced one-way ANOVA (Rouder, Morey, Speckman and "
+            "Province 2012) was computed from the F statistic, with {prior}.",
+            "Der Standard-Bayes-Faktor einer balancierten einfaktoriellen ANOVA (Rouder, Morey, "
+            "Speckman und Province 2012) wurde aus dem F-Wert berechnet ({prior}).",
+            prior=self.prior_phrase(),
+        )
+
+    def width(self) -> float | None:
+        return None if np.ndim(self.fixed_scale) else float(self.fixed_scale)
+
+    def with_width(self, width: Values) -> Self:
+        return replace(self, fixed_scale=width)
+
+    def width_name(self) -> Phrase:
+        return FIXED_SCALE
+
+
+def anova_from_stats(
+    f: Any, n_per_group: Any, groups: Any, *, fixed_scale: Any = 0.5
+) -> BayesFactor:
+    """Do the means of equally large groups differ, given their F statistic?
+
+    Parameters
+    ----------
+    f
+        The F statistic of a one-way ANOVA between subjects. Arrays are a batch of separate tests.
+    n_per_group, groups
+        The rows in each group, and the number of groups.
+    fixed_scale
+        The scale r of the Cauchy prior on the standardised effects.
+
+    Returns
+    -------
+    BayesFactor
+        Its `posterior` is that of the spread of the standardised effects, √g.
+    """
+    ratio = floats("f", f)[()]
+    require("f", ratio, ~(ratio < 0) & (ratio != np.inf), "zero or more, and finite")
+    statistics = FRatio(ratio, counts("n_per_group", n_per_group), counts("groups", groups))
+    for name, count in zip(statistics._fields[1:], statistics[1:], strict=True):
+        require(name, count, count >= 2, "at least 2")
+    analysis = OneWay(checked_scale("fixed_scale", fixed_scale))
+    common_shape(**statistics._asdict(), fixed_scale=analysis.fixed_scale)
+    return run(analysis, statistics, Source())

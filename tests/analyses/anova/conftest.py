@@ -1,0 +1,93 @@
+"""The ANOVA model as its paper states it, with a covariance matrix of all the rows."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+class Dense:
+    """One model, such as "a + s + s:a". It uses no contrasts, cells, strata or eliminations."""
+
+    def __init__(self, data, model, random=(), covariates=(), scales=(0.5, 1, 2**0.5 / 4), y="y"):
+        self.y = np.asarray(data[y], float)
+        self.kernels, self.scales, self.terms, columns = [], [], [], []
+        for term in model.split(" + ") if model else ():
+            kernel, slope = np.ones((len(self.y),) * 2), None
+            for name in term.split(":"):
+                values = np.asarray(data[name])
+                if name in covariates:
+                    slope = values - values.mean()
+                else:
+                    same = values[:, None] == values
+                    kernel = kernel * (same - (name not in random) / len(set(values)))
+            if slope is None:
+                self.kernels.append(kernel)
+                self.terms.append(term)
+                self.scales.append(scales[bool(set(term.split(":")) & set(random))])
+            else:
+                columns.append(kernel * slope[:, None])
+        if columns:
+            centred = np.hstack(columns) - np.hstack(columns).mean(0)
+            self.kernels.append(len(self.y) * centred @ np.linalg.pinv(centred, 1e-11))
+            self.terms.append("covariates")
+            self.scales.append(scales[2])
+        rows = len(self.y)
+        self.basis = np.linalg.svd(np.ones((1, rows)))[2][1:]
+        self.centred = np.reshape(
+            [self.basis @ k @ self.basis.T for k in self.kernels], (-1, rows - 1, rows - 1)
+        )
+
+    def covariance(self, log_g):
+        return np.eye(len(self.y) - 1) + np.tensordot(np.exp(log_g), self.centred, 1)
+
+    def log_density(self, log_g):
+        """The Bayes factor given the g's, times their prior density in logs."""
+        z = self.basis @ self.y
+        root = np.linalg.cholesky(self.covariance(log_g))
+        white = np.zeros((len(log_g), len(z)))
+        for i in range(len(z)):
+            white[:, i] = (z[i] - np.vecdot(root[:, i], white)) / root[:, i, i]
+        log_det = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(1)
+        prior = stats.invgamma.logpdf(np.exp(log_g), 0.5, scale=np.square(self.scales) / 2) + log_g
+        return prior.sum(1) - log_det - len(z) / 2 * np.log((white**2).sum(1) / (z @ z))
+
+    def grid(self, step=0.3, high=24):
+        """Nodes of an even grid, with their log weights in the Bayes factor."""
+        axes = [np.arange(2 * np.log(scale) - 4.5, high, step) for scale in self.scales]
+        nodes = np.array(list(product(*axes)))
+        pieces = np.array_split(nodes, 1 + len(nodes) // 500)
+        return nodes, np.hstack([self.log_density(p) for p in pieces]) + len(axes) * np.log(step)
+
+    def log_bf(self, **grid):
+        return special.logsumexp(self.grid(**grid)[1]) if self.scales else 0.0
+
+
+@pytest.fixture
+def dense():
+    return Dense
+
+
+@pytest.fixture
+def example():
+    return lambda name: pd.read_csv(EXAMPLES / f"{name}.csv")
+
+
+@pytest.fixture
+def crossed():
+    """A table with every combination of the factors, noisy effects, and some rows dropped."""
+
+    def make(seed=0, drop=0, **levels):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(product(*map(range, levels.values())), columns=list(levels))
+        effects = sum(rng.normal(size=size)[table[name]] for name, size in levels.items())
+        table["y"] = 0.7 * effects + rng.normal(size=len(table))
+        table["x"], table["w"] = rng.normal(size=(2, len(table)))
+        return table.iloc[rng.permutation(len(table))[drop:]].reset_index(drop=True)
+
+    return make
