@@ -9,6 +9,7 @@ import numpy as np
 
 from jeffreys.analyses import counting, informed
 from jeffreys.analyses.base import ALTERNATIVES, SIGNS, Alternative, Analysis, Layout, Names, runs
+from jeffreys.analyses.cell_shares import CellShares
 from jeffreys.analyses.kernels import odds_ratio, tables
 from jeffreys.analyses.kernels.two_arms import Arms
 from jeffreys.analyses.running import Source, run
@@ -121,8 +122,7 @@ class Contingency(Analysis[CrossTable]):
     def posterior(self, statistics: CrossTable, names: Names) -> Posterior:
         table, a = statistics.table, self._concentrations(statistics.table)
         if table.shape[-2:] != (2, 2):
-            fixed = {"rows": (-1,), "columns": (-2,)}.get(self.sampling, (-2, -1))
-            return counting.shares(table, a, fixed)
+            return CellShares(table + a, a, self.sampling)
         within = informed.side(self.alternative)
         fit = Fit(method="quadrature", prior=_log_odds_ratio(a, within))
         rows, columns = _labels(names, (2, 2))

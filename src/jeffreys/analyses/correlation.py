@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from jeffreys.analyses import counting, informed
+from jeffreys.analyses import counting, informed, samples
 from jeffreys.analyses.base import (
     ALTERNATIVES,
     SIGNS,
@@ -23,7 +23,15 @@ from jeffreys.analyses.running import Source, run
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError, require_choice
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, floats, require
+from jeffreys.numerics.arrays import (
+    EPSILON,
+    FloatArray,
+    LogValue,
+    Values,
+    everywhere,
+    floats,
+    require,
+)
 from jeffreys.numerics.chebyshev import tabulated
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Fit, Posterior
@@ -32,6 +40,7 @@ from jeffreys.priors.base import shown
 from jeffreys.priors.derived import Transformed
 from jeffreys.priors.improper import Flat
 from jeffreys.priors.updating import Curve, updated
+from jeffreys.results import Scatter
 
 Method = Literal["pearson", "kendall"]
 _KERNELS = {"pearson": pearson, "kendall": kendall}
@@ -52,6 +61,12 @@ class CloseAssociation(NamedTuple):
 
 
 Statistics = Association | CloseAssociation
+
+
+def _rescaled(column: FloatArray) -> FloatArray:
+    """Scaled exactly, by a power of two, so that squares neither overflow nor vanish."""
+    size = np.fmax.reduce(abs(column), axis=-1, keepdims=True, initial=0)
+    return np.ldexp(column, -np.frexp(size)[1])
 
 
 @dataclass(frozen=True)
@@ -101,6 +116,9 @@ class Correlation(Analysis[Statistics]):
         if self.method == "kendall":
             return Association(*concordance.tau_b(*columns))
         tally = Tally.of(*columns)
+        if not all(everywhere(abs(np.log(tally.products[i][i])) < 400) for i in (0, 1)):
+            columns = tuple(map(_rescaled, columns))
+            tally = Tally.of(*columns)
         found = self.statistics(tally)
         if not np.any((abs(found.r) > 1 - CLOSE) & (abs(found.r) < 1)):
             return found
@@ -246,6 +264,14 @@ class Correlation(Analysis[Statistics]):
         return {"r" if self.method == "pearson" else "tau": statistics.r, "n": statistics.n}
 
 
+def source_of(names: tuple[str, str], call: str, x: FloatArray, y: FloatArray, n: Values) -> Source:
+    def scatter() -> Scatter:
+        complete = ~(np.isnan(x) | np.isnan(y))
+        return Scatter(*names, x[complete], y[complete])
+
+    return Source(Names(names), ("correlation", call), scatter, n, x.shape[-1] - n)
+
+
 @runs(Correlation)
 def correlation(
     x: Any,
@@ -281,11 +307,12 @@ def correlation(
         Its `posterior` is that of ρ or τ.
     """
     analysis = Correlation(method, kappa, prior, alternative)
-    x, y = np.broadcast_arrays(floats("x", x), floats("y", y))
-    statistics = analysis.statistics_of_rows(x, y)
-    return run(
-        analysis, statistics, Source(n_used=statistics.n, n_dropped=x.shape[-1] - statistics.n)
+    columns, names = samples.paired(x, y, axis, nan_policy), samples.names_of(x, y)
+    statistics = analysis.statistics_of_rows(*columns)
+    counting.require_aligned(
+        **{"the batch": statistics.r}, kappa=analysis.kappa, prior=analysis.prior
     )
+    return run(analysis, statistics, source_of(names, "x, y", *columns, statistics.n))
 
 
 @runs(Correlation)

@@ -16,6 +16,7 @@ from jeffreys.analyses.correlation import (
     Correlation,
     Method,
     Statistics,
+    source_of,
 )
 from jeffreys.analyses.running import Source, run
 from jeffreys.errors import InputError
@@ -23,7 +24,7 @@ from jeffreys.evidence import wording
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics.arrays import FloatArray, Values, chunks, floats
 from jeffreys.phrases import Digits, Phrase, Ratio, join
-from jeffreys.results import Background, Result, Scatter, Table
+from jeffreys.results import Background, Result, Table
 from jeffreys.tables.frames import Frame, column_names, nearest, notices_of
 
 MOST_COLUMNS = 5000
@@ -88,13 +89,8 @@ class CorrelationMatrix(Result):
                 raise InputError(f"The matrix has no column {name!r}. {nearest(name, self.names)}")
         x, y = (self.columns[self.names.index(name)] for name in names)
         statistics = self.analysis.statistics_of_rows(x, y)
-        complete = ~np.isnan(x + y)
-        source = Source(
-            Names(names),
-            ("correlation", f"data[{first!r}], data[{second!r}]"),
-            lambda: Scatter(first, second, x[complete], y[complete]),
-            statistics.n,
-            len(x) - statistics.n,
+        source = source_of(
+            (first, second), f"data[{first!r}], data[{second!r}]", x, y, statistics.n
         )
         return run(self.analysis, statistics, source).noting(*self.origin.notices)
 

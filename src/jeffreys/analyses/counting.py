@@ -10,7 +10,6 @@ from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, Values, common_shape, everywhere, floats, require
 from jeffreys.phrases import Phrase, listed
-from jeffreys.posteriors.base import Posterior
 from jeffreys.priors.base import shown
 
 MISSING = "A count is missing (NaN). Fill it in, or leave that test out."
@@ -100,7 +99,3 @@ def few(values: Any) -> Phrase:
     if array.size > 12 or array.ndim > 2:
         return Phrase("…")
     return listed(v if isinstance(v, str) else shown(v) for v in array.ravel().tolist())
-
-
-def shares(counts: FloatArray, concentrations: FloatArray, axes: tuple[int, ...]) -> Posterior:
-    raise NotImplementedError

@@ -54,7 +54,7 @@ def cut(prior: Prior, within: Range) -> Prior:
 def log_bf(prior: Prior, ratio: Curve, within: Range) -> LogValue:
     """The mean of the likelihood ratio to the null, under the prior on a side."""
     value = log_marginal(cut(prior, within), ratio)
-    if np.any(value.log == -np.inf):
+    if np.any(value.log < -1e150):  # Curves stop at a huge value where they would be −∞.
         raise impossible(prior)
     return value
 

@@ -12,11 +12,13 @@ from jeffreys.analyses.base import Analysis, Layout, Names, runs
 from jeffreys.analyses.kernels import tables
 from jeffreys.analyses.running import Source, run
 from jeffreys.analyses.tally import Tally
+from jeffreys.engines.closed_joint import Shares
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values, positive
 from jeffreys.phrases import Phrase
-from jeffreys.posteriors.base import Posterior
+from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.priors.vectors import Dirichlet
 from jeffreys.results import Counts
 
 
@@ -74,7 +76,8 @@ class Multinomial(Analysis[Categories]):
 
     def posterior(self, statistics: Categories, names: Names) -> Posterior:
         counts = statistics.counts + 0 * self._null(statistics.counts.shape[-1])
-        return counting.shares(counts, self._concentrations(counts), (-1,))
+        a = self._concentrations(counts)
+        return Shares(counts + a, "p", Fit(method="conjugate", prior=Dirichlet(a)))
 
     def title(self) -> Phrase:
         return Phrase("Multinomial test", "Multinomialtest")

@@ -20,6 +20,7 @@ from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.priors.base import shown
 from jeffreys.priors.bounded import Beta
+from jeffreys.priors.improper import Jeffreys
 from jeffreys.priors.updating import Curve, updated
 from jeffreys.results import Counts
 
@@ -65,7 +66,11 @@ class Proportion(Analysis[Trials]):
     def __post_init__(self) -> None:
         require_choice("alternative", self.alternative, ALTERNATIVES)
         object.__setattr__(self, "p0", fraction("p0", self.p0))
-        if not isinstance(self.prior, Beta):
+        if isinstance(self.prior, Jeffreys):
+            object.__setattr__(
+                self, "prior", Beta(0.5, 0.5).truncate(self.prior.low, self.prior.high)
+            )
+        elif not isinstance(self.prior, Beta):
             object.__setattr__(self, "prior", informed.prior_on(self.prior, "prior", (0, 1)))
 
     @property

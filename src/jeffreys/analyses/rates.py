@@ -110,8 +110,9 @@ class Rates(Analysis[Events]):
     def posterior(self, statistics: Events, names: Names) -> Posterior:
         prior = informed.cut(self.prior, informed.side(self.alternative, 0.5))
         if isinstance(self.prior, Beta):
-            curve = binomial.posterior(*statistics.binomial(), 0.0, self.prior.a, self.prior.b)
-            law = _ratio_of_log(updated(Flat(*informed.side(self.alternative)), curve))
+            side = Flat(*informed.side(self.alternative))
+            curve = binomial.posterior(side, statistics.binomial(), (self.prior.a, self.prior.b, 0))
+            law = _ratio_of_log(updated(side, curve))
         else:
             law = _ratio_of_share(updated(prior, _likelihood(statistics)))
         ratio = Phrase("rate ratio", "Ratenverhältnis")

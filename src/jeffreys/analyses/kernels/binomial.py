@@ -16,6 +16,8 @@ from jeffreys.priors.updating import Curve, flanks, log_marginal
 _FAR = 600.0  # Beyond such a step the log likelihood is a straight line, and exp overflows.
 _TAIL_ERROR = 1e-10  # Of SciPy's incomplete beta function, for counts to 10^10.
 
+Triple = tuple[Values, Values, Values]
+
 
 def log_ratio(step: Values, anchor: Values, successes: Values, failures: Values) -> Values:
     """ln L(anchor + step) − ln L(anchor), where L = p^successes · (1 − p)^failures in logit p."""
@@ -45,37 +47,50 @@ def _small_share(log_odds: Values, a: Values, b: Values) -> tuple[Values, Values
     return special.expit(-abs(log_odds)), np.where(flipped, b, a), np.where(flipped, a, b)
 
 
-def _log_prior(shift: Values, offset: Values, a: Values, b: Values) -> Values:
-    """The density of `shift`, where expit(offset + shift) is Beta(a, b)."""
-    share, up, down = _small_share(offset, a, b)
-    at_offset = log_beta_pdf(share, up, down) + np.log(share * (1 - share))
-    return at_offset + log_ratio(shift, offset, a, b)
-
-
 def _log_posterior(
-    shift: Values, successes: Values, failures: Values, null: Values, *prior: Values
+    shift: Values,
+    successes: Values,
+    failures: Values,
+    null: Values,
+    a: Values,
+    b: Values,
+    offset: Values,
+    anchor: Values,
 ) -> Values:
-    """`_log_prior`, times the likelihood ratio of log odds null + shift against null."""
-    return _log_prior(shift, *prior) + log_ratio(shift, null, successes, failures)
+    prior = log_ratio(shift - anchor, offset + anchor, a, b)
+    return prior + log_ratio(shift, null, successes, failures)
 
 
-def _landmarks(successes: Values, failures: Values, null: Values, *prior: Values) -> FloatArray:
-    offset, a, b = prior
+def _landmarks(
+    successes: Values,
+    failures: Values,
+    null: Values,
+    a: Values,
+    b: Values,
+    offset: Values,
+    _: Values,
+) -> FloatArray:
     (seen, weight), (expected, firmness) = peak(successes, failures), peak(a, b)
     centre = ((seen - null) * weight + (expected - offset) * firmness) / (weight + firmness)
     own = peak_flanks(successes, failures, null)[..., 2::4]
     return side_by_side(flanks(centre, (weight + firmness) ** -0.5), own)
 
 
-def posterior(*given: Values) -> Curve:
-    """For given = (successes, failures, null, offset, a, b). Its integral is the Bayes factor."""
-    return Curve(_log_posterior, given, _landmarks)
+def posterior(side: Flat, data: Triple, prior: Triple) -> Curve:
+    """Prior times likelihood ratio, up to a factor, of a shift of the log odds from the null.
+
+    `data` is (successes, failures, null), and `prior` is (a, b, offset), which says that
+    expit(offset + shift) is Beta(a, b).
+    """
+    a, b, offset = prior
+    anchor = np.clip(np.log(a / b) - offset, side.low, side.high)
+    return Curve(_log_posterior, (*data, *prior, anchor), _landmarks)
 
 
-def _by_panels(positive: bool, *given: Values) -> LogValue:
-    area = log_marginal(Flat(0.0 if positive else -np.inf), posterior(*given))
-    kept = _log_above(*given[3:]) if positive else 0.0
-    return log_sum(area.log, -kept, error=area.error + _TAIL_ERROR)
+def _by_panels(positive: bool, data: Triple, prior: Triple) -> LogValue:
+    side = Flat(0.0 if positive else -np.inf)
+    after, before = (log_marginal(side, posterior(side, d, prior)) for d in (data, (0.0, 0.0, 0.0)))
+    return log_sum(after.log, -before.log, error=after.error + before.error + 1e-11)
 
 
 def _by_beta_functions(
@@ -118,12 +133,14 @@ def _by_tails(successes: Values, failures: Values, null: Values, a: Values, b: V
     """One side is the whole, times the side's mass after the data over its mass before."""
     whole = first_accurate(_BOTH_SIDES, successes, failures, null, a, b)
     after, before = _log_above(null, a + successes, b + failures), _log_above(null, a, b)
-    return log_sum(whole.log, after, -before, error=whole.error + _TAIL_ERROR * (1 - 1e-3 * after))
+    return log_sum(
+        whole.log, after, -before, error=whole.error + _TAIL_ERROR * (1 - 1e-3 * (after + before))
+    )
 
 
 def _by_side(successes: Values, failures: Values, null: Values, a: Values, b: Values) -> LogValue:
     """Far into the wrong tail the whole and the side's mass cancel: integrate the side itself."""
-    return _by_panels(True, successes, failures, null, null, a, b)
+    return _by_panels(True, (successes, failures, null), (a, b, null))
 
 
 _BOTH_SIDES = (Road(_by_beta_functions), Road(_by_densities))
@@ -144,4 +161,4 @@ def shifted_log_bf(
     """The same where Beta(a, b) is the law of expit(log odds − null), and so is not conjugate."""
     if everywhere(null == 0):
         return log_bf(successes, failures, null, a, b, positive)
-    return _by_panels(positive, successes, failures, null, np.float64(0), a, b)
+    return _by_panels(positive, (successes, failures, null), (a, b, 0.0))

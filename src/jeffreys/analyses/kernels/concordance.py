@@ -23,7 +23,7 @@ def tau_b(x: FloatArray, y: FloatArray) -> tuple[Values, Values]:
         ties = [
             _sum_where(_ties_before(s), count) for s in (joint // length, np.sort(second), joint)
         ]
-        order = np.argsort(joint % length, kind="stable")
+        order = np.sort(joint % length * length + np.arange(length)) % length  # A stable argsort.
         discordant = sum(_discordant(ones, half) for ones, half, _ in _partitions(order))
         tau[some] = _tau(count, *ties, discordant)
     return tau.reshape(batch)[()], n.reshape(batch)[()]

@@ -5,6 +5,7 @@ adaptive integral over ψ of another over β.
 """
 
 import math
+from typing import TypeGuard
 
 import numpy as np
 from scipy import special
@@ -24,9 +25,14 @@ FLAT = Flat()
 _ABOVE, _BELOW = (1e-300, math.inf), (-math.inf, 0.0)  # A spike at zero is not better.
 
 
+def _is_normal(prior: Prior) -> TypeGuard[Normal]:
+    """And of a scale whose precision a double holds."""
+    return isinstance(prior, Normal) and everywhere((prior.scale > 1e-100) & (prior.scale < 1e100))
+
+
 def _normal(prior: Prior) -> two_arms.Normal:
     """Mean and precision. For another law, those of a weak guide to where the peak is."""
-    if isinstance(prior, Normal):
+    if _is_normal(prior):
         return prior.loc, 1 / np.square(prior.scale)
     return 0.0, 0.0 if prior is FLAT else 1e-2
 
@@ -51,7 +57,7 @@ def _over_baseline(baseline: Prior, psi: Values, *given: Values) -> LogValue:
     def by_panels(*given: Values) -> LogValue:
         return _over_any_baseline(_from_normal(*given[-2:]), *given[:-2])
 
-    if not (isinstance(baseline, Normal) or baseline is FLAT):
+    if not (_is_normal(baseline) or baseline is FLAT):
         return _over_any_baseline(baseline, psi, *given)
     roads = [*two_arms.OVER_BASELINE, Road(by_panels, 16)]
     return first_accurate(roads, psi, *given, *_normal(baseline))
@@ -100,7 +106,7 @@ def _log_mass(
         laws = _from_normal(*given[8:]), _from_normal(*given[6:8])
         return nested(Arms(*given[:4]), (given[4], given[5]), *laws, _ABOVE if sided else within)
 
-    if not (isinstance(prior, Normal) and isinstance(baseline, Normal)):
+    if not (_is_normal(prior) and _is_normal(baseline)):
         return nested(arms, origin, prior, baseline, within)
     (mean, precision), sided = _normal(prior), within != WHOLE_LINE
     if within == _BELOW:

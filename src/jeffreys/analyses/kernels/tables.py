@@ -51,11 +51,23 @@ def _log_dirichlet_pdf(p: FloatArray, a: FloatArray) -> LogValue:
     return LogValue(_total(parts) + factorial_excess(total) - np.log(total), error)
 
 
-@np.errstate(all="ignore")
-def fit_log_bf(counts: FloatArray, p: FloatArray, a: FloatArray) -> LogValue:
-    """Dirichlet(a) against the proportions p: the prior's density at p over the posterior's."""
+def _fit_by_densities(counts: FloatArray, p: FloatArray, a: FloatArray) -> LogValue:
+    """The prior's density at p over the posterior's: exact however large the counts."""
     before, after = _log_dirichlet_pdf(p, a), _log_dirichlet_pdf(p, a + counts)
     return log_sum(before.log, -after.log, error=before.error + after.error)
+
+
+def _fit_by_factorials(counts: FloatArray, p: FloatArray, a: FloatArray) -> LogValue:
+    """D(counts, a) / Π p^counts: exact however large the concentrations."""
+    cells, total = log_rising(a, counts), log_rising(_total(a), _total(counts))
+    error = 8 * EPSILON * _total(abs(cells) + counts + 100)
+    return log_sum(_total(cells), -total, -_total(counts * np.log(p)), error=error)
+
+
+def fit_log_bf(counts: FloatArray, p: FloatArray, a: FloatArray) -> LogValue:
+    """Dirichlet(a) against the proportions p."""
+    roads = [Road(kernel, counts.shape[-1]) for kernel in (_fit_by_factorials, _fit_by_densities)]
+    return first_accurate(roads, counts, p, a, axes=1)
 
 
 def _log_betas(table: FloatArray) -> LogValue:
@@ -80,8 +92,8 @@ def _joint_by_densities(table: FloatArray, a: FloatArray) -> LogValue:
     """Each D is a goodness of fit times Π p^y, and at independent p those products cancel."""
     rows, columns = (m / np.expand_dims(_total(m), -1) for m in margins(table + a))
     independent = _cells(rows[..., :, None] * columns[..., None, :])
-    whole = fit_log_bf(_cells(table), independent, _cells(a))
-    first, second = map(fit_log_bf, margins(table), (rows, columns), reduced(a))
+    whole = _fit_by_densities(_cells(table), independent, _cells(a))
+    first, second = map(_fit_by_densities, margins(table), (rows, columns), reduced(a))
     return log_sum(
         whole.log, -first.log, -second.log, error=whole.error + first.error + second.error
     )

@@ -179,7 +179,7 @@ def _over_both(
 
 def over_both(positive: bool, gap: bool) -> list[Road]:
     if positive:
-        ladder = [(6, 8, 28, 32), (12, 15, 32, 38), (26, 32, 48, 56), (56, 70, 96, 112)]
+        ladder = [(6, 8, 28, 32), (12, 14, 30, 34), (24, 29, 42, 50), (56, 70, 96, 112)]
     else:
         ladder = [(6, 8, 6, 8), (12, 15, 12, 15), (26, 32, 26, 32), (56, 70, 56, 70)]
     return [Road(partial(_over_both, s, positive, gap), s[0] * s[2] // 2) for s in ladder]

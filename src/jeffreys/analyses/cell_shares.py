@@ -1,0 +1,46 @@
+"""The Dirichlet posterior of a table's cell probabilities, in the table's own shape."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jeffreys.engines.closed_joint import Shares, share_laws
+from jeffreys.numerics.arrays import FloatArray, Seed, Values
+from jeffreys.posteriors.base import Fit
+from jeffreys.priors.bounded import Beta
+
+
+class CellShares(Shares):
+    """The shares sum to one within each row or column whose total is fixed, or else over all."""
+
+    def __init__(self, after: FloatArray, before: FloatArray, sampling: str) -> None:
+        self._sampling, self._size = sampling, after.shape[-2:]
+        self._simplex = Shares(self._lined_up(after), "p", Fit(method="conjugate"))
+        super().__init__(after, "p", Fit(method="conjugate", prior=self._laws(before)))
+        self.law = self._laws(after)
+
+    def _lined_up(self, table: FloatArray) -> FloatArray:
+        """With the shares that sum to one on the last axis."""
+        if self._sampling in ("rows", "columns"):
+            return self._as_table(table)
+        return table.reshape(*table.shape[:-2], -1)
+
+    def _as_table(self, shares: FloatArray) -> FloatArray:
+        if self._sampling in ("rows", "columns"):
+            return shares if self._sampling == "rows" else shares.swapaxes(-1, -2)
+        return shares.reshape(*shares.shape[:-1], *self._size)
+
+    def _laws(self, concentrations: FloatArray) -> Beta:
+        laws = share_laws(self._lined_up(concentrations))
+        return Beta(self._as_table(laws.a), self._as_table(laws.b))
+
+    def mode(self) -> Values:
+        return self._answer(self._as_table(self._simplex.mode()))
+
+    def sample(self, size: int, rng: Seed = None) -> Values:
+        return self._answer(self._as_table(self._simplex.sample(size, rng)))
+
+    def expect(self, fn: Callable[..., Any]) -> Values:
+        """`fn` takes the table of shares; where a margin is fixed, each row or column in turn."""
+        if self._sampling in ("rows", "columns"):
+            return self._simplex.expect(fn)
+        return self._simplex.expect(lambda shares: fn(self._as_table(shares)))
