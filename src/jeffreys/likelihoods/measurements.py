@@ -23,6 +23,8 @@ class _Measured(Likelihood):
     """It keeps its rows, for the report."""
 
     family: Phrase
+    # The call that made it, where that gave summary statistics in place of rows.
+    _summary = ""
 
     def _read(self, axis: Axis, nan_policy: str, **columns: Any) -> Rows:
         self._rows = rows = Rows(axis, nan_policy, **columns)
@@ -34,10 +36,12 @@ class _Measured(Likelihood):
 
     def observed(self) -> Observed | None:
         name, values = next(iter(self._rows.columns.items()))
-        return None if self.shape else Samples(name, {name: values[self._rows.present]})
+        if self.shape or self._summary:
+            return None
+        return Samples(name, {name: values[self._rows.present]})
 
     def __repr__(self) -> str:
-        return self._rows.call(self.family.say().capitalize())
+        return self._summary or self._rows.call(self.family.say().capitalize())
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -85,6 +89,28 @@ class Normal(_Measured):
         known = {name: value for name, value in (("sd", sd), ("mean", mean)) if value is not None}
         self.statistics = self._summarise(self._read(axis, nan_policy, x=x, **known))
         self.shape = np.shape(self.n_used)
+
+    @staticmethod
+    def from_stats(
+        n: float, sample_mean: float, sample_sd: float, *, sd: Values = None, mean: Values = None
+    ) -> "Normal":
+        """The same from a sample's size, mean and standard deviation (with divisor n - 1)."""
+        n = arrays.single("n", arrays.counts("n", n))
+        arrays.require("n", n, n >= 1, "1 or more")
+        centre = arrays.single("sample_mean", arrays.finite("sample_mean", sample_mean))
+        spread = arrays.single("sample_sd", arrays.non_negative("sample_sd", sample_sd))
+        made, squares = Normal(centre, sd, mean), (n - 1) * spread**2
+        if sd is not None:
+            variance = arrays.single("sd", sd) ** 2
+            made.statistics = n / variance, centre, _log_normal(variance, n, squares)
+        elif mean is not None:
+            made.statistics = n, squares + n * (centre - arrays.single("mean", mean)) ** 2
+        else:
+            made.statistics = n, centre, squares
+        known = "".join(f", {k}={v}" for k, v in (("sd", sd), ("mean", mean)) if v is not None)
+        made._summary = f"likelihoods.Normal.from_stats({n:.0f}, {centre}, {spread}{known})"
+        made.n_used = int(n)
+        return made
 
     def _summarise(self, rows: Rows) -> tuple[Values, ...]:
         return _centred(rows, 1.0)
