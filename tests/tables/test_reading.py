@@ -104,6 +104,7 @@ def test_the_parser_for_long_files_agrees(way, monkeypatch):
         ("x,,z\n1,a,3\n2,a,4\n", {}, [1, 2]),
         ("X,y\n1,2\n", {"columns": "x"}, [1]),
         ("a,b\nx,y\n1,2\n", {"skip": 1}, [1]),
+        ("a,b\nx,y\n1,2\n", {"columns": ["x", "y"]}, [1]),
         ("x\nмир\n".encode("cp1251"), {"encoding": "cp1251"}, ["мир"]),
     ],
 )

@@ -44,7 +44,8 @@ class Command:
         with self.cleanup:
             result = self.result().noting(*self.notices, call=call)
         if self.json:
-            shown = json.dumps(result.to_dict(), indent=2, allow_nan=False)
+            sentence = {} if self.lang == "en" else {"description": result.describe(self.lang)}
+            shown = json.dumps(result.to_dict() | sentence, indent=2, allow_nan=False)
         else:
             shown = result.summary(self.lang)
         self._write_files(result)

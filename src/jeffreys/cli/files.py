@@ -11,7 +11,7 @@ from jeffreys.cli import options
 from jeffreys.cli.command import Command
 from jeffreys.cli.options import DATA, READING
 from jeffreys.errors import InputError
-from jeffreys.tables.factors import Factor, recode
+from jeffreys.tables.factors import Factor, label, recode
 from jeffreys.tables.frames import Frame, nearest
 
 if TYPE_CHECKING:
@@ -129,10 +129,20 @@ def orders_of(levels: Sequence[str] | None, labels: Sequence[str]) -> dict[str, 
     return orders
 
 
-def reordered(name: str, factor: Factor, order: Sequence[str]) -> Factor:
+def spelt_as(column: "Column", order: Sequence[str]) -> list[str]:
+    """The levels as the column spells them: among numbers, 1.0 is 1."""
+    from jeffreys.tables.spelling import number
+
+    if isinstance(column, Factor):
+        return list(order)
+    return [label(number(level, ".")) or level for level in order]
+
+
+def reordered(columns: Mapping[str, "Column"], name: str, order: Sequence[str]) -> Factor:
+    """The column as a factor, with these levels first."""
+    factor, order = Frame(columns, [name]).factor(name), spelt_as(columns[name], order)
     for level in order:
         if level not in factor.levels:
-            raise InputError(
-                f"Column {name!r} has no level {level!r}. {nearest(level, factor.levels)}"
-            )
-    return recode(*factor, order)
+            hint = nearest(level, factor.levels)
+            raise InputError(f"Column {name!r} has no level {level!r}. {hint}")
+    return recode(*factor, [*order, *factor.levels])

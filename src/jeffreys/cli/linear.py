@@ -47,7 +47,7 @@ class _Linear(FileCommand):
 
     def order(self, data: dict[str, Any], factors: list[str]) -> None:
         for name, order in orders_of(self.levels, factors).items():
-            data[name] = reordered(name, Frame(data, [name]).factor(name), order)
+            data[name] = reordered(data, name, order)
 
     def from_statistics(self, function: Any, summary: type, *allowed: str) -> Any:
         own = set(options.given(self, type(self))) - set(options.given(self, summary, *allowed))

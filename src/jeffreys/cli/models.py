@@ -206,7 +206,7 @@ class _OneProblem(_Sample, _Observed):
         options.refuse(self, _Observations, _Sample, "success", why="with a column of categories")
         order = orders_of(self.levels, [name]).get(name, [])
         data = self.load(self.request((), [name]), {name: order})
-        codes, levels = reordered(name, Frame(data, [name]).factor(name), order)
+        codes, levels = reordered(data, name, order)
         self.complete({name: np.where(codes < 0, np.nan, 0)})
         self.notices.append(
             Phrase(

@@ -78,7 +78,7 @@ def _parse(text: str, families: Mapping[str, Any], what: str, example: str) -> A
     if len(text) > MAX_LENGTH:
         raise InputError(f"This has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
     source = re.sub(r"(?<=[a-z])[-_](?=[a-z])", "", text.lower())
-    source = re.sub(r"\b(priors|losses)\.", "", source).replace("^", "**").replace("−", "-")
+    source = re.sub(r"\b(priors|losses|np)\.", "", source).replace("^", "**").replace("−", "-")
     try:
         with warnings.catch_warnings(action="ignore"):
             # As a call's arguments, so that several priors can be given by name.

@@ -26,7 +26,7 @@ def _kind(
         return convert([token.value for token in tokens])
 
     return lambda about, group: Parameter(
-        help=about, group=group, metavar=metavar, converter=converter, **settings
+        help=about, group=group, metavar=metavar, converter=converter, json_list=False, **settings
     )
 
 

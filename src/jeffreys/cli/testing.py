@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 import jeffreys as jf
 from jeffreys.cli import options
 from jeffreys.cli.extras import Effect
-from jeffreys.cli.files import FileCommand, orders_of
+from jeffreys.cli.files import FileCommand, orders_of, spelt_as
 from jeffreys.cli.options import DATA, STUDY
 from jeffreys.errors import InputError
 from jeffreys.results import Result
@@ -48,12 +48,11 @@ class Test(FileCommand):
 
     def named(self) -> dict[str, Any]:
         """The column that the user named for each role."""
-        from jeffreys.analyses.base import analysis_of
-        from jeffreys.analyses.roles import _ways
+        from jeffreys.analyses.roles import ways_of
 
         roles = self._roles()
         options.refuse(self, *(n for n in self.statistics if n not in roles), why="with a file")
-        columns, ways = options.given(self, *roles), _ways(analysis_of(getattr(jf, self.function)))
+        columns, ways = options.given(self, *roles), ways_of(getattr(jf, self.function))
         if set(columns) not in map(set, ways):
             raise InputError(
                 f"With a file, name its columns: {'; or '.join(map(options.flags, ways))}."
@@ -70,11 +69,14 @@ class Test(FileCommand):
         outcomes = roles.numbers if roles.layout.binary else ()
         labels = [*roles.columns[len(roles.numbers) :], *by, *(outcomes if success else ())]
         request = self.request(() if outcomes else roles.numbers, labels, *outcomes)
+        if not labels:
+            options.refuse(self, "case", why="where no column holds labels")
         pair = keywords.get("group")
         if by and self._is_large_parquet(request):
             data = self._scan(request, orders, pair)
         else:
             data = self.load(request, orders | {name: [str(success)] for name in outcomes}, pair)
+            orders = {name: spelt_as(data[name], order) for name, order in orders.items()}
         return data, keywords | {"levels": orders or None, "success": success}
 
     def _is_large_parquet(self, request: Any) -> bool:

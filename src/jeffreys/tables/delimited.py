@@ -109,7 +109,7 @@ def _read_long(text: str, separator: str, request: Request) -> Raw | None:
         head = _rows(text[: 4 * _LONG], separator, grids.HEAD + (request.skip or 0))
     except InputError:
         return None
-    header = grids.find_header(head, request.skip)
+    header = grids.find_header(head, request)
     notices, samples = header.notices, grids.sample_columns(head, header)
     chosen = request.choose(header.names, notices)
     marks = spelling.Marks(samples, request.decimal, separator)

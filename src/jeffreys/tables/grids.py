@@ -50,13 +50,17 @@ def _skipped(what: Phrase, rows: Sequence[Row], indexes: Sequence[int]) -> list[
     ]
 
 
-def find_header(rows: Sequence[Row], skip: int | None) -> Header:
-    """The header is the first row after `skip` or, by default, the first as wide as the data."""
+def find_header(rows: Sequence[Row], request: Request) -> Header:
+    """The first row after `skip`; else one with the wanted names; else one as wide as the data."""
+    skip, wanted = request.skip, set(request.columns or ())
     start = skip or 0
     head = {i: row for i, row in enumerate(rows[start : start + HEAD], start) if _filled(row)}
     if not head:
         raise InputError(f"The file holds no table{f' after row {skip}' if skip else ''}.")
     index = next(iter(head)) if skip is not None else _guess_header(head)
+    if skip is None and len(wanted) > 1:
+        naming = [i for i, row in head.items() if wanted <= set(map(text_of, row))]
+        index = index if index in naming or not naming else naming[0]
     names = [text_of(cell) for cell in rows[index]]
     body = [row for i, row in head.items() if i > index]
     if _has_row_names(names, body):
@@ -168,33 +172,31 @@ def sample_columns(rows: Sequence[Row], header: Header) -> list[list[Any]]:
     return [[row[c] for row in head if c < len(row)] for c in range(len(header.names))]
 
 
-class _Rows(dict[Any, int]):
-    """The row in which a cell's value first stands, looked up only for a message."""
-
-    def __init__(self, cells: Cells, rows: Sequence[int]) -> None:
-        self.cells, self.rows = cells, rows
-
-    def __missing__(self, value: Any) -> int:
-        return self.rows[int(np.argmax(self.cells.codes == self.cells.values.index(value)))]
-
-
 def with_marks(raw: Raw, marks: spelling.Marks) -> Raw:
     raw.marks = {
-        name: marks.of(name, cells.values, _Rows(cells, raw.rows))
+        name: marks.of(name, cells, raw.rows)
         for name, cells in raw.columns.items()
         if isinstance(cells, Cells)
     }
     return raw
 
 
+def _cells(values: list[Any]) -> Cells:
+    """Measurements hardly repeat, so that looking for the distinct ones would be wasted."""
+    if len(set(values[:HEAD])) > 0.9 * HEAD:
+        return Cells(np.arange(len(values)), values)
+    return Cells(*distinct(np.array(values, dtype=object)))
+
+
 def from_grid(rows: Sequence[Row], request: Request, separator: str = "") -> Raw:
     """The table in the rows of a text file or, with no separator, of a sheet."""
-    header = find_header(rows, request.skip)
+    header = find_header(rows, request)
     names, notices = header.names, header.notices
     body = [
         index
         for index, row in enumerate(rows[header.end :], header.end)
-        if (row and row[0].__class__ is str and row[0].isalnum()) or any(map(label, row))
+        # The first test is only a short cut.
+        if (row and str(row[0])[-1:].isalnum()) or any(map(label, row))
     ]
     if empty := sum(bool(row) for row in rows[header.end :]) - len(body):
         notices.append(
@@ -208,7 +210,7 @@ def from_grid(rows: Sequence[Row], request: Request, separator: str = "") -> Raw
         data = [_fitted(row, n, names, separator) for row, n in zip(data, row_numbers, strict=True)]
     columns: dict[str, Any] = {}
     for column, name in request.choose(names, notices).items():
-        cells = Cells(*distinct(np.array([row[column] for row in data], dtype=object)))
+        cells = _cells([row[column] for row in data])
         if names[column] or request.columns or any(map(label, cells.values)):
             columns[name] = cells
     marks = spelling.Marks(sample_columns(rows, header), request.decimal, separator)

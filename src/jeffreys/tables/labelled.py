@@ -12,7 +12,7 @@ from jeffreys.errors import InputError
 from jeffreys.phrases import Phrase
 from jeffreys.tables.factors import distinct, label
 from jeffreys.tables.raw import Cells, Raw, Request, some
-from jeffreys.tables.tidying import taken_as_missing
+from jeffreys.tables.tidying import missing_numbers, taken_as_missing
 
 
 def read_labelled(content: bytes, request: Request) -> Raw:
@@ -31,10 +31,16 @@ def read_labelled(content: bytes, request: Request) -> Raw:
         stored = list(data)[index]
         codes, values = distinct(np.array(data[stored], dtype=object))
         ranges = meta.missing_ranges.get(stored, ())
-        letters = meta.missing_user_values.get(stored, ())
+        codes_for_missing = [
+            *meta.missing_user_values.get(stored, ()),
+            *missing_numbers(request).tolist(),
+        ]
         absent = [
             value is not None
-            and (value in letters or any(span["lo"] <= value <= span["hi"] for span in ranges))
+            and (
+                value in codes_for_missing
+                or any(span["lo"] <= value <= span["hi"] for span in ranges)
+            )
             for value in values
         ]
         raw.notices += taken_as_missing(name, Cells(codes, values), np.array(absent, dtype=bool))

@@ -28,12 +28,12 @@ def text_of(cell: Any) -> str:
 
 def some(items: Iterable[Any], most: int = 5) -> Phrase:
     """The first few of the user's names, for a notice."""
-    names = [repr(item)[:60] for item in items]
+    names = [repr(item)[:60] for item in dict.fromkeys(items)]
     return join([*names[:most], *["..."] * (len(names) > most)])
 
 
 class Cells(NamedTuple):
-    """A column as positions among its distinct values; -1 is an empty cell.
+    """A column as positions among its values, which are mostly distinct; -1 is an empty cell.
 
     Each position stands for one row, or for as many as `weights` says.
     """

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray
-from jeffreys.tables.raw import clean
+from jeffreys.tables.raw import Cells, clean
 
 # Missing among numbers, in any letter case. Among labels they are labels.
 MISSING_WORDS = frozenset(
@@ -86,18 +86,19 @@ class Marks:
                 break
         return (votes, doubtful) if words <= votes.total() + len(doubtful) else (Counter(), [])
 
-    def of(self, name: str, cells: Sequence[Any], row_of: Mapping[Any, int]) -> str:
+    def of(self, name: str, column: Cells, rows: Sequence[int]) -> str:
         """The mark for one column. Raises where that is in doubt and would change a number."""
         if self.given:
             return self.given
-        own, doubtful = self._poll(cells)
+        own, doubtful = self._poll(cells := column.values)
         votes = self.votes + own
         if len(votes) == 1:
             return next(iter(votes))
         if doubtful and len(own) != 1 and (votes or not self._fixed_point(cells)):
             cell = doubtful[0]
+            row = rows[int(np.argmax(column.codes == cells.index(cell)))]
             raise InputError(
-                f"Column {name!r} holds {clean(cell)!r} in row {row_of[cell]}, which may be "
+                f"Column {name!r} holds {clean(cell)!r} in row {row}, which may be "
                 f"{number(cell, '.'):g} or {number(cell, ','):g}. Name the decimal mark: "
                 "--decimal . for the first, --decimal , for the second (decimal= in Python)."
             )

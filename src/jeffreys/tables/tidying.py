@@ -142,27 +142,28 @@ def _tell_of_thousands(
     name: str, cells: Cells, mark: str, absent: BoolArray, notices: list[Phrase]
 ) -> None:
     other = spelling.OTHER_MARK[mark]
-    for index, cell in enumerate(cells.values):
-        if isinstance(cell, str) and other in cell and not absent[index]:
-            notices.append(
-                Phrase(
-                    "In column {name!r}, {other!r} separates thousands, as in {cell!r}.",
-                    "In Spalte {name!r} trennt {other!r} Tausender, wie in {cell!r}.",
-                    name=name,
-                    other=other,
-                    cell=clean(cell),
-                )
+    grouped = (c for c in compress(cells.values, ~absent) if type(c) is str and other in c)
+    if cell := next(grouped, None):
+        notices.append(
+            Phrase(
+                "In column {name!r}, {other!r} separates thousands, as in {cell!r}.",
+                "In Spalte {name!r} trennt {other!r} Tausender, wie in {cell!r}.",
+                name=name,
+                other=other,
+                cell=clean(cell),
             )
-            return
+        )
 
 
-def tidy_label(value: Any) -> Any:
+def _tidy_label(value: Any) -> Any:
     return clean(value) if isinstance(value, str) else value
 
 
 def _as_labels(name: str, cells: Cells, absent: BoolArray, notices: list[Phrase]) -> Factor:
-    values = [None if gone else tidy_label(v) for v, gone in zip(cells.values, absent, strict=True)]
-    if len(set(values) - {None, ""}) < sum(value not in (None, "") for value in values):
+    values = [
+        None if gone else _tidy_label(v) for v, gone in zip(cells.values, absent, strict=True)
+    ]
+    if len(set(values) - {None, ""}) < len(set(compress(cells.values, values))):
         notices.append(
             Phrase(
                 "In column {name!r}, labels that differ only in padding were merged.",
@@ -170,4 +171,4 @@ def _as_labels(name: str, cells: Cells, absent: BoolArray, notices: list[Phrase]
                 name=name,
             )
         )
-    return recode(cells.codes, values, map(tidy_label, cells.declared))
+    return recode(cells.codes, values, map(_tidy_label, cells.declared))
