@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import unicodedata
 import warnings
 import zipfile
 from pathlib import Path
@@ -50,6 +51,7 @@ SAVED = {
     "bars": (TEXT.replace(",", "|"), ""),
     "aligned": (CLEAN.to_string(index=False), ""),
     "write.table": ("len supp dose\n" + CLEAN.set_axis(range(1, 61)).to_csv(sep=" ", header=0), ""),
+    "code fence": (f"```csv\n{TEXT}```\n", ""),
     "gzip": (gzip.compress(TEXT.encode()), ""),
     "padded": (TEXT.replace(",", " , ").replace("VC", "VC\xa0", 1), "padding"),
     "padded quotes": (CLEAN.to_csv(quoting=csv.QUOTE_ALL).replace(",", " , "), ""),
@@ -91,6 +93,7 @@ def test_the_parser_for_long_files_agrees(way, monkeypatch):
         ('x,picked\n1.234,"1,3"\n987,"2,4"\n', {}, [1.234, 987]),
         ("x\tg\n1.234\ta\n2.345\tb\n", {}, [1.234, 2.345]),
         ("x;g\n1.234,5;a\n−1\u202f000;b\n", {}, [1234.5, -1000]),
+        ("arm,x\n" + "control,−339.17\n" * 9, {}, [-339.17] * 9),
         ("x\n4,2\n5\nNA\n", {}, [4.2, 5, np.nan]),
         ("x,g\n1,a\nn/a,b\n.,a\n,b\n", {}, [1, np.nan, np.nan, np.nan]),
         ("x,g\n9999.0,a\ndead,b\n2,a\n", {"missing": [9999, "dead"]}, [np.nan, np.nan, 2]),
@@ -180,12 +183,13 @@ def test_notices_warn_and_stay_with_the_frame(tmp_path):
 @pytest.mark.parametrize("suffix", ["xlsx", "ods"])
 def test_workbooks(tmp_path, suffix):
     with pd.ExcelWriter(path := tmp_path / f"book.{suffix}") as book:
-        pd.DataFrame().to_excel(book, sheet_name="Empty")
+        pd.DataFrame({"About": ["Teeth"]}).to_excel(book, sheet_name="Notes", index=False)
         CLEAN.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
         pd.DataFrame({"x": ["4,5", 6.5]}).to_excel(book, sheet_name="Other", index=False)
     assert_clean(frame := read(path))
-    assert "sheet 'Data', and not 'Empty', 'Other'" in said(frame)
+    assert "sheet 'Data', and not 'Notes', 'Other'" in said(frame)
     assert read(path, sheet="Other")["x"].tolist() == [4.5, 6.5]
+    assert read(path, columns="x")["x"].tolist() == [4.5, 6.5]
     with pytest.raises(InputError, match="Did you mean 'Other'"):
         read(path, sheet="Othre")
 
@@ -275,6 +279,12 @@ def test_any_content_gives_a_frame_or_an_input_error(content):
             assert parse(content).columns.is_unique
         except InputError as error:
             assert str(error)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.text(st.characters(min_codepoint=0xC0, categories=["Lu", "Ll", "Sm", "So"]), min_size=1))
+def test_any_label_in_utf_8_comes_back(label):
+    assert parse(f"g,x\n{label},1\n")["g"].tolist() == [unicodedata.normalize("NFC", label)]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

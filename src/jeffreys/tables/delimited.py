@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from jeffreys.tables import grids, spelling
 from jeffreys.tables.raw import Raw, Request, some
 
 _SEPARATORS = "\t;,|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NO_SEPARATOR = "\x1f"
 # From this many characters on, Arrow's parser repays its loading time.
 _LONG = 500_000
@@ -26,6 +28,8 @@ def read_text(content: bytes, request: Request) -> Raw:
     text = _decode(content, request.encoding).removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.startswith("```"):
+        text = re.sub(r"(?m)^```.*", "", text)
     head = text[: 10 * _LONG].split("\n", grids.HEAD + (request.skip or 0))[:-1] or [text]
     declared = re.match(r'"?sep=(.)"?\W*\n', text[:200])
     if declared:
@@ -44,9 +48,9 @@ def _decode(content: bytes, encoding: str | None) -> str:
             return content.decode(encoding)
         except (LookupError, ValueError) as error:
             raise InputError(f"The file cannot be read as {encoding!r}: {error}.") from None
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
+    # However odd its letters, text that is valid UTF-8 is UTF-8: "−1" is not "âˆ’1".
+    matches = charset_normalizer.from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise InputError(
             "The file is no table in a known format. If it is text, name its encoding, as in "

@@ -121,7 +121,8 @@ def _tell_of_words(
         mend = (
             "If the file's decimal mark was misjudged, pass --decimal (decimal= in Python)."
             if spelling.is_number(word)
-            else f"If it stands for a missing value, pass --missing {word!r} (missing= in Python)."
+            else "Correct that cell or, if it stands for a missing value, name it with --missing "
+            "(missing= in Python)."
         )
         if first == 0 and words.sum() == 1:
             mend += " If that row belongs to the header, delete it."

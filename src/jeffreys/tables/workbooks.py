@@ -10,11 +10,13 @@ import python_calamine as calamine
 from jeffreys.errors import InputError
 from jeffreys.phrases import Phrase
 from jeffreys.tables.frames import nearest
-from jeffreys.tables.grids import from_grid
+from jeffreys.tables.grids import HEAD, from_grid
 from jeffreys.tables.raw import Raw, Request, some
+from jeffreys.tables.spelling import is_number
 
 MAX_UNPACKED_BYTES = 10**9
 MAX_CELLS = 30_000_000
+_SURE = 2
 _TOO_LARGE = "Save the table as CSV or Parquet."
 
 
@@ -26,7 +28,7 @@ def read_workbook(content: bytes, request: Request) -> Raw:
             _require_size(zipfile.ZipFile(io.BytesIO(content)))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         has_merges = b"opendocument.spreadsheet" not in content[:200]
-        sheet = _sheet(book, request.sheet, has_merges, notices)
+        sheet = _sheet(book, request, has_merges, notices)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"The file cannot be read as a workbook ({error}).") from None
     _require_cells(*(last + 1 for last in sheet.end or (0, 0)))
@@ -47,9 +49,9 @@ def _spelt(cell: Any) -> str:
 
 
 def _sheet(
-    book: calamine.CalamineWorkbook, wanted: str | int | None, merges: bool, notices: list[Phrase]
+    book: calamine.CalamineWorkbook, request: Request, merges: bool, notices: list[Phrase]
 ) -> calamine.CalamineSheet:
-    names = book.sheet_names
+    names, wanted = book.sheet_names, request.sheet
     if isinstance(wanted, int) and 0 <= wanted < len(names):
         wanted = names[wanted]
     if wanted is not None:
@@ -58,19 +60,36 @@ def _sheet(
         return book.get_sheet_by_name(wanted, load_merged_cells=merges)
     shown = calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet
     visible = [sheet.name for sheet in book.sheets_metadata if (sheet.visible, sheet.typ) == shown]
+    best, most = None, 0
     for name in visible:
-        if (sheet := book.get_sheet_by_name(name, load_merged_cells=merges)).height:
-            if len(visible) > 1:
-                notices.append(
-                    Phrase(
-                        "Read the sheet {name!r}, and not {others}.",
-                        "Gelesen wurde das Blatt {name!r}, nicht {others}.",
-                        name=name,
-                        others=some(other for other in visible if other != name),
-                    )
-                )
-            return sheet
-    raise InputError("The workbook has no visible sheet with data.")
+        sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+        if (promise := _promise(sheet, request)) > most:
+            best, most = sheet, promise
+        if most == _SURE:
+            break
+    if best is None:
+        raise InputError("The workbook has no visible sheet with data.")
+    if others := [name for name in visible if name != best.name]:
+        notices.append(
+            Phrase(
+                "Read the sheet {name!r}, and not {others}.",
+                "Gelesen wurde das Blatt {name!r}, nicht {others}.",
+                name=best.name,
+                others=some(others),
+            )
+        )
+    return best
+
+
+def _promise(sheet: calamine.CalamineSheet, request: Request) -> int:
+    """Notes often come on a sheet before the data; they have no numbers, or not our columns."""
+    if not sheet.height:
+        return 0
+    cells = [cell for row in sheet.to_python(nrows=HEAD) for cell in row]
+    if request.columns:
+        names = {cell.strip().casefold() for cell in cells if isinstance(cell, str)}
+        return _SURE if names.issuperset(map(str.casefold, request.columns)) else 1
+    return _SURE if sheet.height > 1 and any(map(is_number, cells)) else 1
 
 
 def _fill_merged(rows: list[list[Any]], ranges: list[Any]) -> list[Phrase]:
