@@ -129,8 +129,11 @@ class Roles:
 
 def roles_of(test: Test) -> tuple[str, ...]:
     """The options of a test that name columns."""
-    ways = _ways(analysis_of(test))
-    return tuple(dict.fromkeys(role for roles in ways for role in roles))
+    return tuple(dict.fromkeys(role for roles in ways_of(test) for role in roles))
+
+
+def ways_of(test: Test) -> dict[tuple[str, ...], Layout]:
+    return _ways(analysis_of(test))
 
 
 def configure(test: Test, options: Mapping[str, Any], others: Sequence[str] = ()) -> Analysis[Any]:

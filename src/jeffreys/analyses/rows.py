@@ -9,6 +9,7 @@ import numpy as np
 
 from jeffreys.analyses.base import Names
 from jeffreys.analyses.roles import Roles, refusal, repeated
+from jeffreys.analyses.samples import differences
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, IntArray
@@ -48,7 +49,7 @@ class Rows:
         return self.roles.names(self.levels)
 
     def tallied(self) -> Sequence[FloatArray]:
-        return [self.numbers[0] - self.numbers[1]] if self.paired else self.numbers
+        return [differences(*self.numbers)] if self.paired else self.numbers
 
     def statistics(self) -> Any:
         analysis, shape = self.roles.analysis, self.shape

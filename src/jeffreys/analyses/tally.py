@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys.numerics.arrays import FloatArray, IntArray, Values, chunks
+from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, Values, chunks
 
 _BLOCK = 2**16  # Values summed at a time: they stay in cache.
 _sum = np.add.reduce
@@ -54,6 +54,11 @@ class Tally(NamedTuple):
             labels,
             [change(remainder) for remainder in self.remainders],
         )
+
+    def less_rounding(self, size: Values) -> "Tally":
+        """For differences of values up to `size`: a spread that is only their rounding is none."""
+        squares = self.products[0][0]
+        return self._replace(products=[[squares * (squares > self.count * (EPSILON * size) ** 2)]])
 
     def merged(self, cells: IntArray, size: int) -> "Tally":
         """Merge the elements of a flat batch into `size` cells."""

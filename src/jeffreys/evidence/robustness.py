@@ -158,24 +158,32 @@ def _band(log_bf: float) -> tuple[float, float]:
 
 
 def _scan(curve: Curve, width: float, band: tuple[float, float]) -> tuple[FloatArray, LogValue]:
-    grid = np.array([width])
-    table = np.array(_at(curve, grid))
-    steps = np.arange(1, _PER_DOUBLING + 1) / _PER_DOUBLING
-    for side, first in zip((-1, 1), _FIRST, strict=True):
-        for doubling in range(_FARTHEST):
-            beyond = table[0, side * grid >= side * width]
+    def at(first: int, last: int) -> Values:
+        """Widths from 2^first to 2^last times the chosen one, and the curve there."""
+        steps = np.arange(first * _PER_DOUBLING, last * _PER_DOUBLING + 1) / _PER_DOUBLING
+        widths = width * 2.0**steps
+        try:
+            return np.array([widths, *_at(curve, widths)])
+        except (InputError, AccuracyError):
+            if first == last:
+                raise
+            # The prior has no such width, or the test cannot reach it: the search ends before.
+            return None
+
+    reach, table = list(_FIRST), at(*_FIRST)
+    if table is None:
+        reach, table = [0, 0], at(0, 0)
+    for end, side in ((0, -1), (-1, 1)):
+        for doubling in range(abs(reach[end]), _FARTHEST):
+            beyond = table[1, side * table[0] >= side * width]
             in_band = ((beyond >= band[0]) & (beyond <= band[1])).all()
-            if doubling >= abs(first) and not in_band and table[0, -1] < table[0].max():
+            if doubling >= abs(_FIRST[end]) and not in_band and table[1, end] < table[1].max():
                 break
-            more = width * 2.0 ** (side * (doubling + steps))
-            try:
-                table = np.column_stack([table, _at(curve, more)])
-            except (InputError, AccuracyError):
-                # The prior has no such width, or the test cannot reach it: the search ends here.
+            more = at(*sorted((side * doubling, side * (doubling + 1))))
+            if more is None:
                 break
-            grid = np.append(grid, more)
-    order = np.argsort(grid)
-    return grid[order], LogValue(*table[:, order])
+            table = np.hstack([table, more[:, 1:]] if side > 0 else [more[:, :-1], table])
+    return table[0], LogValue(*table[1:])
 
 
 def _maximum(curve: Curve, grid: FloatArray, scanned: LogValue) -> tuple[float, float]:
@@ -192,19 +200,17 @@ def _stable(
     curve: Curve, grid: FloatArray, heights: FloatArray, width: float, band: tuple[float, float]
 ) -> tuple[float, float]:
     chosen = int(np.searchsorted(grid, width))
-    ends = []
-    for path in (np.arange(chosen, -1, -1), np.arange(chosen, grid.size)):
-        outside = (heights[path] < band[0]) | (heights[path] > band[1])
-        if not outside[1:].any():
-            ends.append(float(grid[path[-1]]))
-            continue
-        last, beyond = path[outside[1:].argmax() :][:2]
-        cut = band[0] if heights[beyond] < band[0] else band[1]
-        root = bracketed(
-            lambda w, cut=cut: curve(w).log - cut,  # type: ignore[misc]
-            grid[[last]],
-            grid[[beyond]],
-            1e-10 * grid[last],
-        )[0]
-        ends.append(float(grid[last] if np.isnan(root) else root))
+    ends, brackets = [], {}
+    for end, path in enumerate((np.arange(chosen, -1, -1), np.arange(chosen, grid.size))):
+        outside = ((heights[path] < band[0]) | (heights[path] > band[1]))[1:]
+        ends.append(float(grid[path[outside.argmax() if outside.any() else -1]]))
+        if outside.any():
+            beyond = path[outside.argmax() + 1]
+            brackets[end] = ends[end], grid[beyond], np.clip(heights[beyond], *band)
+    if brackets:
+        inner, outer, cuts = np.transpose(list(brackets.values()))
+        roots = bracketed(lambda widths: curve(widths).log - cuts, inner, outer, 1e-9 * inner)
+        # No root shows where the chosen factor lies on the cut itself.
+        for end, root in zip(brackets, np.where(np.isnan(roots), inner, roots), strict=True):
+            ends[end] = float(root)
     return ends[0], ends[1]

@@ -54,7 +54,16 @@ def select(data: Any, columns: Sequence[str]) -> Any:
         keys = dict(zip(names, data, strict=True))
         series = {name: pd.Series(data[keys[name]], copy=False) for name in columns}
         data = pd.DataFrame({n: s.reset_index(drop=True) for n, s in series.items()}, copy=False)
-    return as_narwhals(data).select(list(columns))
+    frame = as_narwhals(data).select(list(columns))
+    if frame.implementation.is_pyarrow():
+        # Arrow groups by `string` twenty times as fast as by `large_string`, and needs all the
+        # chunks of a column to share one dictionary.
+        texts = [name for name, dtype in frame.schema.items() if dtype == nw.String]
+        frame = (
+            frame.with_columns(nw.col(name).cast(nw.String) for name in texts) if texts else frame
+        )
+        return as_narwhals(frame.to_native().unify_dictionaries())
+    return frame
 
 
 def collect(frame: Any) -> Any:
@@ -102,7 +111,7 @@ def aggregate(roles: Roles, data: Any, by: Sequence[str]) -> Aggregate:
         labels, extras = [], [nw.col("rows").sum()]
     elif roles.layout.difference:
         first, second = nw.col("x0"), nw.col("x1")
-        frame = frame.with_columns(x0=first - second, size=first.abs() + second.abs())
+        frame = frame.with_columns(x0=first - second, size=first.abs() / 2 + second.abs() / 2)
         numbers = numbers[:1]
     if "size" in frame.collect_schema():
         extras.append(nw.col("size").max())
@@ -123,6 +132,9 @@ def aggregate(roles: Roles, data: Any, by: Sequence[str]) -> Aggregate:
     if not all(roles.demand(index) or _keeps_digits(parts, index) for index in range(len(numbers))):
         table = _sums(_centred(frame, groups + labels, numbers), groups + labels, numbers, extras)
         parts = _tally(table, len(numbers))
+
+    if "size" in table.columns:
+        parts = parts.less_rounding(_floats(table, "size"))
 
     keys = find_keys(table.select(nw.col(ours[name]).alias(name) for name in by))
     cells, shape = np.zeros(len(table), np.intp), (len(keys.table),)

@@ -177,6 +177,8 @@ def _tallies(rows: Rows, side_by_side: bool) -> Iterator[Tally]:
         require_room(len(rows.cells) * size)
         counts = np.cumsum(rows.cells[:, None] == np.arange(size), axis=0)
     tally = Tally.running(rows.tallied(), rows.cells, counts)
+    if rows.paired:
+        tally = tally.less_rounding(np.maximum.accumulate(np.abs(rows.numbers[0]))[:, None])
     for part in chunks(len(counts), 2**17):
         yield tally.map(itemgetter(part), 0).map(methodcaller("reshape", shape), len(rows.shape))
 

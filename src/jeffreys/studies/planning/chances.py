@@ -1,12 +1,13 @@
 """The chances of each outcome of a design: computed for a fixed n, simulated for many looks."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from jeffreys.errors import AccuracyError
-from jeffreys.numerics.arrays import FloatArray, IntArray, Values, chunks
+from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, Values, chunks
 from jeffreys.numerics.panels import log_integral
 from jeffreys.priors.base import Prior
 from jeffreys.progress import progress
@@ -104,29 +105,41 @@ def simulated(
     """The share of studies that stop at each look. Each draws its own effect."""
     table = critical(plan, looks, level)
     stops = np.zeros((3, looks.size))
-    with progress("Simulating studies", studies * looks.size) as advance:
+    with progress("Simulating studies", studies) as advance:
         for part in chunks(studies, _STUDIES_AT_ONCE):
-            size = len(range(studies)[part])
-            effects, before = effect.sample(size, rng), 0
-            state: State = []
-            for look, n in enumerate(looks.tolist()):
-                state, statistic, given = plan.observe(state, before, n, effects, rng)
-                first, stop = table.starts[look : look + 2]
-                rows = first
-                if stop - first > 1:
-                    rows = np.clip(first + given - int(table.given[first]), first, stop - 1)
-                low, high, null_low, null_high = table.bounds[:, rows]
-                for_h1 = (statistic < low) | (statistic > high)
-                ended = for_h1 | ((statistic > null_low) & (statistic < null_high))
-                if (stopped := np.flatnonzero(ended)).size:
-                    up = for_h1[stopped]
-                    wrong = up != plan.h1_holds(effects[stopped])
-                    ups = np.count_nonzero(up)
-                    stops[:, look] += ups, stopped.size - ups, np.count_nonzero(wrong)
-                    going = ~ended
-                    state, effects = [values[going] for values in state], effects[going]
-                before = n
-                advance(size)
-                if not effects.size:
-                    break
+            effects = effect.sample(len(range(studies)[part]), rng)
+            look, for_h1 = _run(plan, table, effects, rng, advance)
+            for row, counts in enumerate((for_h1, ~for_h1, for_h1 != plan.h1_holds(effects))):
+                stops[row] += np.bincount(look, counts, looks.size + 1)[:-1]
     return Chances(*(stops / studies))
+
+
+def _run(
+    plan: Plan,
+    table: Critical,
+    effects: FloatArray,
+    rng: np.random.Generator,
+    advance: Callable[[float], None],
+) -> tuple[IntArray, BoolArray]:
+    """The look at which each study stops (one past the last, if none), and whether it is for H1."""
+    looks = table.starts.size - 1
+    stopped_at, for_h1 = np.full(effects.size, looks), np.zeros(effects.size, bool)
+    running, share, before = np.arange(effects.size), effects.size / looks, 0
+    state: State = []
+    for look, (first, stop) in enumerate(pairwise(table.starts.tolist())):
+        n, rows = int(table.n[first]), first
+        state, statistic, given = plan.observe(state, before, n, effects, rng)
+        if stop - first > 1:
+            rows = np.clip(first + given - int(table.given[first]), first, stop - 1)
+        low, high, null_low, null_high = table.bounds[:, rows]
+        up = (statistic < low) | (statistic > high)
+        ended = up | ((statistic > null_low) & (statistic < null_high))
+        if (done := running[ended]).size:
+            stopped_at[done], for_h1[done] = look, up[ended]
+            going = ~ended
+            running, effects, *state = (values[going] for values in (running, effects, *state))
+        if not running.size:
+            break
+        before = n
+        advance(share)
+    return stopped_at, for_h1

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from jeffreys.analyses.correlation import Association
-from jeffreys.analyses.ttest import TStatistics
+from jeffreys.analyses.ttest import OneSample, TwoSamples
 from jeffreys.numerics.arrays import FloatArray, IntArray, Values
 from jeffreys.numerics.panels import log_integral
 from jeffreys.numerics.special import log_beta_pdf, log_t_cdf
@@ -35,7 +35,7 @@ class TPlan(ExactPlan):
     least_n = 2
 
     def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
-        return TStatistics(statistic, n, n if self.groups == 2 else None)
+        return TwoSamples(statistic, n, n) if self.groups == 2 else OneSample(statistic, n)
 
     def scale(self, n: Values, given: Values) -> Scale:
         return Scale(0.0, 1.0, -1e6, 1e6)
