@@ -145,6 +145,16 @@ def test_comparisons(shell):
     same(f"correlation-matrix {ON_CARS}", jf.correlation_matrix(CARS))
 
 
+def test_predictions_are_written_beside_their_rows(shell):
+    TEETH[::25].drop(columns="len").to_csv("new.csv", index=False)
+    line = "anova examples/toothgrowth.csv 'len ~ supp * dose' --predict new.csv --out"
+    assert "overwrite the input" in shell.error(f"{line} new.csv")
+    assert set(shell.json(f"{line} out.csv --post-hoc dose")["post_hoc"]) == {"dose"}
+    found = pd.read_csv("out.csv")
+    expected = jf.anova("len ~ supp * dose", TEETH).predict(found)
+    np.testing.assert_allclose(found["predicted"], expected)
+
+
 def test_wide_form_is_long_form(shell):
     long = pd.read_csv(EXAMPLES / "oats.csv")
     long["cell"] = long["V"].str.replace("_", "") + "_" + long["N"].astype(str)

@@ -2,8 +2,10 @@
 
 import json
 import os
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from jeffreys.cli import options
@@ -11,6 +13,8 @@ from jeffreys.cli.options import OUTPUT
 from jeffreys.errors import InputError
 from jeffreys.phrases import Phrase
 from jeffreys.results import Result
+
+STANDARD_INPUT = "-"
 
 
 @dataclass(kw_only=True)
@@ -35,7 +39,7 @@ class Command:
     def result(self) -> Result:
         raise NotImplementedError
 
-    def inputs(self) -> list[os.stat_result]:
+    def input_paths(self) -> list[str | None]:
         """The files that the command reads, which no output may replace."""
         return []
 
@@ -69,7 +73,7 @@ class Command:
             from jeffreys.atomic import require_writable
 
             target = require_writable(path)
-            if target.exists() and any(os.path.samestat(target.stat(), s) for s in self.inputs()):
+            if any(_is_same(target, source) for source in self.input_paths() if source):
                 raise InputError(f"--{name} would overwrite the input {path!r}. Name another file.")
 
     def _write_files(self, result: Result) -> None:
@@ -83,3 +87,11 @@ class Command:
             from jeffreys.tables.writing import write
 
             write(result.to_frame(), self.out)
+
+
+def _is_same(target: Path, source: str) -> bool:
+    try:
+        read = sys.stdin.fileno() if source == STANDARD_INPUT else os.path.expanduser(source)
+        return os.path.samestat(target.stat(), os.stat(read))
+    except OSError:
+        return False

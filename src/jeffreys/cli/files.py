@@ -1,14 +1,12 @@
 """A command that reads a file."""
 
-import os
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from jeffreys.cli import options
-from jeffreys.cli.command import Command
+from jeffreys.cli.command import STANDARD_INPUT, Command
 from jeffreys.cli.options import DATA, READING
 from jeffreys.errors import InputError
 from jeffreys.tables.factors import Factor, label, recode
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
     from jeffreys.tables.tidying import Column
 
 _READER = ("sheet", "missing", "decimal", "separator", "skip", "encoding")
-STANDARD_INPUT = "-"
 
 
 @dataclass(kw_only=True)
@@ -47,13 +44,8 @@ class FileCommand(Command):
         str | None, options.text("Needed unless it is UTF-8, UTF-16 or Windows-1252.", READING)
     ] = None
 
-    def inputs(self) -> list[os.stat_result]:
-        with suppress(OSError):
-            if self.file == STANDARD_INPUT:
-                return [os.fstat(sys.stdin.fileno())]
-            if self.file:
-                return [os.stat(os.path.expanduser(self.file))]
-        return []
+    def input_paths(self) -> list[str | None]:
+        return [self.file]
 
     def without_file(self, *column_options: Any) -> None:
         why = "without a file. Name one after the command, or - for standard input"

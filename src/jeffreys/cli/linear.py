@@ -10,6 +10,8 @@ from jeffreys.cli import options
 from jeffreys.cli.extras import Effect, extended
 from jeffreys.cli.files import FileCommand, orders_of, reordered
 from jeffreys.cli.options import DATA, MODEL, OUTPUT, SUMMARY, names, number, whole
+from jeffreys.phrases import Phrase
+from jeffreys.results import Table
 from jeffreys.tables.factors import Factor
 from jeffreys.tables.formula import Formula, parse_formula, parse_terms, quote
 from jeffreys.tables.frames import Frame
@@ -18,6 +20,7 @@ Number = float | None
 Names = list[str] | None
 # Stands for a formula's dot until the file's columns are known.
 _OTHERS = "\0"
+_SHOWN = 20
 
 
 @dataclass(kw_only=True)
@@ -35,13 +38,12 @@ class _Linear(FileCommand):
 
     def read(self, numbers: list[str], labels: list[str], others: list[str]) -> dict[str, Any]:
         """With a dot among the labels or the others, all of the file's columns."""
-        named = ([name for name in part if name != _OTHERS] for part in (labels, others))
-        request = self.request(numbers, next(named), *next(named))
         dotted = _OTHERS in labels + others
+        labels, others = ([name for name in part if name != _OTHERS] for part in (labels, others))
+        request = self.request(numbers, labels, *others)
         data = self.load(replace(request, columns=None) if dotted else request)
-        used = data if not dotted else parse_formula(str(self.formula), list(data)).variables
-        for name in used:
-            if name not in request.labels:
+        for name in parse_formula(str(self.formula), list(data)).variables:
+            if name in data and name not in labels:
                 self.settle_column(data, name)
         return data
 
@@ -49,24 +51,20 @@ class _Linear(FileCommand):
         for name, order in orders_of(self.levels, factors).items():
             data[name] = reordered(data, name, order)
 
-    def from_statistics(self, function: Any, summary: type, *allowed: str) -> Any:
-        own = set(options.given(self, type(self))) - set(options.given(self, summary, *allowed))
-        shared = set(options.given(self, FileCommand, Compared, "widths"))
-        self.without_file(*sorted(own - shared))
-        statistics = list(summary.__annotations__)
+    def settings(self) -> dict[str, Any]:
+        options.refuse(self, *options.in_group(self, SUMMARY), why="with a file")
+        return options.given(self, *options.in_group(self, MODEL))
+
+    def from_statistics(self, function: Any, scale: str) -> Any:
+        model = (name for name in options.in_group(self, MODEL) if name != scale)
+        self.without_file(*options.in_group(self, DATA), *model)
+        statistics = options.in_group(self, SUMMARY)
         options.demand(self, *statistics, why="where there is no file")
-        return function(**options.given(self, summary, *allowed))
+        return function(**options.given(self, *statistics, scale))
 
 
 @dataclass(kw_only=True)
-class _OneWay:
-    f: Annotated[Number, number("The F of a balanced one-way design.", SUMMARY)] = None
-    n_per_group: Annotated[Number, number("The size of each group.", SUMMARY)] = None
-    groups: Annotated[Number, number("The number of groups.", SUMMARY)] = None
-
-
-@dataclass(kw_only=True)
-class Anova(_OneWay, _Linear):
+class Anova(_Linear):
     """Which factors matter? Between subjects, within them, or both."""
 
     examples = (
@@ -80,7 +78,7 @@ class Anova(_OneWay, _Linear):
         Names,
         names("The factors that --wide spans. Two need columns named like drug_pre.", DATA),
     ] = None
-    covariates: Annotated[Names, names("Columns that are numbers, not factors.", DATA)] = None
+    covariates: Annotated[Names, names("Columns that are numbers, not factors.", MODEL)] = None
     random: Annotated[Names, names("Random factors.", MODEL)] = None
     no_random_slopes: Annotated[
         bool | None, options.plain("Give all subjects the same effects.", MODEL)
@@ -89,11 +87,14 @@ class Anova(_OneWay, _Linear):
     random_scale: Annotated[Number, number("Default: 1.", MODEL)] = None
     covariate_scale: Annotated[Number, number("Default: sqrt(2)/4.", MODEL)] = None
     rtol: Annotated[Number, number("The error to reach.", MODEL)] = None
+    f: Annotated[Number, number("The F of a balanced one-way design.", SUMMARY)] = None
+    n_per_group: Annotated[Number, number("The size of each group.", SUMMARY)] = None
+    groups: Annotated[Number, number("The number of groups.", SUMMARY)] = None
 
     def result(self) -> Any:
         if self.file is None:
-            return self.from_statistics(jf.anova_from_stats, _OneWay, "fixed_scale")
-        options.refuse(self, _OneWay, why="with a file")
+            return self.from_statistics(jf.anova_from_stats, "fixed_scale")
+        settings = self.settings()
         if self.wide is None:
             options.refuse(self, "within", why="without --wide")
             options.demand(self, "formula", why='after the file, as in "y ~ a * b"')
@@ -119,21 +120,12 @@ class Anova(_OneWay, _Linear):
             data = to_long(data, self.wide, formula.outcome, within)
         factors = parse_formula(self.formula, list(data)).variables
         self.order(data, [name for name in factors if name not in covariates])
-        scales = ("fixed_scale", "random_scale", "covariate_scale")
-        settings = options.given(self, "random", "covariates", "keep", *scales, "rtol", "rng")
-        slopes = not self.no_random_slopes
+        slopes = not settings.pop("no_random_slopes", False)
         return jf.anova(self.formula, data, subject=subject, random_slopes=slopes, **settings)
 
 
 @dataclass(kw_only=True)
-class _Fit:
-    r_squared: Annotated[Number, number("The share of variance explained.", SUMMARY)] = None
-    n: Annotated[Number, number("The number of rows.", SUMMARY)] = None
-    predictors: Annotated[Number, number("The number of predictors.", SUMMARY)] = None
-
-
-@dataclass(kw_only=True)
-class Regression(_Fit, _Linear):
+class Regression(_Linear):
     """Which predictors matter?"""
 
     examples = (
@@ -146,11 +138,14 @@ class Regression(_Fit, _Linear):
     model_prior: Annotated[
         Literal["beta-binomial", "uniform"] | None, options.plain("Default: beta-binomial.", MODEL)
     ] = None
+    r_squared: Annotated[Number, number("The share of variance explained.", SUMMARY)] = None
+    n: Annotated[Number, number("The number of rows.", SUMMARY)] = None
+    predictors: Annotated[Number, number("The number of predictors.", SUMMARY)] = None
 
     def result(self) -> Any:
         if self.file is None:
-            return self.from_statistics(jf.regression_from_stats, _Fit, "scale")
-        options.refuse(self, _Fit, why="with a file")
+            return self.from_statistics(jf.regression_from_stats, "scale")
+        settings = self.settings()
         options.demand(self, "formula", why='after the file, as in "y ~ a + b"')
         formula, factors = parse_formula(str(self.formula), [_OTHERS]), self.factors or []
         data = self.read([formula.outcome], factors, self.variables(formula))
@@ -159,7 +154,6 @@ class Regression(_Fit, _Linear):
             raise jf.InputError(f"--factors names {idle[0]!r}, which the formula does not.")
         data |= {name: Frame(data, [name]).factor(name) for name in factors}
         self.order(data, [name for name in used if isinstance(data[name], Factor)])
-        settings = options.given(self, "scale", "model_prior", "keep", "rng")
         return jf.regression(str(self.formula), data, **settings)
 
 
@@ -171,11 +165,39 @@ class Compared(Effect):
         Names, names("Add each pair of a term's levels or cells, as in dose or supp:dose.", OUTPUT)
     ] = None
 
+    predict: Annotated[
+        str | None, options.path("Add the predicted outcome for each row of this file.", OUTPUT)
+    ] = None
+
+    def input_paths(self: Any) -> list[str | None]:
+        return [self.file, self.predict]
+
     def result(self: Any) -> Any:
         if self.file is None:
-            options.refuse(self, "post_hoc", why="without a file")
+            options.refuse(self, "post_hoc", "predict", why="without a file")
         result = super().result()
         if pairs := {term: result.post_hoc(term) for term in self.post_hoc or ()}:
             tables = [table for one in pairs.values() for table in one.tables()]
             result = extended(result, tables, post_hoc={t: p.members() for t, p in pairs.items()})
-        return result
+        return result if self.predict is None else _with_predictions(result, self.predict)
+
+
+def _with_predictions(result: Any, path: str) -> Any:
+    """They also take the place of the models in `to_frame`, beside the rows that they are for."""
+    from jeffreys.tables.raw import Request
+    from jeffreys.tables.reading import load
+
+    new = load(path, Request())
+    predicted = result.predict(new.columns)
+    table = Table(
+        Phrase("Predictions", "Vorhersagen"),
+        [Phrase("data row", "Datenzeile"), Phrase("posterior mean", "Posterior-Mittelwert")],
+        list(enumerate(predicted[:_SHOWN], 1)),
+        Phrase("--out writes them all.", "--out schreibt alle.")
+        if len(predicted) > _SHOWN
+        else None,
+    )
+    result = extended(result, [table], predictions=predicted)
+    rows = new.to_pandas().rename(columns={"predicted": "predicted (in the file)"})
+    object.__setattr__(result, "records", lambda: {**rows, "predicted": predicted})
+    return result.noting(*(Phrase("{path}: {n}", path=path, n=n) for n in new.notices))

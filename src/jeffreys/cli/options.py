@@ -108,6 +108,12 @@ def given(command: Any, *parts: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def in_group(command: Any, group: Group) -> list[str]:
+    """The names of a command's options in one part of its help."""
+    notes = {field.name: getattr(field.type, "__metadata__", ()) for field in fields(command)}
+    return [name for name, note in notes.items() if note and group in note[0].group]
+
+
 def refuse(command: Any, *parts: Any, why: str) -> None:
     """An option that has no effect is a mistake, and is never ignored."""
     if idle := list(given(command, *parts)):

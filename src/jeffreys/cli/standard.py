@@ -7,7 +7,7 @@ import jeffreys as jf
 from jeffreys.cli import options
 from jeffreys.cli.files import FileCommand
 from jeffreys.cli.options import DATA, MODEL, SUMMARY, column, either, number, numbers, plain
-from jeffreys.cli.testing import Grouped, Test
+from jeffreys.cli.testing import Grouped, Hypotheses, Test
 from jeffreys.errors import InputError
 from jeffreys.results import Result
 
@@ -17,7 +17,7 @@ Numbers = list[float] | None
 
 
 @dataclass(kw_only=True)
-class Sided:
+class Sided(Hypotheses):
     alternative: Annotated[
         Literal["two-sided", "greater", "less"] | None,
         plain("greater says that the first group, or the effect, is the higher.", MODEL),
@@ -26,8 +26,6 @@ class Sided:
 
 @dataclass(kw_only=True)
 class TTestHypotheses(Sided):
-    """A t-test of one sample, of pairs or of two groups."""
-
     function = "ttest"
     prior: Annotated[
         Any, options.prior("Of the effect size. Default: cauchy(0, sqrt(2)/2).", MODEL)
@@ -36,9 +34,7 @@ class TTestHypotheses(Sided):
 
     def settings(self) -> dict[str, Any]:
         interval = self.null and (self.null[0] if len(self.null) == 1 else tuple(self.null))
-        return options.given(self, TTestHypotheses) | (
-            {} if interval is None else {"null": interval}
-        )
+        return super().settings() | ({} if interval is None else {"null": interval})
 
 
 @dataclass(kw_only=True)
@@ -65,7 +61,7 @@ class TTest(TTestHypotheses, Grouped):
     n2: Annotated[Number, number("The size of the second group, if any.", SUMMARY)] = None
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | options.given(self, "mu", "paired")
+        return super().settings() | options.given(self, "paired")
 
     def from_statistics(self) -> Result:
         options.refuse(self, "mu", why="with --t, which already holds it")
@@ -90,8 +86,6 @@ class TTest(TTestHypotheses, Grouped):
 
 @dataclass(kw_only=True)
 class CorrelationHypotheses(Sided):
-    """A test of a correlation."""
-
     function = "correlation"
     method: Annotated[Literal["pearson", "kendall"] | None, plain("Default: pearson.", MODEL)] = (
         None
@@ -102,7 +96,7 @@ class CorrelationHypotheses(Sided):
     def settings(self) -> dict[str, Any]:
         if self.prior is not None:
             options.refuse(self, "kappa", why="with --prior")
-        return options.given(self, CorrelationHypotheses)
+        return super().settings()
 
 
 @dataclass(kw_only=True)
@@ -139,16 +133,11 @@ class Outcomes:
 
 @dataclass(kw_only=True)
 class ProportionHypotheses(Sided):
-    """A test of one proportion."""
-
     function = "proportion"
     p0: Annotated[Number, number("The proportion under H0. Default: 0.5.", MODEL)] = None
     prior: Annotated[
         Any, options.prior("Of the proportion under H1. Default: beta(1, 1).", MODEL)
     ] = None
-
-    def settings(self) -> dict[str, Any]:
-        return options.given(self, ProportionHypotheses)
 
 
 @dataclass(kw_only=True)
@@ -164,8 +153,6 @@ class Proportion(ProportionHypotheses, Outcomes, Test):
 
 @dataclass(kw_only=True)
 class ABHypotheses(Sided):
-    """An A/B test of two proportions."""
-
     function = "ab_test"
     prior: Annotated[Any, options.prior("Of the log odds ratio. Default: normal(0, 1).", MODEL)] = (
         None
@@ -174,16 +161,10 @@ class ABHypotheses(Sided):
         Any, options.prior("Of the mean log odds. Default: normal(0, 1).", MODEL)
     ] = None
 
-    def settings(self) -> dict[str, Any]:
-        return options.given(self, ABHypotheses)
-
 
 @dataclass(kw_only=True)
 class ABPlan(ABHypotheses):
     control_rate: Annotated[Number, number("The control's true rate of success.", MODEL)] = None
-
-    def settings(self) -> dict[str, Any]:
-        return options.given(self, ABPlan)
 
 
 @dataclass(kw_only=True)
@@ -221,9 +202,6 @@ class Contingency(Sided, Grouped):
     ] = None
     concentration: Annotated[Number, number("Of the Dirichlet prior. Default: 1.", MODEL)] = None
 
-    def settings(self) -> dict[str, Any]:
-        return options.given(self, Sided, "sampling", "concentration")
-
 
 @dataclass(kw_only=True)
 class Multinomial(Grouped):
@@ -243,7 +221,7 @@ class Multinomial(Grouped):
     concentration: Annotated[Numbers, numbers("Of the Dirichlet prior. Default: 1.", MODEL)] = None
 
     def settings(self) -> dict[str, Any]:
-        given = options.given(self, "expected", "concentration")
+        given = super().settings()
         return {name: values if len(values) > 1 else values[0] for name, values in given.items()}
 
 
@@ -267,9 +245,6 @@ class Rates(Sided, Grouped):
         Any, options.prior("Of rate / (rate + control rate). Default: beta(1, 1).", MODEL)
     ] = None
 
-    def settings(self) -> dict[str, Any]:
-        return options.given(self, Sided, "prior")
-
 
 @dataclass(kw_only=True)
 class MetaAnalysis(Test):
@@ -286,9 +261,6 @@ class MetaAnalysis(Test):
     heterogeneity: Annotated[
         Any, options.prior("The prior of tau. Default: inverse-gamma(1, 0.15).", MODEL)
     ] = None
-
-    def settings(self) -> dict[str, Any]:
-        return options.given(self, "prior", "heterogeneity")
 
     def result(self) -> Result:
         options.demand(self, *self.statistics, why="for a meta-analysis")

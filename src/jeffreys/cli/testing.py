@@ -8,7 +8,7 @@ import jeffreys as jf
 from jeffreys.cli import options
 from jeffreys.cli.extras import Effect
 from jeffreys.cli.files import FileCommand, orders_of, spelt_as
-from jeffreys.cli.options import DATA, STUDY
+from jeffreys.cli.options import DATA, MODEL, STUDY
 from jeffreys.errors import InputError
 from jeffreys.results import Result
 
@@ -17,15 +17,20 @@ SCANNED_ROWS = 1_000_000
 
 
 @dataclass(kw_only=True)
-class Test(FileCommand):
-    """A subclass has a field for each role of its test, and for each of its statistics."""
+class Hypotheses:
+    """A test's model. Its options have the names of the function's arguments."""
 
     function: ClassVar[str]
-    statistics: ClassVar[tuple[str, ...]]
 
     def settings(self) -> dict[str, Any]:
-        """The test's own options."""
-        raise NotImplementedError
+        return options.given(self, *options.in_group(self, MODEL))
+
+
+@dataclass(kw_only=True)
+class Test(Hypotheses, FileCommand):
+    """A subclass has a field for each role of its test, and for each of its statistics."""
+
+    statistics: ClassVar[tuple[str, ...]]
 
     def from_statistics(self) -> Result:
         options.demand(self, *self.statistics, why="where there is no file")

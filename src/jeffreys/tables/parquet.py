@@ -59,10 +59,19 @@ def from_arrow(column: Any, declared: list[Any] | None = None) -> Cells | NDArra
         long_ids = np.nanmax(np.abs(column.to_numpy()), initial=0) >= 2**53
     text = kind in (pa.string(), pa.large_string(), pa.string_view())
     if not (text or long_ids or pa.types.is_dictionary(kind)):
-        return np.asarray(column.to_numpy())
+        return _as_numpy(column)
     coded = (
         column if pa.types.is_dictionary(kind) else column.dictionary_encode()
     ).combine_chunks()
     codes = coded.indices.cast(pa.int64())
     codes = codes.fill_null(-1) if codes.null_count else codes
-    return Cells(codes.to_numpy(), coded.dictionary.to_pylist(), declared or ())
+    return Cells(_as_numpy(codes), coded.dictionary.to_pylist(), declared or ())
+
+
+def _as_numpy(column: Any) -> NDArray[Any]:
+    """Arrow's own conversion loads pandas, which takes longer than a test on a million rows."""
+    import pyarrow as pa
+
+    if column.null_count or column.type not in (pa.float64(), pa.int64()) or not len(column):
+        return np.asarray(column.to_numpy())
+    return np.from_dlpack(column.combine_chunks() if hasattr(column, "chunks") else column)
