@@ -105,8 +105,13 @@ def latin_square(crossed):
             "y ~ a",
             {"subject": "s", "random": "k"},
         ),
+        (
+            lambda crossed, _: crossed(s=8, i=6).assign(a=lambda d: (d.s + d.i) % 2),
+            "y ~ a",
+            {"subject": "s", "random": "i"},
+        ),
     ],
-    ids=["Latin square", "confounded", "mixed", "crossed", "all random", "nested"],
+    ids=["Latin square", "confounded", "mixed", "crossed", "all random", "nested", "lists"],
 )
 def test_balanced_designs_agree_on_both_roads(crossed, example, make, formula, options):
     result = jf.anova(formula, make(crossed, example), **options)

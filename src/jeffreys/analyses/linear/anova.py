@@ -87,19 +87,25 @@ def anova(
         covariate_scale=_scale("covariate_scale", covariate_scale),
         covariates=tuple(dict.fromkeys(name_list("covariates", covariates))),
         keep=name_list("keep", keep),
-        rtol=1e-3 if rtol is None else single("rtol", fraction("rtol", rtol)),
+        rtol=None if rtol is None else single("rtol", fraction("rtol", rtol)),
         rng=None if rng is None else _seed(rng),
     )
     _require_one_role(parsed, options)
     require_lower_terms(parsed.terms)
     frame = Frame(data, [parsed.outcome, *options.sampled, *parsed.variables])
-    inquiry = Anova(formula, parsed, options, frame)
+    inquiry = Anova(parsed, options, frame, _call(formula, options))
     masks, columns = inquiry.every_mask, inquiry.columns
     (log_bf, error), exact = inquiry.fitter.log_bfs(inquiry.models(masks), inquiry.scales)
     space = Enumerated(log_bf, error, masks, independent=not exact)
     method = "quadrature" if exact else "monte-carlo"
     comparison = Comparison(space, inquiry, method, columns.n_used, columns.n_dropped)
     return comparison.noting(*frame.notices)
+
+
+def _call(formula: str, options: Options) -> str:
+    defaults = anova.__kwdefaults__ or {}
+    chosen = [f"{key}={value!r}" for key, value in vars(options).items() if value != defaults[key]]
+    return f"jf.anova({', '.join([repr(formula), 'data', *chosen])})"
 
 
 def _seed(rng: Seed) -> int:

@@ -1,7 +1,7 @@
 """A balanced one-way ANOVA, from its F statistic.
 
-With n rows in each of k groups, the effects' prior is Zellner's with g′ = n g, so the Bayes factor is
-the g-mixture kernel's, at 1 − R² = 1 / (1 + F (k − 1) / (k (n − 1))) and b = n r²/2.
+With n rows in each of k groups, the effects' prior is Zellner's with g′ = n g, so this is the
+g-mixture kernel, at 1 − R² = 1 / (1 + F (k − 1) / (k (n − 1))) and b = n r²/2.
 """
 
 import math

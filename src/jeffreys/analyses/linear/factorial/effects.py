@@ -1,7 +1,7 @@
 """The posterior of each level's effect, averaged over the models.
 
-Given a model and its g's the effects are Student t, so each is a mixture of t's over weighted points
-in g, with a spike at zero for the models that lack its term. Effects are in the outcome's units, and
+Given a model and its g's the effects are Student t, so each is a mixture of t's over points in g,
+with a spike at zero for the models that lack its term. Effects are in the outcome's units, and
 those of a fixed factor sum to zero.
 """
 

@@ -11,9 +11,19 @@ from jeffreys.analyses.linear.factorial.likelihood import Likelihood
 from jeffreys.analyses.linear.factorial.reduced import Reduced, reduce
 from jeffreys.analyses.linear.factorial.strata import Strata, find_strata
 from jeffreys.analyses.linear.factorial.weighing import weigh
-from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, Values, floats, require
+from jeffreys.numerics.arrays import (
+    BoolArray,
+    FloatArray,
+    LogValue,
+    Seed,
+    Values,
+    floats,
+    generator,
+    require,
+)
 from jeffreys.progress import progress
 
+_STANDARD_ERROR = 1e-3
 # Each model's share of the error allowed: a Bayes factor has two, and errors are only estimated.
 _MARGIN = 0.4
 
@@ -56,8 +66,9 @@ def widest(design: Design, random: Iterable[str]) -> str | None:
 class Fitter:
     """Making one checks that the design can be fitted."""
 
-    def __init__(self, design: Design, rtol: float, seed: int) -> None:
-        self.design, self.target, self.seed = design, _MARGIN * rtol, seed
+    def __init__(self, design: Design, rtol: float | None, rng: Seed) -> None:
+        self.design, self.target = design, _MARGIN * (rtol or _STANDARD_ERROR)
+        self.seed = int(generator(rng).integers(2**32))
         self.summary: Strata | Reduced
         strata = find_strata(design)
         if strata is not None:

@@ -1,7 +1,7 @@
 """What an ANOVA tells its comparison: the design, the priors, and the ways to ask further."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from jeffreys.analyses.linear.factorial.fitting import Fitter, Scales
 from jeffreys.analyses.linear.terms import TermModels
 from jeffreys.errors import InputError
 from jeffreys.evidence.model_space import Masks, ModelSpace
-from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, generator
+from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.phrases import Phrase
 from jeffreys.results import Background, Result, Samples
 from jeffreys.tables.formula import Formula, term_name
@@ -40,7 +40,7 @@ class Options:
     covariate_scale: float
     covariates: tuple[str, ...]
     keep: tuple[str, ...]
-    rtol: float
+    rtol: float | None
     rng: int | None
 
     @property
@@ -52,22 +52,22 @@ class Options:
 class Anova(TermModels):
     """The design's effects are those `stated` in the formula, then those that its `units` bring."""
 
-    def __init__(self, text: str, formula: Formula, options: Options, frame: Frame) -> None:
+    def __init__(self, formula: Formula, options: Options, frame: Frame, call: str) -> None:
         super().__init__(formula.terms, options.keep)
         masks = self.masks(MOST_MODELS)
         if masks is None:
             raise InputError(
-                f"The {len(self.free)} terms of this formula make more than {MOST_MODELS:,} models, "
+                f"The formula's {len(self.free)} terms make more than {MOST_MODELS:,} models, "
                 "which is the limit. Leave out the highest interactions, or list terms in keep."
             )
-        self.formula, self.options, self.every_mask = text, options, masks
+        self.call, self.options, self.every_mask = call, options, masks
         self.scales = Scales(options.fixed_scale, options.random_scale, options.covariate_scale)
         self.columns = complete_rows(frame, [formula.outcome, *options.covariates])
         self.stated = [Effect.of(t, options.sampled, options.covariates) for t in formula.terms]
         design = Design.of(formula.outcome, self.stated, self.columns)
         for name in design.factors:
             if name not in options.sampled:
-                roles.require_factor(design, name, frame.is_numeric(name), options.subject)
+                roles.require_factor(design, name, frame.is_measured(name), options.subject)
         roles.require_distinct(design, options.sampled)
         for effect in self.stated:
             roles.require_estimable(design, effect)
@@ -79,7 +79,7 @@ class Anova(TermModels):
         ]
         self.kept = (*self.kept, *(term_name(effect.term) for effect in brought))
         self.design = replace(design, effects=(*self.stated, *brought))
-        self.fitter = Fitter(self.design, options.rtol, int(generator(options.rng).integers(2**32)))
+        self.fitter = Fitter(self.design, options.rtol, options.rng)
         self._averages: dict[ModelSpace, Averaged] = {}
 
     def models(self, masks: Masks) -> BoolArray:
@@ -119,11 +119,10 @@ class Anova(TermModels):
         return wording.facts(self)
 
     def background(self) -> Background:
-        options = (f"{f.name}={getattr(self.options, f.name)!r}" for f in fields(self.options))
         return Background(
             methods=wording.methods(self),
             references=wording.REFERENCES,
-            call=f"jf.anova({self.formula!r}, data, {', '.join(options)})",
+            call=self.call,
             observed=self._samples(),
             n_used=self.columns.n_used,
             n_dropped=self.columns.n_dropped,

@@ -58,7 +58,7 @@ class Likelihood:
         self.mixing = np.eye(len(owners))[:, columns]
         if covariates:
             self._whiten(reduced, np.flatnonzero(np.isin(owners[columns], covariates)))
-        # The outcome gives way to its residual from a rough fit, or a close fit would cancel digits.
+        # Work on the residual from a rough fit, or a close fit would cancel digits.
         stacked = reduced.stacked(1e-3)
         self._rough = np.linalg.lstsq(stacked @ self.mixing, stacked[:, -1], rcond=1e-10)[0]
         turn = np.column_stack([self.mixing, np.eye(len(owners))[-1] - self.mixing @ self._rough])
@@ -90,7 +90,7 @@ class Likelihood:
         return -(penalty + self.nu * np.log(misfit)) / 2
 
     def coefficients(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Given g they are Student t, with `nu` df: the centres, and roots of the scale matrices."""
+        """Given g they are Student t with `nu` df: their centres, and roots of their scales."""
         _, root = self._root(points)
         spread = np.linalg.inv(root[:, :-1, :-1]).mT
         centres = self._rough + (spread @ root[:, -1, :-1, None])[..., 0]

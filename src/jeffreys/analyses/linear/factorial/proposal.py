@@ -2,7 +2,7 @@
 
 Near an anchor, the likelihood's two parts are taken as sums of their slices along each axis. Given
 σ² the g's are then independent, so the whole is a mixture of products over a grid of σ². That is
-exact for balanced fixed factors, and each slice holds the long tail and any second peak on its axis.
+exact for balanced fixed factors, and a slice holds the long tail and any second peak on its axis.
 """
 
 from typing import NamedTuple

@@ -68,7 +68,7 @@ class Reduced:
 
 
 class Coding(NamedTuple):
-    """A term's columns: for each of its parts, a table with a row for each level, and the levels."""
+    """A term's columns: for each part, a table by level and each cell's level."""
 
     parts: list[tuple[FloatArray, IntArray]]
 
@@ -90,7 +90,8 @@ def reduce(design: Design, absorbed: str | None) -> Reduced:
     widths = [design.width(effect) * (k not in local) for k, effect in enumerate(design.effects)]
     names = dict.fromkeys(n for k in local for n in design.effects[k].term if n != absorbed)
     kinds = design.groups(list(names))
-    _require_size(design, widths, units.size * kinds.size, absorbed)
+    absorbed_columns = sum(design.width(design.effects[k]) for k in local)
+    _require_size(design, widths, absorbed_columns, units.size * kinds.size, absorbed)
     owners = np.r_[INTERCEPT, np.repeat(np.arange(len(widths)), widths), OUTCOME]
 
     slots = Groups(units.codes * kinds.size + kinds.codes, units.size * kinds.size)
@@ -122,13 +123,15 @@ def reduce(design: Design, absorbed: str | None) -> Reduced:
     return Reduced(design, owners, local_owners, rest, *few, roots, sizes.astype(float))
 
 
-def _require_size(design: Design, widths: Sequence[int], slots: int, absorbed: str | None) -> None:
+def _require_size(
+    design: Design, widths: Sequence[int], absorbed_columns: int, slots: int, absorbed: str | None
+) -> None:
     columns = sum(widths)
     fixed = sum(w for w, effect in zip(widths, design.effects, strict=True) if not effect.random)
     if fixed + 1 >= design.rows:
         design.require_residual(0, 0.0)
-    if columns > MOST_COLUMNS or slots * columns > _MOST_NUMBERS:
-        limit = min(MOST_COLUMNS, _MOST_NUMBERS // slots)
+    limit = min(MOST_COLUMNS, _MOST_NUMBERS // max(absorbed_columns, slots // 8, 1))
+    if columns > limit:
         beside = f" beside those of {quote(absorbed)}" if absorbed else ""
         raise InputError(
             f"This design has {columns:,} parameters{beside}, and the limit is {limit:,}. The "

@@ -2,10 +2,12 @@
 
 A design is balanced where each X_k X_kᵀ is a multiple of a projection, and these commute. The rows
 then fall into orthogonal strata, and stratum j has the variance σ² (1 + Σ_k load_jk g_k). That
-holds for crossed and nested factors with equal counts, and for Latin squares and confounded blocks.
+holds for crossed and nested factors with equal counts, and for Latin squares, confounded blocks and
+counterbalanced lists.
 """
 
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from jeffreys.analyses.linear.factorial.design import Design, Effect, Groups
 from jeffreys.numerics.arrays import FloatArray, generator
 
 _TOLERANCE = 1e-11
+_STRATA_PER_TERM = 3
 
 
 class Strata(NamedTuple):
@@ -52,42 +55,69 @@ def _projection(design: Design, effect: Effect) -> _Projection | None:
     return _Projection(groups, shape, design.counts, sizes[0])
 
 
+class _Share(NamedTuple):
+    """What one stratum holds of a random probe, of the outcome, and of a 1 in the first cell."""
+
+    probe: FloatArray
+    outcome: FloatArray
+    spike: FloatArray
+
+    def sides(self, image: FloatArray, counts: FloatArray) -> tuple[float, float]:
+        """The probe's squares in a term's columns and outside, given the whole probe's `image`."""
+        weighted = self.probe * counts
+        return weighted @ image, weighted @ (self.probe - image)
+
+    def split(self, projection: _Projection) -> list["_Share"]:
+        inside = _Share(*map(projection, self))
+        return [inside, _Share(*map(np.subtract, self, inside))]
+
+
 def find_strata(design: Design) -> Strata | None:
     """The strata, or None where the design is not balanced.
 
-    Each term, the smallest first, sweeps its share out of the outcome and out of a random probe.
-    The design is balanced if every term's projection keeps or drops each share of the probe whole.
+    Each term in turn splits the strata that it holds a part of. The design is balanced if, in the
+    end, each term's projection keeps or drops each share of the probe whole. All rows are then
+    alike, so a stratum's dimension is the number of rows times its projection's first entry.
     """
     projections = []
     for effect in (Effect((), (), (), ()), *design.effects):
         if (projection := _projection(design, effect)) is None:
             return None
         projections.append(projection)
-    order = sorted(range(len(projections)), key=lambda k: (k > 0, projections[k].rank))
-    counts, count = design.counts, len(projections)
+    counts = design.counts
     probe = generator(None).standard_normal(len(counts))
-    shares, squares = np.empty((count, len(counts))), np.empty(count)
-    probe_left, outcome_left = probe, design.means
-    for k in order:
-        shares[k], fitted = projections[k](probe_left), projections[k](outcome_left)
-        probe_left, outcome_left = probe_left - shares[k], outcome_left - fitted
-        squares[k] = counts @ fitted**2
-    lengths = np.einsum("kc,kc,c->k", shares, shares, counts)
-    if lengths.min() < _TOLERANCE**2 * design.rows:
-        return None
-    covers, df = np.zeros((count, count), bool), np.zeros(count)
-    for k in order:
-        image = projections[k](probe)
-        covers[:, k] = shares @ (counts * image) > lengths / 2
-        if np.abs(covers[:, k] @ shares - image).max() > _TOLERANCE:
+    shares = [_Share(probe, design.means, np.eye(1, len(counts))[0])]
+    for projection in projections:
+        image = projection(probe)
+        for place in reversed(range(len(shares))):
+            if np.abs(shares[place].sides(image, counts)).min() > 100 * _TOLERANCE * counts[0]:
+                shares[place : place + 1] = _nonzero(shares[place].split(projection))
+        if len(shares) > _STRATA_PER_TERM * len(projections):
             return None
-        df[k] = projections[k].rank - df @ covers[:, k]
-    # Fixed terms that share a stratum are aliases, which the general road names.
-    if covers[:, 1:][:, [not effect.random for effect in design.effects]].sum(1).max() > 1:
+    covers = np.zeros((len(shares), len(projections)), bool)
+    for place, projection in enumerate(projections):
+        image = projection(probe)
+        covers[:, place] = [np.greater(*share.sides(image, counts)) for share in shares]
+        kept = sum(share.probe for share in compress(shares, covers[:, place]))
+        if np.abs(kept - image).max() > _TOLERANCE:
+            return None
+    df = np.array([share.spike[0] for share in shares]) * design.rows / counts[0]
+    ranks = [projection.rank for projection in projections]
+    if np.abs(df - df.round()).max() > 1e-6 or not np.array_equal(df.round() @ covers, ranks):
         return None
-    loads = covers * [projection.size for projection in projections]
+    # Fixed terms that share a stratum are aliases, which the general road names.
+    if covers[:, [True, *(not effect.random for effect in design.effects)]].sum(1).max() > 1:
+        return None
+    df, squares = df.round(), np.array([counts @ share.outcome**2 for share in shares])
+    explained = covers.any(1)
+    effects = explained & ~covers[:, 0]
+    loads = covers[effects, 1:] * [projection.size for projection in projections[1:]]
     return Strata(
-        np.append(df[1:], design.rows - df.sum()),
-        np.append(squares[1:], design.scatter + counts @ outcome_left**2),
-        np.vstack([loads[1:, 1:], np.zeros(count - 1)]),
+        np.append(df[effects], design.rows - df[explained].sum()),
+        np.append(squares[effects], design.scatter + squares[~explained].sum()),
+        np.vstack([loads, np.zeros(len(design.effects))]),
     )
+
+
+def _nonzero(shares: list[_Share]) -> list[_Share]:
+    return [share for share in shares if np.abs(share.probe).max() > _TOLERANCE]
