@@ -208,6 +208,8 @@ def test_empirical_bayes_keeps_each_rows_name(shell):
         ("ttest --t 2 --n1 20 --by g", "--by cannot be used without a file"),
         ("ttest --t 2 --n1 20 --actions 1 2", "without --loss"),
         ("ttest --t 2 --n1 20 --prior 'cauchy(0, -1)'", "positive"),
+        ("ttest --t 2 --n1 20 --null", "--null needs a value"),
+        ("estimate", "binomial, negative-binomial"),
         ("ttest nowhere.csv --value x", "no file 'nowhere.csv'"),
         ("ttest examples --value x", "directory"),
         ("ttest examples/sleep.csv", "--value and --group"),

@@ -270,6 +270,18 @@ def test_parquet_keeps_declared_orders_and_types(tmp_path):
     assert Frame(read(path), "g").factor("g").levels == ("a", "b")
 
 
+@pytest.mark.parametrize("write", ["to_excel", "to_parquet"])
+def test_a_damaged_file_is_read_or_refused(write):
+    getattr(CLEAN.head(9), write)(buffer := io.BytesIO())
+    whole, refused = buffer.getvalue(), 0
+    for position in range(8, len(whole), 37):
+        try:
+            parse(whole[:position] + b"\xff" + whole[position + 1 :])
+        except InputError:
+            refused += 1
+    assert refused > 10
+
+
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text('ab1,,;\t\n\n". -') | st.binary())
 def test_any_content_gives_a_frame_or_an_input_error(content):

@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from jeffreys.cli import extras, linear, models, standard, studies, testing
 from jeffreys.cli.command import Command
+from jeffreys.cli.options import flags
 from jeffreys.errors import InputError
 from jeffreys.version import __version__
 
@@ -104,6 +105,8 @@ def run(arguments: Sequence[str]) -> None:
         build, bound, _ = _build(words).parse_args(words, exit_on_error=False, print_error=False)
     except CycloptsError as error:
         raise InputError(str(error)) from None
+    if empty := [name for name, value in bound.arguments.items() if value in ([], "")]:
+        raise InputError(f"{flags(empty)} needs a value.")
     command = build(*bound.args, **bound.kwargs)
     if isinstance(command, Command):
         command.run(shlex.join(["jeffreys", *arguments]))

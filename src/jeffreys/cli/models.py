@@ -61,7 +61,11 @@ def _likelihood(family: str, **arguments: Any) -> Any:
 
 @dataclass(kw_only=True)
 class _WithFamily:
-    family: Family = field(kw_only=False)
+    family: Family = field(default=None, kw_only=False)  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        if self.family is None:
+            raise InputError(f"Name a likelihood after the command: {', '.join(_FAMILIES)}.")
 
 
 @dataclass(kw_only=True)

@@ -67,15 +67,9 @@ def _one(metavar: str, convert: Callable[[str], Any]) -> Callable[[str, Group], 
     return _kind(metavar, lambda words: convert(words[0]))
 
 
-def _word(word: str) -> str:
-    if not word:
-        raise InputError("It is empty.")
-    return word
-
-
-column = _one("COLUMN", _word)
-text = _one("TEXT", _word)
-path = _one("FILE", _word)
+column = _one("COLUMN", str)
+text = _one("TEXT", str)
+path = _one("FILE", str)
 number = _one("NUMBER", parse_number)
 prior = _one("PRIOR", parse_prior)
 loss = _one("LOSS", parse_loss)

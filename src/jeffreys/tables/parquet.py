@@ -16,7 +16,7 @@ def open_parquet(source: Any, request: Request) -> Any:
 
     try:
         return ParquetFile(source)
-    except (arrow.ArrowException, OSError) as error:
+    except (arrow.ArrowException, OSError, ValueError) as error:
         raise InputError(f"The file cannot be read as Parquet ({error})") from None
 
 
@@ -31,9 +31,10 @@ def read_parquet(source: Any, request: Request) -> Raw:
             continue
         try:
             column = file.read([stored[index]]).column(0)
-        except (pa.ArrowException, OSError) as error:
+            column.validate(full=True)
+            raw.columns[name] = from_arrow(column, declared_order(file, stored[index], column))
+        except (pa.ArrowException, OSError, ValueError, LookupError) as error:
             raise InputError(f"Column {name!r} of the file is damaged ({error})") from None
-        raw.columns[name] = from_arrow(column, declared_order(file, stored[index], column))
     return raw
 
 

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from typing import Any
 
 import python_calamine as calamine
@@ -29,7 +30,13 @@ def read_workbook(content: bytes, request: Request) -> Raw:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         has_merges = b"opendocument.spreadsheet" not in content[:200]
         sheet = _sheet(book, request, has_merges, notices)
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (
+        calamine.CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+    ) as error:
         raise InputError(f"The file cannot be read as a workbook ({error}).") from None
     _require_cells(*(last + 1 for last in sheet.end or (0, 0)))
     # Truth values as text, since True and 1 are one key of a dict.
