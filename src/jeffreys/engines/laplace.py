@@ -5,75 +5,57 @@ with two, and the standard score of a hierarchy's child. There a posterior is ne
 no mass spills past a bound. With h the log posterior density on that scale and H its Hessian,
 
     evidence ≈ exp(h) · (2π)^(d/2) · det(−H)^(−1/2), at the peak.
-
-The mean of a positive g is the ratio of that formula for h + ln g to that for h: Tierney and
-Kadane (1986), JASA 81, 82-86. Any other g takes the ratio for e^(s·g) as s goes to 0: Tierney,
-Kass and Kadane (1989), JASA 84, 710-716. Both are good to O(1/n²), and the evidence to O(1/n).
 """
 
 import math
-from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from jeffreys.engines.blocks import argument_names
-from jeffreys.engines.calls import LogFunction
-from jeffreys.engines.climbing import climb
-from jeffreys.engines.curvature import LogDensity, along
+from jeffreys.engines.curvature import LogDensity
+from jeffreys.engines.laplace_posterior import INSTEAD, Approximation
 from jeffreys.engines.model import Model
 from jeffreys.engines.modes import Mode, find_modes, polish
-from jeffreys.engines.unbounding import from_free, to_free
 from jeffreys.errors import AccuracyError, InputError
-from jeffreys.numerics.arrays import FloatArray, LogValue, Seed, Values, generator, unwrap
+from jeffreys.numerics.arrays import LogValue, generator
 from jeffreys.numerics.special import LOG_TAU, log_rising, log_sum_exp
-from jeffreys.posteriors.base import Fit, Posterior
-from jeffreys.posteriors.joint import Joint
-from jeffreys.posteriors.marginal import Marginal, sample_size
-from jeffreys.priors import Dirichlet, Normal, Point, Prior
-from jeffreys.priors.derived import Stack, Transformed
+from jeffreys.posteriors.base import IMPROPER_PRIOR, Fit
 
 _CHECKS = 1000
 _DEGREES = 3
-# Each ratio needs a Hessian of its own. Above this size its limit serves, which needs one in all.
-_MOST_FOR_RATIOS = 20
-_INSTEAD = 'Leave method at "auto".'
 
 
 @np.errstate(all="ignore")
-def posterior(model: Model, start: Any = None) -> "Approximation":
+def posterior(model: Model, start: Any = None) -> Approximation:
     """Laplace's approximation, on the unbounded scale.
 
     `log_evidence_error` is its distance from an importance sample's estimate, with a fifth more
     and three of that one's standard errors.
     """
     if not (model.smooth and model.size):
-        raise InputError(
-            f"Laplace's method needs continuous parameters, without spikes. {_INSTEAD}"
-        )
+        raise InputError(f"Laplace's method needs continuous parameters, without spikes. {INSTEAD}")
     search = find_modes(model, generator(None), start, scan=min(4096, 256 * model.size))
     peak = polish(model.log_density, search.modes[0]) if search.modes else None
     # At a kink, the curvature depends on the step that measures it.
     if peak is None or abs(peak.log_mass - search.modes[0].log_mass) > 0.7 + model.size / 10:
         raise InputError(
             "Laplace's method needs a smooth peak, but this posterior has its mode on a bound, at "
-            f"a kink or nowhere. {_INSTEAD}"
+            f"a kink or nowhere. {INSTEAD}"
         )
     others = log_sum_exp(np.array([mode.log_mass for mode in search.modes[1:]])) - peak.log_mass
     if others > math.log(0.01):
         raise AccuracyError(
-            f"Laplace's method fits one peak, but this posterior has {len(search.modes)}. {_INSTEAD}"
+            f"Laplace's method fits one peak, but this posterior has {len(search.modes)}. {INSTEAD}"
         )
     evidence = LogValue(peak.log_mass, _miss(model.log_density, peak) + math.exp(others))
     if not evidence.error < 2 + model.size / 20:
         raise AccuracyError(
             f"This posterior is far from normal: Laplace's method may be off by {evidence.error:.2g} "
-            f"on the log evidence, and its estimates are no better. {_INSTEAD}"
+            f"on the log evidence, and its estimates are no better. {INSTEAD}"
         )
     fit = Fit(
         method="laplace",
-        evidence=evidence if model.proper else "An improper prior gives no evidence.",
+        evidence=evidence if model.proper else IMPROPER_PRIOR,
         prior=model.priors,
         likelihood=model.likelihood,
     )
@@ -101,160 +83,3 @@ def _miss(f: LogDensity, peak: Mode) -> float:
     ratio = weights.sum() / ideal.sum()
     noise = np.sqrt(np.sum((weights / weights.sum() - ideal / ideal.sum()) ** 2))
     return float(1.2 * abs(np.log(ratio)) + 3 * noise + 1e-7 * size)
-
-
-class Approximation(Joint):
-    def __init__(self, model: Model, peak: Mode, fit: Fit) -> None:
-        super().__init__(model.names, fit)
-        self._model, self._peak = model, peak
-
-    @cached_property
-    @np.errstate(all="ignore")
-    def _mode(self) -> dict[str, Values]:
-        model, peak = self._model, self._peak
-        spread = np.sqrt(np.diag(peak.covariance))
-        reached = climb(model.log_posterior, peak.point[None], 4 * spread)
-        top = polish(model.log_posterior, Mode(reached.points[0], reached.values[0], peak.frame))
-        if top is None or np.any(np.diag(top.covariance) > (30 * spread) ** 2):
-            column = np.argmax(abs(reached.points[0] - peak.point) / spread)
-            pairs = zip(model.blocks, model.columns, strict=True)
-            block, columns = next(pair for pair in pairs if column < pair[1].stop)
-            name = block.names[min(column - columns.start, len(block.names) - 1)]
-            raise InputError(
-                f"The mode of {name!r} lies on a bound, where Laplace's method fails. {_INSTEAD}"
-            )
-        return {name: unwrap(value[0]) for name, value in model.values(top.point[None]).items()}
-
-    def mode(self) -> Values:
-        """The highest point of the density on the parameters' own scale."""
-        return dict(self._mode)
-
-    def sample(self, size: int, rng: Seed = None) -> Values:
-        z = np.random.default_rng(rng).standard_normal((sample_size(size), self._model.size))
-        return self._model.values(self._peak.point + z @ self._peak.frame.T)
-
-    @np.errstate(all="ignore")
-    def expect(self, fn: Callable[..., Any]) -> Values:
-        taken, needed = argument_names(fn, self.names)
-        if not (taken and set(needed) <= set(taken)):
-            raise InputError(f"fn takes {list(needed)}, but the parameters are {list(self.names)}.")
-        function = LogFunction(fn, False, "function fn")
-
-        def at(values: dict[str, FloatArray]) -> FloatArray:
-            return function.unchecked({name: values[name] for name in taken})
-
-        seen = at(self.sample(_CHECKS, generator(None)))
-        if not np.isfinite(seen).all():
-            raise InputError("fn must be finite wherever the posterior has mass.")
-        mean = self._mean(lambda u: at(self._model.values(u)), positive=bool(seen.min() > 0))
-        steps = 1 < np.unique(seen).size < 0.99 * seen.size
-        if steps or not abs(mean - seen.mean()) <= 1.5 * seen.std() + 1e-9 * abs(mean):
-            raise AccuracyError(
-                f"The Tierney-Kadane ratio needs a smooth fn. Average it over sample(). Or: {_INSTEAD}"
-            )
-        return mean
-
-    @np.errstate(all="ignore")
-    def _mean(self, g: LogDensity, *, positive: bool) -> float:
-        f, peak = self._model.log_density, self._peak
-        if positive and self._model.size <= _MOST_FOR_RATIOS:
-            tilted = polish(lambda u: f(u) + np.log(g(u)), peak)
-            if tilted is not None:
-                return math.exp(tilted.log_mass - peak.log_mass)
-        shape = along(g, peak.point, peak.frame, 0.01)
-        return float(shape.value - shape.curvatures.sum() / 2 + shape.slopes @ self._skew)
-
-    @cached_property
-    def _skew(self) -> FloatArray:
-        """How far the mean lies from the peak along its frame: half the slope of h's Laplacian."""
-        f, peak = self._model.log_density, self._peak
-        step = float(np.clip((1e-14 * abs(peak.log_density)) ** 0.2, 0.02, 0.3))
-        up, down = (
-            np.array([along(f, at, peak.frame, step).curvatures.sum() for at in points])
-            for points in (peak.point + step * peak.frame.T, peak.point - step * peak.frame.T)
-        )
-        return np.asarray((down - up) / (4 * step))
-
-    @np.errstate(all="ignore")
-    def marginal(self, name: str) -> Posterior:
-        """Normal on each element's own unbounded scale, to first order in the coordinates."""
-        model, peak, shape = self._model, self._peak, self._model.shapes[name]
-        shifts = 0.01 * peak.frame.T
-        values = model.values(peak.point + np.vstack([0 * peak.point, shifts, -shifts]))
-        low, high = (np.broadcast_to(end, shape).ravel() for end in _range(model, name, values))
-        free = to_free(values[name].reshape(len(values[name]), -1), low, high)
-        sds = np.linalg.norm(np.subtract(*np.split(free[1:], 2)), axis=0) / 0.02
-
-        def law(index: int) -> Prior:
-            if not sds[index] > 0:
-                return Point(values[name][0].flat[index])
-            ends = low[index], high[index]
-            origin, way = (ends[1], -1) if ends[0] == -np.inf else (ends[0], 1)
-            origin, bounded = (origin, True) if np.isfinite(origin) else (0.0, False)
-
-            def distance(u: FloatArray) -> FloatArray:
-                return np.asarray(
-                    way * (model.values(u)[name].reshape(len(u), -1)[:, index] - origin)
-                )
-
-            return _Element(
-                Normal(free[0, index], sds[index]),
-                *ends,
-                mean=lambda: origin + way * self._mean(distance, positive=bounded),
-                mode=np.ravel(self._mode[name])[index] if model.size == 1 else None,
-            )
-
-        return _Marginal(self, Stack.of(law, shape), name)
-
-
-def _range(model: Model, name: str, values: dict[str, FloatArray]) -> tuple[Values, Values]:
-    """The bounds of a parameter, leaving out those that move with its parents."""
-    block = model.block(name)
-    if isinstance(block.law, Dirichlet):
-        return 0.0, 1.0
-    law = model.law(name, {parent: values[parent][0] for parent in block.parents})
-    return (
-        np.where(law.low == block.law.low, law.low, -np.inf),
-        np.where(law.high == block.law.high, law.high, np.inf),
-    )
-
-
-class _Element(Transformed):
-    """A normal law carried back between its bounds, with the better mean and mode."""
-
-    def __init__(
-        self, free: Normal, low: float, high: float, mean: Callable[[], float], mode: float | None
-    ) -> None:
-        way = -1 if low == -np.inf and high < np.inf else 1  # That map falls.
-        super().__init__(
-            Normal(way * free.loc, free.scale),
-            lambda u: from_free(way * np.asarray(u), low, high)[0][()],
-            lambda x: way * to_free(x, low, high),
-            lambda x: -from_free(to_free(x, low, high), low, high)[1],
-        )
-        self.low, self.high, self._mean, self._mode = float(low), float(high), mean, mode
-
-    @cached_property
-    def _moments(self) -> tuple[Values, Values]:
-        return self._mean(), super().moments()[1]
-
-    def moments(self) -> tuple[Values, Values]:
-        return self._moments
-
-    def modes(self) -> FloatArray:
-        return super().modes() if self._mode is None else np.array([self._mode])
-
-    def take(self, index: Values) -> Prior:
-        return self
-
-
-class _Marginal(Marginal):
-    def __init__(self, joint: Approximation, law: Prior, name: str) -> None:
-        super().__init__(law, name, joint.fit)
-        self._joint = joint
-
-    def expect(self, fn: Callable[..., Any]) -> Values:
-        def of(index: int) -> Values:
-            return self._joint.expect(lambda **at: fn(np.ravel(at[self.name])[index]))
-
-        return unwrap(np.reshape([of(i) for i in range(math.prod(self.law.shape))], self.law.shape))

@@ -5,21 +5,26 @@ ridge or a peak that one order missed shows as a difference, and the other order
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from jeffreys.engines.model import Model
+from jeffreys.engines.modes import find_modes
 from jeffreys.engines.plane.axes import Axis, View, axes_of, most_calls
+from jeffreys.engines.plane.guide import Guide
 from jeffreys.engines.plane.joint import PlaneJoint
 from jeffreys.engines.plane.sweep import Sweep
 from jeffreys.errors import AccuracyError, InputError
-from jeffreys.numerics.arrays import DEFAULT_RTOL, EPSILON, LogValue, generator
-from jeffreys.posteriors.base import Fit
+from jeffreys.numerics.arrays import DEFAULT_RTOL, EPSILON, FloatArray, LogValue, generator
+from jeffreys.posteriors.base import IMPROPER_PRIOR, Fit
 from jeffreys.progress import progress
 
 __all__ = ["applies", "posterior"]
 
 _MOST_SWEEPS = 5
+_FEW_PEAKS = 12
+_STEPS = np.linspace(-12, 12, 25)
 
 
 def applies(model: Model) -> bool:
@@ -36,8 +41,11 @@ def applies(model: Model) -> bool:
 
 
 @np.errstate(all="ignore")
-def posterior(model: Model, rtol: float | None = None) -> PlaneJoint:
-    """The posterior of two parameters, continuous or discrete, with its evidence to `rtol`."""
+def posterior(model: Model, rtol: float | None = None, start: Any = None) -> PlaneJoint:
+    """The posterior of two parameters, continuous or discrete, with its evidence to `rtol`.
+
+    `start` is a dict of values near a peak, or a list of them, for the search to try too.
+    """
     rtol = DEFAULT_RTOL if rtol is None else rtol
     if not applies(model):
         raise InputError(
@@ -53,12 +61,14 @@ def posterior(model: Model, rtol: float | None = None) -> PlaneJoint:
         )
     with progress("Integrating") as model.on_calls:
         try:
-            sweeps, evidence = _agreeing_sweeps(model, axes, rtol)
+            starts, *guides = _guides(model, start)
+            axes = {name: axis._replace(starts=starts[name]) for name, axis in axes.items()}
+            sweeps, evidence = _agreeing_sweeps(model, axes, guides, rtol)
         finally:
             model.on_calls = None
     fit = Fit(
         method="quadrature",
-        evidence=evidence if model.proper else "An improper prior gives no evidence.",
+        evidence=evidence if model.proper else IMPROPER_PRIOR,
         prior=model.priors,
         likelihood=model.likelihood,
         diagnostics={"calls": model.calls},
@@ -66,8 +76,37 @@ def posterior(model: Model, rtol: float | None = None) -> PlaneJoint:
     return PlaneJoint(model.names, fit, sweeps)
 
 
+def _guides(model: Model, start: Any) -> tuple[dict[str, FloatArray], Guide, Guide]:
+    """The user's starts and the joint peaks, which a coarse scan could miss, and their ridges.
+
+    Where there are a few peaks, the second guide holds them again: one may be a mere shoulder in
+    a slice, and only a panel's edge on it makes sure that it is seen.
+    """
+    points = list(model.starting_points(start, generator(None)))
+    guide, edges = Guide(), Guide()
+    if model.smooth and model.size == 2:
+        scan = 16384 if getattr(model.likelihood, "vectorized", True) else 2048
+
+        def until_spent(u: FloatArray) -> FloatArray:
+            """Along a narrow, curved ridge the search would find new peaks without end."""
+            spent = model.calls > 4 * scan + 20_000
+            return np.full(len(u), -np.inf) if spent else model.log_density(u)
+
+        search = find_modes(model, generator(None), start, scan=scan, log_density=until_spent)
+        for mode in search.modes:
+            points.append(mode.point)
+            for index, name in enumerate(model.names):
+                direction = mode.covariance[index] / math.sqrt(mode.covariance[index, index])
+                line = model.values(mode.point + _STEPS[:, None] * direction)
+                guide.add(name, line, _STEPS**2 / 2 - mode.log_mass)
+                if 1 < len(search.modes) <= _FEW_PEAKS:
+                    edges.add(name, line, _STEPS**2 / 2 - mode.log_mass)
+    starts = model.values(np.array(points)) if points else dict.fromkeys(model.names, np.empty(0))
+    return starts, guide, edges
+
+
 def _agreeing_sweeps(
-    model: Model, axes: dict[str, Axis], rtol: float
+    model: Model, axes: dict[str, Axis], guides: list[Guide], rtol: float
 ) -> tuple[dict[str, Sweep], LogValue]:
     sweeps: dict[str, Sweep] = {}
     last = None
@@ -75,7 +114,9 @@ def _agreeing_sweeps(
         name = model.names[turn % 2]
         if turn == 1 and last is not None:
             axes = axes | {name: axes[name]._replace(atoms=last.inner_atoms)}
-        sweep = sweeps[name] = Sweep(View(model, name, axes, min(rtol / 10, 1e-4)), last)
+        sweep = sweeps[name] = Sweep(
+            View(model, name, axes, min(rtol / 10, 1e-4)), *guides, other=last
+        )
         log, error = sweep.total
         if last is not None:
             if log == last.total.log == -math.inf:

@@ -24,6 +24,7 @@ class Axis(NamedTuple):
     atoms: FloatArray
     marks: FloatArray
     breaks: FloatArray
+    starts: FloatArray = np.empty(0)
 
     @classmethod
     def of(cls, law: Prior) -> "Axis":

@@ -17,6 +17,7 @@ from jeffreys.numerics.panels import RULE
 
 _FINE = Basis(129)
 _MOST_PANELS = 4000
+_MOST_STALLS = 2
 _CELLS = 512
 _SPAN = 8  # The stretch is nearly linear over this many widths of the main peak.
 
@@ -45,7 +46,7 @@ class Pieces(NamedTuple):
     logs: FloatArray
     log_mass: FloatArray
     misfit: FloatArray
-    settled: Values
+    stalls: IntArray  # How many halvings in a row have not helped.
 
     def take(self, index: Values) -> "Pieces":
         return Pieces(*(field[index] for field in self))
@@ -73,7 +74,7 @@ class Curves:
 
     A panel is good enough when its error is under `tolerance` times the whole mass. With `tails`
     above zero, a panel that lies d log units below the top counts e^(tails·d) times more, so that
-    the tails serve for moments too. `breaks` (NaN allowed) are known kinks; `cuts` are
+    the tails serve for moments too. `breaks` (NaN allowed) are known kinks or narrow bumps; `cuts` are
     values of t at which to divide the first panels.
     """
 
@@ -108,13 +109,16 @@ class Curves:
     ) -> tuple[Values, Values, Values]:
         peaks, own = self.peaks, self.stretch.take(self.peaks.owner)
         top, half = np.sinh(own.t(peaks.x)), reach * peaks.width / own.scale
+        # A broad bump on the main peak's flank needs no panel of its own.
+        on_flank = (abs(top) < reach / _SPAN) & (half > reach / _SPAN / 3)
+        half[on_flank & (np.diff(peaks.owner, prepend=-1) == 0)] = np.nan
         edges = np.arcsinh([top - half, top + half, np.where(peaks.cliff, top, np.nan)])
         owner = np.tile(peaks.owner, 3)
         edges = np.clip(edges.ravel(), *self._limits[:, owner])
         kinks = self.stretch.take(self.live[:, None]).t(breaks[self.live])
         kinks = np.hstack([kinks, np.tile(cuts, (self.live.size, 1))])
         least, most = self._limits[:, self.live, None]
-        row, column = np.nonzero((abs(kinks) < 2) & (kinks > least) & (kinks < most))
+        row, column = np.nonzero((abs(kinks) < 5) & (kinks > least) & (kinks < most))
         owner, edges = np.append(owner, self.live[row]), np.append(edges, kinks[row, column])
         order = np.lexsort((edges, owner))
         owner, edges = owner[order], edges[order]
@@ -148,7 +152,7 @@ class Curves:
         narrow = x[:, -1] - x[:, 0] <= 256 * EPSILON * abs(x).max(axis=1)
         settled = (misfit <= rounding) | narrow | (right - left < 1e-14 * (abs(left) + 1e-6))
         log_mass = np.log(mean * width[:, 0]) + top[:, 0]
-        return Pieces(owner, left, right, logs, log_mass, misfit, settled)
+        return Pieces(owner, left, right, logs, log_mass, misfit, settled * _MOST_STALLS)
 
     def _sum(self, owner: IntArray, logs: FloatArray) -> FloatArray:
         total = np.full(self.count, -np.inf)
@@ -168,7 +172,7 @@ class Curves:
         allowed = np.log(np.where(crowded, np.inf, tolerance))[owner]
         depth = np.maximum(total - pieces.logs.max(axis=1), 0)
         weight = pieces.log_mass - total + tails * depth
-        rough = (np.log(pieces.misfit) + weight > allowed) & ~pieces.settled
+        rough = (np.log(pieces.misfit) + weight > allowed) & (pieces.stalls < _MOST_STALLS)
 
         parents = pieces.take(rough)
         middle = (parents.left + parents.right) / 2
@@ -187,7 +191,7 @@ class Curves:
         # A small error that halving shrinks on neither side is the function's own rounding noise.
         halves = added.misfit[: 2 * middle.size].reshape(2, -1)
         noisy = (halves.min(axis=0) > parents.misfit / 3) & (halves.max(axis=0) < 1e-5)
-        added.settled[: 2 * middle.size] |= np.tile(noisy, 2)
+        added.stalls[: 2 * middle.size] += np.tile(noisy * (parents.stalls + 1), 2)
         pieces = Pieces(*map(np.concatenate, zip(pieces.take(~rough), added, strict=True)))
         self.pieces = pieces.take(np.lexsort((pieces.left, pieces.owner)))
         return True

@@ -21,6 +21,7 @@ from jeffreys.priors import Prior
 from jeffreys.priors.expectation import Expected
 
 _KNOTS = 200
+_DEEPEST = 200.0
 _LEVELS = np.array([1e-9, 0.01, 0.5, 0.99, 1 - 1e-9])
 
 
@@ -83,25 +84,35 @@ class PlaneJoint(Joint):
 
         def integrand(x: FloatArray, _: Values) -> tuple[FloatArray, Values]:
             logs, heights = law.log_pdf(x), np.zeros(x.shape)
-            heights[logs > -700] = means(x[logs > -700], False) + lift
-            return logs + np.log(abs(heights)), np.where(heights < 0, -1, 1)
+            depth = main_log - logs
+            heights[depth < _DEEPEST] = means(x[depth < _DEEPEST], False) + lift
+            logs = logs + np.log(abs(heights))
+            shares = logs + np.log(abs(x - origin))
+            deep.append(np.nanmax(shares[depth > 0.7 * _DEEPEST], initial=-np.inf))
+            return logs, np.where(heights < 0, -1, 1)
 
         values, log_weights = law.atoms
         held = log_weights > -700
         value = means(values[held], True) @ np.exp(log_weights[held])
         error, size = 0.0, abs(value)
+        deep: list[float] = []
         if (curves := sweep.curves) is not None:
             # Means that cancel to rounding noise would never settle, so lift them clear of it.
             main = next(sweep.slices(curves.peaks.x[:1], False))
             typical = main.average(lambda row, y: function(main.x[row], y)).item()
             spread = main.average(lambda row, y: abs(function(main.x[row], y) - typical)).item()
             lift = np.nan_to_num(2 * spread + 1e-3 * abs(typical) - typical, posinf=0)
+            main_log = law.log_pdf(main.x[0])
+            origin = next((end for end in (law.low, law.high) if np.isfinite(end)), main.x[0])
             quantiles = curves.quantile(_LEVELS, np.zeros(_LEVELS.size, np.intp))
             points = np.concatenate([quantiles, curves.peaks.x, sweep.axis.breaks])
             mesh = refine(integrand, law.low, law.high, points[None], overall=1e-9)
             unit = np.exp(mesh.log_scale[0])
             value += mesh.area[0] * unit - lift * (1 - np.exp(log_weights).sum())
             error, size = mesh.error[0] * unit, size + mesh.size[0] * unit
+            # What the deepest slices still add is a measure of what lies beyond them.
+            error += (beyond := np.exp(max(deep)))
+            size = np.inf if beyond > size / 1000 else size
         return checked_mean(Expected(value, error, size))
 
     @np.errstate(all="ignore")
@@ -185,7 +196,7 @@ def _crest(slices: Slices, row: int) -> Peak:
         return Peak(np.nan, -np.inf, 0, 0)
     peaks, own = slices.peaks.take(slices.peaks.owner == owner), slices.frame.take(owner)
     around_peaks = own._replace(centre=peaks.x[:, None], scale=peaks.width[:, None])
-    grid = around_peaks.x(np.linspace(-3, 3, 7)).ravel()
+    grid = around_peaks.x(np.array([-10, -6, -3, -1, 0, 1, 3, 6, 10])).ravel()
 
     def heights(y: FloatArray) -> tuple[FloatArray, Values]:
         logs = slices.log_f(y, np.full(y.shape, owner))

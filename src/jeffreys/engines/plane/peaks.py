@@ -11,7 +11,7 @@ from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, Values
 # From points and the index of the density that each belongs to, to log densities.
 LogDensities = Callable[[FloatArray, IntArray], FloatArray]
 
-_MOST_PEAKS = 64
+_MOST_PEAKS = 128
 _NEAR = 3.0
 
 
@@ -47,11 +47,13 @@ def find_peaks(log_f: LogDensities, frame: Stretch, points: FloatArray) -> Peaks
         return heights
 
     t = np.sort(frame.take(rows).t(points), axis=1)
-    useful = (t > least[rows]) & (t < most[rows]) & (np.diff(t, prepend=-np.inf) > 0)
+    useful = (t > least[rows]) & (t < most[rows]) & (np.diff(t, prepend=-np.inf) > 1e-13 * abs(t))
     t = np.column_stack([least, np.sort(np.where(useful, t, most[rows]), axis=1), most])
     heights = heights_at(t, rows, (t > least[rows]) & (t < most[rows]))
     middle = heights[:, 1:-1]
     tops = np.where((middle > heights[:, :-2]) & (middle >= heights[:, 2:]), middle, -np.inf)
+    for row in np.flatnonzero((tops > -np.inf).sum(axis=1) > 3):
+        tops[row, _ripples(middle[row], tops[row])] = -np.inf
     ranked = np.argsort(-tops, axis=1)[:, :_MOST_PEAKS]
     owner, rank = np.nonzero(tops[rows, ranked] > -np.inf)
     triple = owner[:, None], ranked[owner, rank, None] + np.arange(3)
@@ -80,6 +82,16 @@ def find_peaks(log_f: LogDensities, frame: Stretch, points: FloatArray) -> Peaks
     width = own.scale * np.nan_to_num(np.fmax(widths[:, 0], widths[:, 1]), nan=1.0)
     peaks = Peaks(owner, x, width, heights[:, 1] + np.log(2.5 * width), cliff)
     return peaks.take(np.lexsort((-peaks.log_mass, owner)))
+
+
+def _ripples(heights: FloatArray, tops: FloatArray) -> list[int]:
+    """The tops from which higher ground is reached without going down a whole unit."""
+
+    def leads_up(path: FloatArray) -> bool:
+        return bool(np.any(path[np.logical_and.accumulate(path > path[0] - 1)] > path[0]))
+
+    found = np.flatnonzero(tops > -np.inf)
+    return [top for top in found if leads_up(heights[top:]) or leads_up(heights[top::-1])]
 
 
 def _trials(t: FloatArray, drops: FloatArray, gaps: FloatArray, open_: Values) -> FloatArray:

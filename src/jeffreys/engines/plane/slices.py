@@ -20,7 +20,7 @@ class Slices:
     """`points` has a row for each x, of places to search besides the prior's marks.
 
     `on_atoms` says that the values x are point masses. `log_floor` is the log mass that a slice at
-    each x would have if it were the heaviest. `cuts` are as in `Curves`.
+    each x would have if it were the heaviest. `breaks` and `cuts` are as in `Curves`.
     """
 
     def __init__(
@@ -29,11 +29,12 @@ class Slices:
         x: FloatArray,
         on_atoms: bool,
         points: FloatArray,
+        breaks: FloatArray,
         cuts: Sequence[float],
         log_floor: Values = -np.inf,
     ) -> None:
         self.view, self.x, self.on_atoms = view, x, on_atoms
-        self._cuts, self._log_floor = cuts, log_floor
+        self._breaks, self._cuts, self._log_floor = breaks, cuts, log_floor
         axes = view.inner_axes(x)
         self.atoms = padded([axis.atoms for axis in axes])
         self.atom_logs = np.full(self.atoms.shape, -np.inf)
@@ -68,7 +69,7 @@ class Slices:
     @cached_property
     def curves(self) -> Curves:
         peaks = self.peaks.take(~self._deep[self.dense[self.peaks.owner]])
-        breaks = padded([axis.breaks for axis in self._axes])
+        breaks = np.hstack([padded([axis.breaks for axis in self._axes]), self._breaks[self.dense]])
         return Curves(self.log_f, self.frame, peaks, breaks, self.view.tolerance, cuts=self._cuts)
 
     @cached_property

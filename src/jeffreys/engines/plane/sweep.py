@@ -7,35 +7,40 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from jeffreys.engines.plane.axes import View, frame, padded
+from jeffreys.engines.plane.axes import View, frame
 from jeffreys.engines.plane.curves import Curves, Tail
+from jeffreys.engines.plane.guide import Guide
 from jeffreys.engines.plane.peaks import Peaks, find_peaks
 from jeffreys.engines.plane.slices import Slices
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values, chunks
-from jeffreys.numerics.extrema import local_maxima
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.priors import Discrete, Mixture, Prior
 from jeffreys.priors.density import Density
 
-_OUTER_SCAN, _INNER_SCAN, _LINE_SCAN = 24, 4, 200
-_POINTS_PER_PEAK = 8
-_MOST_CROSSINGS = 6
+_OUTER_SCAN, _INNER_SCAN = 8, 2
+# With atoms there has been no search for joint peaks.
+_SCAN_WITH_ATOMS = 256
 _TAILS = 0.5
 _NEGLIGIBLE = 80.0
 
 
 class Sweep:
-    """The outer integral over the slices. `other` is the sweep across it, whose ridge guides it.
+    """The outer integral over the slices. `other` is the sweep across it, if that is done.
 
-    `ridge` holds a column (outer value, inner value, log mass) for each peak of each slice.
+    `_ridge` holds a column (outer value, inner value, log mass) for each peak of each slice.
     """
 
-    def __init__(self, view: View, other: "Sweep | None" = None) -> None:
+    def __init__(
+        self, view: View, guide: Guide, edges: Guide, other: "Sweep | None" = None
+    ) -> None:
         self.view, self.axis = view, view.axes[view.outer]
         self._frame = frame([self.axis] * self.axis.has_density)
-        self._hints = view.axes[view.inner].scan(_INNER_SCAN)[: 0 if view.conditional else None]
-        self._guide = np.empty((2, 0)) if other is None else other.main_ridge()
+        inner = view.axes[view.inner]
+        self._hints = np.empty(0) if view.conditional else inner.scan(_INNER_SCAN)
+        if not view.model.smooth:
+            self._hints = np.append(self._hints, inner.starts)
+        self._guide, self._edges = guide, edges
         self._ridge: list[FloatArray] = [np.empty((3, 0))]
         self._errors: list[FloatArray] = []
         self._top = -math.inf
@@ -52,7 +57,7 @@ class Sweep:
                 lambda x, _: self._masses(x, False),
                 self._frame,
                 peaks,
-                self.axis.breaks[None],
+                np.append(self.axis.breaks, edges.centres(view.outer))[None],
                 3 * view.tolerance,
                 tails=_TAILS,
                 cuts=[0.0],
@@ -62,6 +67,7 @@ class Sweep:
             errors.append(error * np.exp(dense - log))
         if log == math.inf:
             raise self._divergence()
+        self._leave_guide()
         self.total = LogValue(float(log), sum(errors) + self._error())
 
     def _divergence(self) -> InputError:
@@ -80,9 +86,11 @@ class Sweep:
         size = max(1, min(256, 2**20 // (1 + self.view.axes[self.view.inner].atoms.size)))
         for part in chunks(x.size, size):
             hints = np.tile(self._hints, (len(x[part]), 1))
-            points = np.hstack([hints, self._crossings(x[part])])
+            ridges = self._guide.crossings(self.view.outer, x[part])
+            points = np.hstack([hints, ridges, (ridges[:, :-1] + ridges[:, 1:]) / 2])
+            breaks = self._edges.crossings(self.view.outer, x[part])
             floor = -math.inf if exact else self._top - self._log_extent(x[part], on_atoms)
-            yield Slices(self.view, x[part], on_atoms, points, self._cuts, floor)
+            yield Slices(self.view, x[part], on_atoms, points, breaks, self._cuts, floor)
 
     @cached_property
     @np.errstate(all="ignore")
@@ -136,45 +144,26 @@ class Sweep:
             return 0.0
         return self._frame.log_slope(x, self._frame.t(x))
 
-    def _crossings(self, x: FloatArray) -> FloatArray:
-        """Where the other sweep's ridge crosses each slice, and the valleys between."""
-        inner, outer = self._guide
-        if not inner.size:
-            return np.empty((len(x), 0))
-        rows = []
-        for value in x:
-            gap = outer - value
-            at = np.flatnonzero(gap[:-1] * gap[1:] < 0)
-            found = inner[at] + (inner[at + 1] - inner[at]) * gap[at] / (gap[at] - gap[at + 1])
-            if not 0 < found.size <= _MOST_CROSSINGS:
-                found = inner[[abs(gap).argmin()]]
-            rows.append(np.append(found, (found[:-1] + found[1:]) / 2))
-        return padded(rows)
-
     def _rough(self, x: FloatArray, _: Values = None) -> FloatArray:
         return np.concatenate([np.empty(0), *(part.rough for part in self.slices(x, False))])
 
     def _search(self, other: "Sweep | None") -> Peaks:
-        """The marginal's peaks. A bumpy line through the highest calls for a finer search."""
-        points = self.axis.scan(_OUTER_SCAN)
-        if other is not None:
-            points = np.append(points, other.summits())
+        """The marginal's peaks. The slices through them guide all later ones."""
+        points = self.axis.scan(_OUTER_SCAN if self.view.model.smooth else _SCAN_WITH_ATOMS)
+        known = np.unique(np.append(self.axis.starts, [] if other is None else other.summits()))
+        points = np.concatenate([points, known, (known[:-1] + known[1:]) / 2])
         peaks = find_peaks(self._rough, self._frame, points[None])
         if peaks.x.size and not self.view.model.proper and self._level(peaks):
             raise self._divergence()
         if peaks.x.size:
-            tops = next(self.slices(peaks.x[:8], False))
-            self._hints = np.union1d(self._hints, tops.peaks.x)
+            tops = next(self.slices(peaks.x[:1], False))
+            self._hints = np.append(self._hints, tops.peaks.x[:1])
+
             if tops.peaks.x.size and tops.dense[tops.peaks.owner[0]] == 0:
                 # Most slices need the panels that the highest needs. That spares their rejects.
                 pieces = tops.curves.pieces
                 cuts = pieces.left[pieces.owner == 0][1:]
                 self._cuts = cuts[abs(cuts) < 0.6].tolist() if cuts.size < 6 else []
-                outer, inner = (self._bumps(peaks.x[0], tops.peaks.x[0], way) for way in (0, 1))
-                self._hints = np.union1d(self._hints, inner)
-                if outer.size or inner.size:
-                    points = np.concatenate([points, outer, peaks.x])
-                    peaks = find_peaks(self._rough, self._frame, points[None])
         self._top = peaks.highest(1).item()
         return peaks
 
@@ -186,21 +175,6 @@ class Sweep:
         crests = part.peaks._replace(log_mass=part.peaks.log_mass - np.log(part.peaks.width))
         heights = part.with_atoms(crests.highest(part.dense.size))
         return bool((abs(heights[1:] - heights[0]) < 2).reshape(-1, 2).all(axis=1).any())
-
-    def _bumps(self, x: float, y: float, way: int) -> FloatArray:
-        """A scan that resolves the outer (0) or the inner (1) line through a point, if bumpy."""
-        axis = self.view.inner_axes(np.array([x]))[0] if way else self.axis
-        for count in (_LINE_SCAN, 10 * _LINE_SCAN):
-            line = axis.scan(count)
-            point = [np.full(line.shape, x), np.full(line.shape, y)]
-            point[way] = line
-            heights = self.view.log_density(*point, atoms=(False, False))
-            tops = local_maxima(heights, 1e-9 * (1 + abs(np.nan_to_num(heights, neginf=0))))
-            if tops.size * _POINTS_PER_PEAK < count:
-                break
-        if tops.size < 2:
-            return np.empty(0)
-        return np.append(axis.scan(_POINTS_PER_PEAK * tops.size), line[tops])
 
     def _masses(self, x: FloatArray, on_atoms: bool) -> FloatArray:
         logs = [np.empty(0)]
@@ -232,12 +206,13 @@ class Sweep:
         log[~np.isfinite(log)] = -np.inf
         return float(np.nansum(np.exp(log - log_sum_exp(log)) * error))
 
-    def main_ridge(self) -> FloatArray:
-        """The outer and the inner place of each slice's highest peak, where that has weight."""
+    def _leave_guide(self) -> None:
+        """Each slice's highest peak, as a line for the sweep across this one."""
         ridge = np.hstack(self._ridge)
         ridge = ridge[:, ridge[2] > self._top - _NEGLIGIBLE]
         ridge = ridge[:, np.lexsort((-ridge[2], ridge[0]))]
-        return ridge[:2, np.unique(ridge[0], return_index=True)[1]]
+        outer, inner, mass = ridge[:, np.unique(ridge[0], return_index=True)[1]]
+        self._guide.add(self.view.inner, {self.view.outer: outer, self.view.inner: inner}, -mass)
 
     def summits(self) -> FloatArray:
         """Inner values at which there is mass: by the outer peaks, and spread along the ridge."""

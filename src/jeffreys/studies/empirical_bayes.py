@@ -1,0 +1,162 @@
+"""Many parallel problems lend each other strength, through a prior that is fitted to them all."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from jeffreys.engines.one_parameter import solve
+from jeffreys.engines.predictive import predict
+from jeffreys.engines.reporting import about
+from jeffreys.errors import InputError
+from jeffreys.likelihoods.base import OneParameter
+from jeffreys.numerics.arrays import EPSILON, FloatArray
+from jeffreys.phrases import Phrase, join
+from jeffreys.posteriors.base import Fit
+from jeffreys.posteriors.marginal import Marginal
+from jeffreys.priors import Point, Prior
+from jeffreys.priors.derived import Stack
+from jeffreys.results import Background, Table
+from jeffreys.studies.fitted_priors import Family, family_of
+
+_MORRIS = (
+    "Morris, C. N. (1983). Parametric empirical Bayes inference: Theory and applications. "
+    "Journal of the American Statistical Association, 78, 47-55."
+)
+_NO_EVIDENCE = (
+    "This prior was fitted to the same data, so it gives no evidence. To compare models, give the "
+    "prior's own parameters a prior, in a hierarchy."
+)
+
+
+class Shrunk(Marginal):
+    """The posterior of each problem under the fitted `prior`.
+
+    `raw` is each problem's own maximum-likelihood estimate. `pooled` says that the data show no
+    spread: the prior is then a point, and every problem gets the posterior of the common value.
+    """
+
+    def __init__(
+        self,
+        law: Prior,
+        likelihood: OneParameter,
+        prior: Prior,
+        raw: FloatArray,
+        labels: list[str] | None,
+    ) -> None:
+        fit = Fit(method="conjugate", evidence=_NO_EVIDENCE, prior=prior, likelihood=likelihood)
+        super().__init__(law, likelihood.names[0], fit)
+        self.fit = replace(fit, predict=partial(predict, self, likelihood))
+        self.raw, self.labels, self.pooled = raw, labels, isinstance(prior, Point)
+
+    def title(self) -> Phrase:
+        return Phrase("Empirical Bayes", "Empirisches Bayes-Verfahren")
+
+    def reading(self) -> Phrase:
+        if self.pooled:
+            return Phrase(
+                "The {n} estimates of {name} differ no more than chance explains, so they are "
+                "pooled: each is {common}.",
+                "Die {n} Schätzwerte von {name} unterscheiden sich nicht stärker, als der Zufall "
+                "erklärt, und werden daher zusammengefasst: Jeder beträgt {common}.",
+                n=self.raw.size,
+                name=self.name,
+                common=self.prior.value,
+            )
+        fitted = Phrase(
+            "The prior that fits best is {prior}. The problems' own estimates range from {low} to "
+            "{high}.",
+            "Am besten passt der Prior {prior}. Die Einzelschätzungen reichen von {low} bis {high}.",
+            prior=self.prior.phrase(),
+            low=np.nanmin(self.raw),
+            high=np.nanmax(self.raw),
+        )
+        return join([fitted, super().reading()], " ")
+
+    def tables(self) -> Sequence[Table]:
+        estimates, *others = super().tables()
+        names = self.labels or [row[0] for row in estimates.rows]
+        parts = zip(names, self.raw.flat, estimates.rows, strict=False)  # The table is cut short.
+        rows = [[name, raw, *row[1:]] for name, raw, row in parts]
+        header = [estimates.header[0], Phrase("raw", "roh"), *estimates.header[1:]]
+        return [replace(estimates, header=header, rows=rows), *others]
+
+    def members(self) -> dict[str, Any]:
+        own = {"raw": self.raw, "prior": repr(self.prior), "pooled": self.pooled}
+        return super().members() | own | ({"labels": self.labels} if self.labels else {})
+
+    def records(self) -> Mapping[str, Any]:
+        columns = dict(super().records())
+        first: dict[str, Any] = {"label": self.labels} if self.labels else {}
+        return first | {"parameter": columns.pop("parameter"), "raw": self.raw.ravel()} | columns
+
+    def background(self) -> Background:
+        methods = Phrase(
+            "A conjugate prior was fitted to all {n} problems by maximum marginal likelihood "
+            "(Morris, 1983), which gave {prior}. The intervals take that prior as known, so with "
+            "few problems they are too narrow.",
+            "Ein konjugierter Prior wurde durch Maximierung der marginalen Likelihood an alle {n} "
+            "Probleme angepasst (Morris, 1983); das ergab {prior}. Die Intervalle setzen diesen "
+            "Prior als bekannt voraus und sind daher bei wenigen Problemen zu schmal.",
+            n=self.raw.size,
+            prior=self.prior.phrase(),
+        )
+        likelihood = self.fit.likelihood
+        return about(likelihood, methods, [_MORRIS], f"jf.empirical_bayes({likelihood!r})")
+
+
+@np.errstate(all="ignore")
+def empirical_bayes(likelihood: Any, *, labels: Iterable[Any] | None = None) -> Shrunk:
+    """Fit the conjugate prior to a batch of parallel problems, and shrink each towards the rest.
+
+    Parameters
+    ----------
+    likelihood
+        A batch: `Binomial` or `NegativeBinomial` with arrays; `Poisson`, `Exponential`, or `Normal`
+        with its `sd` or its `mean` known, with an `axis` that leaves a batch (`axis=()` makes each
+        element a problem).
+    labels
+        A name for each problem, for the table and the plot.
+
+    Returns
+    -------
+    Shrunk
+        A `Posterior` of the whole batch. `prior` has the greatest marginal likelihood, `raw` holds
+        the unshrunk estimates, and `pooled` says that the data show no spread between problems.
+    """
+    if not isinstance(likelihood, OneParameter):
+        raise InputError(
+            "empirical_bayes needs a built-in likelihood of one parameter, such as Binomial, or "
+            "Normal with its sd given."
+        )
+    raw = np.broadcast_to(likelihood.maximum(), likelihood.shape)
+    informative = ~np.isnan(raw)
+    if informative.sum() < 2:
+        raise InputError(
+            "empirical_bayes needs two or more problems with data. A list of values counts as one "
+            "problem; axis=() makes each value a problem of its own."
+        )
+    names = None if labels is None else [str(label) for label in labels]
+    if names is not None and len(names) != raw.size:
+        raise InputError(f"There are {len(names)} labels for {raw.size} problems. Give one each.")
+    family = family_of(likelihood, informative)
+    best: Prior = Point(family.common)
+    if not likelihood.low < family.common < likelihood.high:  # Not one event, or not one failure.
+        return Shrunk(Stack(lambda _: best, raw.shape), likelihood, best, raw, names)
+
+    logs = likelihood.curve()(family.common)
+    height = logs.sum() + 64 * EPSILON * abs(logs).sum()
+    for prior in family.peaks():
+        if (found := solve(likelihood, prior).evidence.log.sum()) > height:
+            best, height = prior, found
+    law = (
+        _pooled(family, raw.shape) if isinstance(best, Point) else solve(likelihood, best).law()[0]
+    )
+    return Shrunk(law, likelihood, best, raw, names)
+
+
+def _pooled(family: Family, shape: tuple[int, ...]) -> Prior:
+    kind, *parameters = family.pooled()
+    return kind(*(np.full(shape, parameter) for parameter in parameters))

@@ -1,0 +1,250 @@
+"""How an estimator fares over all the data that a design could give.
+
+The risk at θ is the loss averaged over the outcomes at θ, and the Bayes risk is the risk averaged
+over the prior: Berger (1985), Statistical Decision Theory and Bayesian Analysis, section 1.3.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from jeffreys.engines.choose import sole_prior
+from jeffreys.engines.one_parameter import solve
+from jeffreys.engines.predictive import log_chance
+from jeffreys.engines.reporting import BERGER, spelt
+from jeffreys.errors import InputError, JeffreysError
+from jeffreys.likelihoods import Hypergeometric, Uniform
+from jeffreys.likelihoods.base import OneParameter
+from jeffreys.losses import Loss, LossLike, as_loss
+from jeffreys.numerics import arrays
+from jeffreys.numerics.arrays import FloatArray, Values, unwrap
+from jeffreys.phrases import Phrase
+from jeffreys.priors import Prior
+from jeffreys.priors.updating import flanks
+from jeffreys.results import Background, Result, Table
+from jeffreys.studies.estimator import Estimator
+from jeffreys.studies.outcomes import Average, OfOutcome
+
+_LEVELS = np.array([1e-8, 1e-3, 0.1, 0.5, 0.9])
+_DEPTH = 300.0
+
+
+class Risk(Result):
+    """The risk of the Bayes estimator and of the maximum-likelihood estimator, for one design."""
+
+    def __init__(self, likelihood: OneParameter, prior: Prior, loss: Loss, call: str) -> None:
+        self.likelihood, self.prior, self.loss, self._call = likelihood, prior, loss, call
+        self.name, self.discrete = likelihood.names[0], isinstance(likelihood, Hypergeometric)
+        self._outcome, self._estimator = likelihood.outcome(), Estimator(likelihood, prior, loss)
+        self._most_terms = math.inf if self.discrete else 2**17
+
+    def curve(self, theta: Values) -> Values:
+        """The Bayes estimator's expected loss, where the truth is `theta`. It may be infinite."""
+        return self._curve(theta, lambda y: self._estimates(y)[:, 0], _DEPTH)
+
+    def mle_curve(self, theta: Values) -> Values:
+        """The same for the maximum-likelihood estimator."""
+        return self._curve(theta, lambda y: self._outcome.likelihood(y).maximum(), math.inf)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def bayes_risk(self) -> float:
+        """The Bayes estimator's risk, averaged over the prior. No estimator has a lower one."""
+        if not self.prior.proper:
+            raise InputError("An improper prior has no Bayes risk. Use curve(), or a proper prior.")
+        # The same as each outcome's posterior expected loss, averaged: one sum in place of two.
+        thetas = np.append(self.prior.quantile(_LEVELS), self.prior.upper_quantile(_LEVELS[:2]))
+        marks = np.array([self._marks(theta) for theta in thetas])
+        usable = marks[np.isfinite(marks) & (marks > self._outcome.low) & (abs(marks) < 1e100)]
+        low, high = usable.min(initial=np.inf), usable.max(initial=self._outcome.low)
+        trusted = (0.0, high + 1000) if self._outcome.discrete else (low, high)
+        middles = marks[:, marks.shape[1] // 2]
+        points = np.clip(np.concatenate([middles, marks[3], [low, high]]), None, high)
+        closed = solve(self.likelihood, self.prior, rtol=math.inf).method == "conjugate"
+        most_terms = self._most_terms if closed else self._most_terms / 64
+        chance = log_chance(self._outcome, self.prior)
+        return Average(
+            self._outcome,
+            chance,
+            lambda y: self._estimates(y)[:, 1],
+            points,
+            most_terms,
+            trusted,
+            _DEPTH,
+        ).value()
+
+    def grid(self, size: int = 201) -> FloatArray:
+        """Values of the parameter to tabulate or plot over: where the prior is, and some way out."""
+        low, high, likelihood = self.likelihood.low, self.likelihood.high, self.likelihood
+        if high == math.inf:
+            if self.prior.proper:
+                first, last = self.prior.quantile(np.array([0.05, 0.95]))
+            else:
+                first, last = (0.0, 0.0) if low < 0 else (0.0, 1.0)
+            margin = (last - first) / 2 + (3 * likelihood.spread(first)[1] if low < 0 else 0)
+            low, high = max(low, first - (margin or first)), last + (margin or last or 1)
+        if isinstance(likelihood, Uniform):  # Further up, the data could contradict the prior.
+            high = min(high, self.prior.high)
+        grid = np.linspace(low, high, size)
+        return np.unique(np.rint(grid)) if self.discrete else grid[self._possible(grid)]
+
+    def _estimates(self, y: FloatArray) -> FloatArray:
+        found = self._estimator(y)
+        if np.isnan(found).any():
+            missing = y[np.isnan(found).any(axis=1)][0]
+            try:
+                self._estimator.exact(missing)
+                why = ""
+            except InputError as error:
+                why = f" {error}"
+            raise InputError(
+                f"The risk needs an estimate for every outcome, but there is none for "
+                f"{self._outcome.name.say()} = {missing:g}.{why}"
+            )
+        return found
+
+    def _marks(self, theta: float) -> FloatArray:
+        centre, sd = self.likelihood.spread(np.float64(theta))
+        if self._outcome.discrete or self._outcome.low < 0:
+            return flanks(centre, sd)
+        return np.asarray(centre * np.exp(flanks(0.0, sd / centre)))
+
+    @np.errstate(all="ignore")
+    def _possible(self, theta: Values) -> Values:
+        centre, sd = self.likelihood.spread(theta)
+        return np.isfinite(centre) & ((sd > 0) | self._outcome.discrete)
+
+    def _curve(self, theta: Values, action: OfOutcome, depth: float) -> Values:
+        theta, low, high = arrays.finite("theta", theta), self.likelihood.low, self.likelihood.high
+        inside = (theta >= low) & (theta <= high)
+        arrays.require("theta", theta, inside, f"from {low:g} to {high:g}")
+        arrays.require("theta", theta, self._possible(theta), "above 0 for this likelihood")
+        if self.discrete:
+            arrays.counts("theta", theta)
+        risks = [self._risk_at(value, action, depth) for value in np.ravel(theta)]
+        return unwrap(np.reshape(risks, np.shape(theta)))
+
+    @np.errstate(all="ignore")
+    def _risk_at(self, theta: float, action: OfOutcome, depth: float) -> float:
+        def chance(y: FloatArray) -> Values:
+            return self._outcome.likelihood(y).curve()(theta) + special.xlogy(
+                self._outcome.power, y
+            )
+
+        def loss(y: FloatArray) -> Values:
+            return self.loss(action(y), theta) if y.size else y
+
+        risk = Average(
+            self._outcome, chance, loss, self._marks(theta), self._most_terms, depth=depth
+        ).value()
+        if math.isnan(risk):
+            raise InputError(
+                f"The loss is NaN for some estimates at {self.name} = {theta:g}. Make it return a "
+                "number there, or inf."
+            )
+        return risk
+
+    def curves(self, theta: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """`curve` and `mle_curve` for tables and plots: NaN where a risk cannot be given."""
+
+        def each(curve: Callable[[float], float]) -> Iterator[float]:
+            for value in theta:
+                try:
+                    yield curve(value)
+                except JeffreysError:
+                    yield math.nan
+
+        return np.fromiter(each(self.curve), float), np.fromiter(each(self.mle_curve), float)
+
+    @cached_property
+    def _columns(self) -> dict[str, FloatArray]:
+        theta = self.grid(11)
+        return dict(zip(("theta", "risk", "mle_risk"), (theta, *self.curves(theta)), strict=True))
+
+    def title(self) -> Phrase:
+        return Phrase("Risk", "Risiko")
+
+    def reading(self) -> Phrase:
+        if not self.prior.proper:
+            return Phrase(
+                "The prior {prior} is improper, so the estimator of {name} has a risk at each "
+                "value, but no Bayes risk.",
+                "Der Prior {prior} ist uneigentlich; der Schätzer für {name} hat daher an jeder "
+                "Stelle ein Risiko, aber kein Bayes-Risiko.",
+                prior=self.prior.phrase(),
+                name=self.name,
+            )
+        return Phrase(
+            "Under the prior {prior} and the loss {loss}, the Bayes estimator of {name} has a "
+            "Bayes risk of {risk}. No estimator has a lower one.",
+            "Beim Prior {prior} und dem Verlust {loss} hat der Bayes-Schätzer für {name} ein "
+            "Bayes-Risiko von {risk}. Kein Schätzer hat ein kleineres.",
+            prior=self.prior.phrase(),
+            loss=repr(self.loss),
+            name=self.name,
+            risk=self.bayes_risk,
+        )
+
+    def tables(self) -> Sequence[Table]:
+        title = Phrase("Expected loss, by the true value", "Erwarteter Verlust, nach wahrem Wert")
+        header: list[Phrase | str] = [
+            self.name,
+            Phrase("Bayes estimator", "Bayes-Schätzer"),
+            Phrase("maximum likelihood", "Maximum-Likelihood-Schätzer"),
+        ]
+        rows = np.column_stack(list(self._columns.values())).tolist()
+        return [Table(title, header, [[None if x != x else x for x in row] for row in rows])]
+
+    def members(self) -> dict[str, Any]:
+        bayes_risk = self.bayes_risk if self.prior.proper else math.nan
+        return {"parameter": self.name, "bayes_risk": bayes_risk, **self._columns}
+
+    def background(self) -> Background:
+        methods = Phrase(
+            "The risk is the loss {loss}, averaged over all outcomes that the design could give; "
+            "the Bayes risk is its average over the prior {prior} (Berger, 1985). Both were "
+            "computed by summation or quadrature, without simulation.",
+            "Das Risiko ist der Verlust {loss}, gemittelt über alle nach dem Versuchsplan "
+            "möglichen Ergebnisse; das Bayes-Risiko ist sein Mittel über den Prior {prior} "
+            "(Berger, 1985). Beide wurden durch Summation oder Quadratur berechnet, ohne "
+            "Simulation.",
+            loss=repr(self.loss),
+            prior=self.prior.phrase(),
+        )
+        return Background(methods=methods, references=[BERGER], call=self._call)
+
+
+def risk(likelihood: Any, prior: Any, loss: LossLike | None = None) -> Risk:
+    """The frequentist risk of a Bayes estimator, beside that of maximum likelihood.
+
+    Parameters
+    ----------
+    likelihood
+        A built-in likelihood of one parameter. Only its design counts (trials, size, exposure, the
+        number of events seen), not its observed values.
+    prior
+        Any prior. An improper one gives the curves, but no Bayes risk.
+    loss
+        One of `jeffreys.losses`, or a function `loss(action, theta)`. Squared by default.
+
+    Returns
+    -------
+    Risk
+        With `curve(theta)`, `mle_curve(theta)`, `bayes_risk` and `plot()`.
+    """
+    if not isinstance(likelihood, OneParameter):
+        raise InputError(
+            "risk needs a built-in likelihood of one parameter, such as Binomial, or Normal with "
+            "its sd given: it must know all the data that could arise."
+        )
+    _, law = sole_prior(likelihood, prior) or ("", None)
+    if law is None or law.shape or likelihood.shape:
+        raise InputError("risk takes one design and one prior, not a batch. Loop over them.")
+    checked = as_loss(loss)
+    shown = f"losses.{checked!r}" if isinstance(loss, Loss) else spelt(loss)
+    call = f"jf.risk({likelihood!r}, {spelt(prior)}{'' if loss is None else f', {shown}'})"
+    return Risk(likelihood, law, checked, call)
