@@ -3,6 +3,7 @@
 Any function `loss(action, theta)` serves as well. The named ones know their own minimum.
 """
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -254,6 +255,12 @@ class Function(Loss):
 
     def __init__(self, function: Callable[[Any, Any], Any]) -> None:
         self.function, self._call = function, Elementwise(function, "loss")
+        try:
+            inspect.signature(function).bind(0.0, 0.0)
+        except TypeError:
+            raise InputError("A loss takes two arguments, as in loss(action, theta).") from None
+        except ValueError:  # Built-in functions may have no signature to check.
+            pass
 
     def __call__(self, action: Values, theta: Values) -> Values:
         return self._call(action, theta)

@@ -189,7 +189,7 @@ def _several_parameters(likelihood: Likelihood, prior: Any, settings: Settings) 
 
         post = laplace.posterior(model, settings.start)
     elif settings.method != "monte-carlo" and plane.applies(model):
-        post = plane.posterior(model, settings.rtol)
+        post = plane.posterior(model, settings.rtol, settings.start)
     elif settings.method == "quadrature":
         raise InputError("Quadrature takes one or two parameters. Use method='monte-carlo'.")
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from jeffreys import likelihoods, priors
 from jeffreys.engines.one_parameter import improper
 from jeffreys.errors import AccuracyError, InputError
-from jeffreys.losses import LossLike, ZeroOne
+from jeffreys.losses import Function, LossLike, ZeroOne, as_loss
 from jeffreys.numerics.arrays import (
     EPSILON,
     FloatArray,
@@ -16,6 +16,7 @@ from jeffreys.numerics.arrays import (
     Seed,
     Values,
     common_shape,
+    generator,
     unwrap,
 )
 from jeffreys.numerics.calling import Elementwise
@@ -23,8 +24,12 @@ from jeffreys.numerics.special import log_multinomial_pmf
 from jeffreys.posteriors.base import IMPROPER_PRIOR, Estimate, Fit, Posterior
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal, checked_mean, sample_size
+from jeffreys.posteriors.vector_loss import takes_vectors, vector_estimate
+from jeffreys.posteriors.weighted import Weights
 from jeffreys.priors import Dirichlet, Flat, Jeffreys, NormalInverseGamma
 from jeffreys.priors.expectation import Averager
+
+_DRAWS = 2**15
 
 
 def _evidence(*terms: Values) -> LogValue:
@@ -151,7 +156,11 @@ class Shares(Marginal):
     ) -> Estimate:
         if loss == ZeroOne() and actions is None:
             return Estimate(self.mode(), 1.0, 0 * self._a)
-        return super().estimate(loss, actions=actions)
+        choices, own = None if actions is None else list(actions), as_loss(loss)
+        if isinstance(own, Function) and takes_vectors(own, self.mean(), choices):
+            weights = Weights(np.full(_DRAWS, 1 / _DRAWS), 16)
+            return vector_estimate(own, self.sample(_DRAWS, generator(None)), weights, choices)
+        return super().estimate(loss, actions=choices)
 
     def sample(self, size: int, rng: Seed = None) -> Values:
         rng, rows = np.random.default_rng(rng), self._a.reshape(-1, self._a.shape[-1])

@@ -17,12 +17,11 @@ from jeffreys.evidence.factor import BayesFactor, Question
 from jeffreys.likelihoods import Likelihood, Multinomial, as_likelihood
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.numerics import arrays
-from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Seed, Values, unwrap
+from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Seed, unwrap
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import IMPROPER_PRIOR, METHODS, Posterior
-from jeffreys.posteriors.summaries import describe_prior
-from jeffreys.priors import Point, Prior
-from jeffreys.priors.base import shown
+from jeffreys.posteriors.summaries import describe_prior, stated
+from jeffreys.priors import Prior
 from jeffreys.priors.density import Density, scan
 from jeffreys.results import Background
 
@@ -110,10 +109,7 @@ class _Side:
     def phrase(self) -> Phrase:
         if isinstance(self.prior, Mapping):
             return describe_prior(self.prior)
-        name = self.name or ", ".join(self.likelihood.names)
-        if isinstance(self.prior, Point):
-            return Phrase("{name} = {value}", name=name, value=shown(self.prior.value))
-        return Phrase("{name} ~ {law}", name=name, law=describe_prior(self.prior))
+        return stated(self.name or ", ".join(self.likelihood.names), self.prior)
 
 
 def _at_chances(likelihood: Multinomial, given: Any, role: str) -> LogValue:

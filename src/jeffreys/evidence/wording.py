@@ -27,21 +27,27 @@ def verdict(log_bf: float) -> Phrase:
     return Phrase("{a} for {b}", "{a} für {b}", a=label, b="H1" if log_bf > 0 else "H0")
 
 
+def _prior(factor: "BayesFactor") -> list[Phrase]:
+    """The prior, unless H1 says just that."""
+    prior = factor.question.prior()
+    return [] if prior.say() == factor.question.hypotheses()[0].say() else [prior]
+
+
 def brief(factor: "BayesFactor") -> Phrase:
     h1, h0 = factor.question.hypotheses()
     shape = np.shape(factor.log_bf10)
     value = f"batch of shape {shape}" if shape else Ratio(factor.log_bf10)
-    prior = factor.question.prior()
-    return Phrase("{value} for {h1} against {h0}; {prior}", value=value, h1=h1, h0=h0, prior=prior)
+    claim = Phrase("{value} for {h1} against {h0}", value=value, h1=h1, h0=h0)
+    return join([claim, *_prior(factor)], "; ")
 
 
 def reading(factor: "BayesFactor") -> Phrase:
     h1, h0 = factor.question.hypotheses()
     sides = [Phrase("H1 ({h})", h=h1), Phrase("H0 ({h})", h=h0)]
     log_bf = factor.log_bf10
-    prior = Phrase("Prior: {prior}.", prior=factor.question.prior())
+    prior = [Phrase("Prior: {law}.", law=law) for law in _prior(factor)]
     if np.ndim(log_bf):
-        return join([_batch_reading(log_bf, *sides), prior], " ")
+        return join([_batch_reading(log_bf, *sides), *prior], " ")
     ahead, behind = sides if log_bf >= 0 else sides[::-1]
     ratio = Phrase(
         "The data are {ratio} times as probable under {ahead} as under {behind}: {name} = {ratio}.",
@@ -60,7 +66,7 @@ def reading(factor: "BayesFactor") -> Phrase:
     )
     if log_bf == 0:
         meaning = Phrase("They favour neither.", "Sie sprechen für keine von beiden.")
-    return join([ratio, meaning, prior], " ")
+    return join([ratio, meaning, *prior], " ")
 
 
 def _batch_reading(log_bf: np.ndarray, h1: Phrase, h0: Phrase) -> Phrase:
@@ -86,7 +92,7 @@ def tables(factor: "BayesFactor") -> list[Table]:
     rows: list[tuple[object, object]] = [
         ("H1", h1),
         ("H0", h0),
-        (Phrase("prior", "Prior"), factor.question.prior()),
+        *((Phrase("prior", "Prior"), prior) for prior in _prior(factor)),
         *((name, _tidy(value.item())) for name, value in statistics.items()),
         ("BF10", Ratio(factor.log_bf10)),
         ("BF01", Ratio(-factor.log_bf10)),

@@ -55,7 +55,7 @@ def climb(f: Callable[[FloatArray], tuple[FloatArray, Values]], low: float, high
         misfit = float(_FIT.misfit(fall))
         if -fall.min() <= noise:
             return Peak(low + half, top, half, noise)
-        rounding = EPSILON * abs(x[best]) / half
+        rounding = min(EPSILON * abs(x[best]) / half, 1e-4)
         if misfit <= noise + max(1e-11, rounding) * -fall.min() < np.inf:
             z, rise, bend = _summit(fall)
             error = 0.0 if abs(z) == 1 else half * min(1, 12 * (misfit + EPSILON * abs(top)) / bend)

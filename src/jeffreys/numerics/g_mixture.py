@@ -109,7 +109,10 @@ def _by_rule(
     terms -= top
     coarse, fine = rule.weights.dot(np.exp(terms, out=terms))
     log = top + np.log(fine * (b / np.pi) ** 0.5) - (p + 1) / 2 * np.log(rate)
-    return LogValue(log, abs(coarse / fine - 1) + 1e-14 * (1 + abs(top)) + (b < rule.least_b))
+    return LogValue(
+        log,
+        abs(coarse / fine - 1) + (1e-11 if side else 1e-14) * (1 + abs(top)) + (b < rule.least_b),
+    )
 
 
 def log_integrand(

@@ -5,8 +5,8 @@ is cut in four. The points include a panel's ends, so no kink or jump can hide b
 
 No integrand is evaluated at an end of its range. The last stretch there is a *cap*, whose mass is
 that of the power law through the last points. A cap retreats towards its end until its mass is
-negligible, or doubles can go no further. That serves infinite tails and singular ends alike, and
-a cap whose power law has no finite mass shows that the integral diverges.
+negligible, or many decades show the law to be exact, or doubles can go no further. That serves
+infinite tails and singular ends alike, and a cap whose power law has no finite mass shows that the integral diverges.
 """
 
 from collections.abc import Callable
@@ -56,6 +56,7 @@ class Caps:
         self.origin = np.where(self.finite, ends, middle[self.owner])
         self.limit = np.where(self.finite, _resolution(ends), 1e100 * np.abs(edge - self.origin))
         self.log_mass, self.sign, self.decay, self.doubt = np.empty((4, ends.size))
+        self.rungs = np.zeros(ends.size)
         self._measure(np.arange(ends.size))
 
     def _measure(self, index: IntArray) -> None:
@@ -71,12 +72,17 @@ class Caps:
         readable = np.isfinite(heights[:, 0]) & (heights[:, 0] > -1e11)
         self.log_mass[index] = np.where(readable, log_mass, heights[:, 0])
         self.sign[index], self.decay[index] = np.broadcast_to(sign, x.shape)[:, 0], decay
-        self.doubt[index] = np.fmin(3 * np.abs(before / decay - 1), 1)
+        drift = np.abs(before - decay)
+        self.doubt[index] = np.where(decay > 1e-4, np.fmin(3 * drift / decay, 1), ~(drift < 1e-7))
 
     @property
     def movable(self) -> Values:
         distance = np.abs(self.edge - self.origin)
         return np.where(self.finite, distance > 1.5 * self.limit, distance < self.limit / 1.5)
+
+    def share_in_doubt(self, light: Values) -> FloatArray:
+        """A power law is believed after 7 decades if its cap is light, and else after 36."""
+        return np.where((self.rungs < np.where(light, 12, 60)) & self.movable, 1.0, self.doubt)
 
     def retreat(self, index: IntArray, rungs: int) -> tuple[IntArray, FloatArray]:
         """Move these caps outwards, and give the edges of the panels that fill the gap."""
@@ -90,6 +96,7 @@ class Caps:
         edges = origin + np.copysign(distance, offset)
         edges[:, 0] = self.edge[index]
         self.edge[index] = edges[:, -1]
+        self.rungs[index] += rungs
         self._measure(index)
         return self.owner[index], np.sort(edges)
 
@@ -194,7 +201,8 @@ def refine(
         allowed = np.where(crowded, np.inf, overall * size)
         rough = (panels.error * unit > allowed[panels.owner]) & ~panels.settled
         rough &= panels.error > local * panels.size
-        heavy = np.flatnonzero((cap_size > allowed[caps.owner] / 100) & caps.movable)
+        cap_error = cap_size * caps.share_in_doubt(cap_size < 1e-6 * size[caps.owner])
+        heavy = np.flatnonzero((cap_error > allowed[caps.owner] / 100) & caps.movable)
         if round_ == _MOST_ROUNDS or not (rough.any() or heavy.size):
             break
         parts = [panels.take(~rough)]
@@ -212,7 +220,7 @@ def refine(
         log_scale,
         total(panels.area, cap_size * caps.sign),
         np.where(log_scale == np.inf, np.inf, total(panels.size, cap_size)),
-        total(panels.error, cap_size * np.where(caps.movable, 1, caps.doubt)),
+        total(panels.error, cap_error),
         panels,
         caps,
     )

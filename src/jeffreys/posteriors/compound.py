@@ -19,7 +19,7 @@ from jeffreys.priors.updating import Curve, log_marginal
 
 NEW_DATA = "The law of new data has no evidence. Ask the posterior that it came from."
 _MOST_COUNTS = 2 * 10**6
-_DRAWS = 2**16
+_DRAWS = 2**14
 
 
 def tabulate(
@@ -42,7 +42,7 @@ def tabulate(
 
 
 def compound(post: Posterior, law_given: Callable[..., Any]) -> Posterior:
-    """By quadrature for a density given one parameter; else over 65,536 fixed draws."""
+    """By quadrature for a density given one parameter; else over 16,384 fixed draws."""
     wanted = list(inspect.signature(law_given).parameters) if callable(law_given) else []
     if not wanted or not set(wanted) <= set(post.names):
         raise InputError(

@@ -24,7 +24,7 @@ def estimate(law: Prior, loss: Loss, actions: Sequence[Any] | None) -> Estimate:
     if actions is None and (best := loss.best(law)) is not None:
         return _closed(law, loss, best)
     if law.shape:
-        return _each(law, lambda one: estimate(one, loss, actions))
+        return each(law, lambda one: estimate(one, loss, actions))
     if actions is not None:
         return _among(law, loss, actions)
     if loss == ZeroOne():
@@ -71,7 +71,7 @@ def _warn_of(missing: int, size: int) -> None:
         warnings.warn(message, NoAnswerWarning, stacklevel=5)
 
 
-def _each(law: Prior, solve: Callable[[Prior], Estimate]) -> Estimate:
+def each(law: Prior, solve: Callable[[Prior], Estimate]) -> Estimate:
     found, failures = [], []
     for one in law.elements():
         try:

@@ -100,7 +100,7 @@ def _scan(merit: _Merit) -> tuple[FloatArray, FloatArray, FloatArray]:
         # A formula such as d²/action turns negative out of range, where it was not meant to go.
         heights[~inside & (heights > 0)] = -np.inf
     for way in (0, -1):
-        if np.isfinite(heights[way]) and heights[way] > heights[1:-1].max():
+        if np.isfinite(heights[way]) and heights[way] >= heights.max():
             further = actions[way] + (actions[way] - actions[~way]) * np.geomspace(4, 4.0**30, 30)
             actions, order = np.unique(np.append(actions, further), return_index=True)
             more = merit(further, 1e-4)
@@ -170,7 +170,7 @@ def least_expected_loss(law: Prior, loss: Loss) -> Estimate:
     if merit.average.outgrows_tails(lambda x: np.log(np.abs(loss(best.place, x)))):
         raise infinite_loss(loss)
     plateau = _plateau(merit, best, actions)
-    if np.isinf(plateau).any() or not actions[1] <= best.place <= actions[-2]:
+    if np.isinf(plateau).any() or best.place in (actions[0], actions[-1]):
         raise NoEstimateError(
             "There is no estimate: the expected loss does not rise as the action runs off to "
             "infinity. The loss should grow with the distance between action and theta. For the "
@@ -185,6 +185,9 @@ def least_expected_loss(law: Prior, loss: Loss) -> Estimate:
     equals = [p.place for p in peaks if p.height >= best.height - best.noise - p.noise]
     near = (plateau or [best.place] * 2) + 1e-4 * merit.average.spread * np.array([-1, 1])
     others = [float(place) for place in equals if not near[0] <= place <= near[1]]
-    ties = tuple(sorted((plateau or [best.place]) + others)) if plateau or others else ()
+    ties = tuple(sorted((plateau or [float(best.place)]) + others)) if plateau or others else ()
     value = sum(plateau) / 2 if plateau else best.place
-    return Estimate(float(value), expected_loss, float(best.error), ties)
+    error = (0 if plateau else best.error) + (
+        1e-10 * merit.average.spread if law.has_density else 0
+    )
+    return Estimate(float(value), float(expected_loss), float(error), ties)

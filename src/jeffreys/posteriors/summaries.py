@@ -2,15 +2,17 @@
 
 import warnings
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from jeffreys.errors import InputError, NoAnswerWarning
 from jeffreys.numerics.arrays import LogValue, Values, unwrap
-from jeffreys.phrases import Digits, Phrase, join
+from jeffreys.phrases import Digits, Phrase, join, listed
 from jeffreys.posteriors.base import METHODS, Posterior
-from jeffreys.priors import Prior
+from jeffreys.priors import Point, Prior
+from jeffreys.priors.base import shown
 from jeffreys.priors.family import Family
 from jeffreys.results import Table
 
@@ -70,9 +72,18 @@ def _cell(key: str, columns: dict[str, Values], index: tuple[int, ...]) -> objec
     return value if key == "sd" else _digits(value, low, high)
 
 
+def stated(name: str, prior: Any) -> Phrase:
+    """As in "p = 0.5" or "p ~ Beta(1, 1)"."""
+    if isinstance(prior, Point | Real | list | np.ndarray):
+        values = np.atleast_1d(getattr(prior, "value", prior))
+        text = "{name} = {values}" if values.size == 1 else "{name} = ({values})"
+        return Phrase(text, name=name, values=listed(map(shown, values[:12])))
+    return Phrase("{name} ~ {law}", name=name, law=describe_prior(prior))
+
+
 def describe_prior(prior: Any) -> Phrase:
     if isinstance(prior, dict):
-        parts = (Phrase("{a} ~ {b}", a=name, b=describe_prior(law)) for name, law in prior.items())
+        parts = (stated(name, law) for name, law in prior.items())
         return join(parts, "; ")
     if hasattr(prior, "phrase"):
         return Phrase("{law}", law=prior.phrase())

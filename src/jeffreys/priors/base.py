@@ -137,12 +137,12 @@ class Prior(ABC):
         return pairs[:, 0].reshape(self.shape)[()], pairs[:, 1].reshape(self.shape)[()]
 
     def mean(self) -> Values:
-        return self._existing("mean", self.moments()[0])
+        return self.existing("mean", self.moments()[0])
 
     def sd(self) -> Values:
-        return self._existing("standard deviation", self.moments()[1]) ** 0.5
+        return self.existing("standard deviation", self.moments()[1]) ** 0.5
 
-    def _existing(self, what: str, values: Values) -> Values:
+    def existing(self, what: str, values: Values) -> Values:
         values = np.broadcast_to(values, self.shape)
         missing = ~np.isfinite(values)
         why = "the tails are too heavy. Use the median and an interval instead."

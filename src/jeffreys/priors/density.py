@@ -220,7 +220,7 @@ def scan(log_f: LogDensity, low: float, high: float, hints: Values) -> FloatArra
     hints = hints[np.isfinite(hints)]
     ends = [end for end in (low, high) if math.isfinite(end)]
     known = np.unique(np.append(hints, ends))
-    each = np.linspace(0, 1, max(4, 256 // max(known.size, 1)), endpoint=False)
+    each = np.linspace(0, 1, max(4, 512 // max(known.size, 1)), endpoint=False)
     grid = [known, (known[:-1, None] + np.diff(known)[:, None] * each).ravel()]
     if known.size < 2:
         ladder = np.geomspace(1e-12, 1e12, 200)
@@ -231,9 +231,14 @@ def scan(log_f: LogDensity, low: float, high: float, hints: Values) -> FloatArra
         ]
     else:
         ladder = (known[-1] - known[0]) * np.geomspace(0.02, 1e4, 24)
-        grid += [known[0] - ladder, known[-1] + ladder]
+        grid += [known[0] - ladder, known[-1] + ladder, np.linspace(known[0], known[-1], 509)]
     points = np.unique(np.concatenate(grid))
-    return np.append(hints, peak_points(log_f, points[(points > low) & (points < high)]))
+    points = points[(points > low) & (points < high)]
+    peaks = peak_points(log_f, points)
+    if not peaks.size:  # Zero everywhere so far. Look closer before giving up.
+        finer = points[:-1, None] + np.diff(points)[:, None] * np.linspace(0, 1, 64, endpoint=False)
+        peaks = peak_points(log_f, np.unique(finer))
+    return np.append(hints, peaks)
 
 
 class Custom(Density):

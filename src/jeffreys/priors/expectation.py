@@ -15,6 +15,7 @@ from jeffreys.priors.derived import Stack
 Functions = Callable[[FloatArray, IntArray], FloatArray]
 
 _NEGLIGIBLE = -700.0
+_LOG_LARGEST = 709.8
 
 
 class Expected(NamedTuple):
@@ -77,40 +78,57 @@ class Averager:
 
         E exp(θ/100) is infinite under a lognormal law, yet any quadrature settles on a number.
         """
-        distances = self.spread * np.geomspace(4, 2.0**66, 65)
+        distances = self.spread * 2.0 ** np.arange(67)
         for way, end in ((-1, self.law.low), (1, self.law.high)):
             if np.isfinite(end):
                 continue
             x = self.quartiles[1] + way * distances
             log_f = log_size(x)
-            last = int(np.argmax(log_f == np.inf)) - 1
-            if last >= 1:  # Past an overflow, go on as the last values did: exponentially or not.
-                rises = np.diff(log_f[max(last - 2, 0) : last + 1])
-                steps = np.arange(1, x.size - last)
-                growth = 2 * (2.0**steps - 1) if rises[-1] > 1.5 * rises[0] else steps
-                log_f[last + 1 :] = log_f[last] + rises[-1] * growth
+            first = int(np.argmax(log_f == np.inf))
+            if first > 1:
+                near = np.geomspace(distances[first] / 4, distances[first], 200)
+                heights = log_size(self.quartiles[1] + way * near)
+                log_f[first:] = _continued(near, heights, distances[first:])
             log_pdf = self.law.log_pdf(x)
             heights = (log_f + log_pdf + np.log(distances))[np.isfinite(log_f + log_pdf)]
-            if heights.size > 2 and heights[-1] > max(heights[-2], heights[0]) + 1e-3:
+            if heights.size > 3 and heights[-1] > max(heights[-2], heights[2]) + 1e-3:
                 return True
         return False
+
+
+def _continued(near: FloatArray, heights: FloatArray, far: FloatArray) -> Values:
+    """ln |f| past its overflow: growing like the power of x that its last values show."""
+    last = int(np.argmax(heights == np.inf)) - 1
+    step = np.log(near[1] / near[0])
+    before, slope = np.diff(heights[last - 2 : last + 1]) / step
+    power = np.clip(np.floor(np.log(slope / before) / step + 0.3), 1e-9, 8)
+    slope *= np.exp(power * step / 2)
+    return heights[last] + slope * np.expm1(power * np.log(far / near[last])) / power
 
 
 @np.errstate(all="ignore")
 def _integrals(law: Prior, f: Functions, points: FloatArray, tolerance: float) -> FloatArray:
     """Under one density, or under one for each row of points."""
 
+    lost, middle = np.zeros(len(points)), np.median(points, axis=1)
+
     def integrand(x: FloatArray, owner: IntArray) -> tuple[FloatArray, Values]:
-        log_pdf, heights = law.take(owner).log_pdf(x), f(x, owner)
+        own = law.take(owner)
+        log_pdf, heights = own.log_pdf(x), f(x, owner)
         log_size = log_pdf + np.log(np.abs(heights))
-        if not log_size.max() < np.inf:  # Where no mass is, the function may do as it likes.
+        if not log_size.max() < np.inf:
+            # Where there is next to no mass, f may fail. What that could hide joins the error.
             failed = ~np.isfinite(heights) & (log_pdf < _NEGLIGIBLE)
             log_size[failed | (heights == 0)] = -np.inf
+            reach = np.minimum(np.minimum(x - own.low, own.high - x), np.abs(x - middle[owner]))
+            hidden = np.where(failed & np.isinf(heights), np.exp(log_pdf + _LOG_LARGEST) * reach, 0)
+            np.maximum.at(lost, owner[:, 0], hidden.max(axis=1))
         return log_size, np.where(heights < 0, -1.0, 1.0)
 
     mesh = refine(integrand, law.low, law.high, points, overall=tolerance)
     parts = np.array([mesh.area, mesh.error, mesh.size]) * np.exp(mesh.log_scale)
-    parts[:, mesh.size == np.inf] = np.inf
+    parts[1] += lost
+    parts[:, (mesh.size == np.inf) | (lost > 1e-3 * parts[2])] = np.inf
     return np.asarray(parts)
 
 

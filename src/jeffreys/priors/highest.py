@@ -31,6 +31,9 @@ def _turns(law: Prior, grid: FloatArray, heights: FloatArray, way: int) -> list[
         near = abs(turn.place - grid[index]) <= 2 * turn.error
         if way * heights[index] > turn.height + turn.noise or near:
             turn = Peak(grid[index], way * heights[index], turn.error, turn.noise)
+        for end in (law.low, law.high):
+            if abs(turn.place - end) <= 32 * EPSILON * abs(end) + 1e-280 < np.inf:
+                turn = turn._replace(place=end)
         turns.append(turn)
     return turns
 
