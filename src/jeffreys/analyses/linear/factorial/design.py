@@ -135,7 +135,7 @@ class Design:
 
     def require_residual(self, df: int, squares: float) -> None:
         """Refuse a design whose largest model leaves no error to judge the effects by."""
-        largest = term_name(max((effect.term for effect in self.effects), key=len))
+        largest = term_name(max(self.effects, key=lambda effect: len(effect.term)).term)
         if df < 1:
             raise InputError(
                 f"The terms have as many parameters as there are rows ({self.rows}) or more, so "

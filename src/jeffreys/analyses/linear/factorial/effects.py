@@ -21,7 +21,7 @@ from jeffreys.analyses.linear.factorial.likelihood import Likelihood
 from jeffreys.analyses.linear.factorial.reduced import INTERCEPT, Coding, reduce
 from jeffreys.analyses.linear.factorial.weighing import weigh
 from jeffreys.evidence.model_space import ModelSpace
-from jeffreys.numerics.arrays import BoolArray, FloatArray, Seed, chunks
+from jeffreys.numerics.arrays import BoolArray, FloatArray, Seed, Values, chunks
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.progress import progress
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from jeffreys.analyses.linear.factorial.inquiry import Anova
 
 _MOST_MODELS = 64
+_MOST_EFFECTS = 500
 _NUMBERS_AT_ONCE = 2**18
 _TARGET = 2e-3
 _NEGLIGIBLE = 1e-10
@@ -59,11 +60,15 @@ class Averaged:
     def __init__(self, anova: "Anova", space: ModelSpace) -> None:
         self.anova, self.design = anova, anova.design
         self.outcome = self.design.numbers[self.design.outcome]
-        self.reduced = reduce(self.design, widest(self.design, anova.units))
+        # An absorbed factor has no effects of its own, so the formula's stay out while they fit.
+        fits = sum(map(self.design.width, anova.stated)) <= _MOST_EFFECTS
+        absorbed = widest(self.design, anova.units if fits else anova.options.sampled)
+        self.reduced = reduce(self.design, absorbed)
+        self.effects = {k: e for k, e in enumerate(anova.stated) if absorbed not in e.random}
         masks = space.ranked(space.size)
         self.models = anova.models(np.array(masks))
         self.log_chances = space.log_probability(masks)
-        self.terms = [INTERCEPT, *range(len(anova.stated))]
+        self.terms = [INTERCEPT, *self.effects]
         self._model, self._laws = cache(self._fit), cache(self._laws_of)
 
     def posterior(self) -> Posterior:
@@ -81,11 +86,10 @@ class Averaged:
 
     def predict(self, data: Any) -> FloatArray:
         """For an average subject: the formula's terms count, and no others."""
-        stated = self.anova.stated
-        names = dict.fromkeys(name for effect in stated for name in effect.term)
+        names = dict.fromkeys(name for effect in self.effects.values() for name in effect.term)
         rows, missing = new_rows(data, self.anova.columns, names)
         total = np.full(rows.n_used, self._mean[0])
-        for term, effect in enumerate(stated):
+        for term, effect in self.effects.items():
             part = self._in_cells(effect, self._mean[self.reduced.owners == term], rows.factors)
             for name in effect.covariates:
                 scale = self.design.numbers[name]
@@ -117,7 +121,7 @@ class Averaged:
         """For each term, its effects' names and the weights that make them of its coefficients."""
         design = self.design
         found = {INTERCEPT: (["(intercept)"], np.ones((1, 1)))}
-        for term, effect in enumerate(self.anova.stated):
+        for term, effect in self.effects.items():
             names = [name for name in effect.term if name not in effect.covariates]
             cells, factors = design.groups(names).examples(), [design.factors[n] for n in names]
             labels = [", ".join(f.levels[f.codes[cell]] for f in factors) for cell in cells]
@@ -162,7 +166,7 @@ class Averaged:
         rows = np.flatnonzero(self._holding(term) & (self._chosen > -np.inf))
         weights = np.exp(self._chosen[rows] - log_sum_exp(self._chosen[rows]))
         with progress("Averaging models", len(rows)) as advance:
-            for row, weight in zip(rows, weights, strict=True):
+            for row, weight in zip(rows.tolist(), weights, strict=True):
                 yield row, weight
                 advance(1)
 
@@ -194,7 +198,7 @@ class Averaged:
         """The shift and the factor that undo the standardising."""
         if term == INTERCEPT:
             return self.outcome.centre, self.outcome.spread
-        spreads = (self.design.numbers[name].spread for name in self.anova.stated[term].covariates)
+        spreads = (self.design.numbers[name].spread for name in self.effects[term].covariates)
         return 0.0, self.outcome.spread / math.prod(spreads)
 
     @cached_property
@@ -231,7 +235,7 @@ class Averaged:
 
 def _merged(
     weights: FloatArray, centres: FloatArray, scales: FloatArray, nu: int
-) -> tuple[FloatArray, FloatArray, FloatArray]:
+) -> tuple[Values, Values, Values]:
     """Fewer t's: those that nearly coincide become one with their mean and their variance."""
     band = np.rint(np.log(scales) * 16)
     place = np.rint(centres * np.exp(-band / 16) * 6)

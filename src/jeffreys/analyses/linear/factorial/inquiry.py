@@ -86,7 +86,7 @@ class Anova(TermModels):
         """For each model, the effects that it holds."""
         terms = [effect.term for effect in self.design.effects]
         bits = np.array([1 << self.free.index(t) if t in self.free else 0 for t in terms])
-        return np.equal(masks[:, None] & bits, bits)
+        return np.asarray(masks[:, None] & bits == bits)
 
     @cached_property
     def within(self) -> tuple[str, ...]:

@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys.analyses.linear.factorial import rules
-from jeffreys.analyses.linear.factorial.reduced import INTERCEPT, Reduced
+from jeffreys.analyses.linear.factorial.reduced import INTERCEPT, Reduced, triangle_of
 from jeffreys.errors import AccuracyError
-from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, chunks
+from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, IntArray, Values, chunks
 
 _NUMBERS_AT_ONCE = 2**16
 _LARGEST_TABLE = 2**23
@@ -27,8 +27,8 @@ _LARGEST_RATIO = 1e12
 class Parts(NamedTuple):
     """Minus twice the log of BF(g) × prior is `penalty` + (N − 1) ln `misfit`."""
 
-    penalty: FloatArray
-    misfit: FloatArray
+    penalty: Values
+    misfit: Values
 
 
 class Likelihood:
@@ -67,10 +67,10 @@ class Likelihood:
         self._gram = rest.T @ rest
         self.cost = self._gram.size + (self._units.cost if self._units else 0)
 
-    def _whiten(self, reduced: Reduced, columns: FloatArray) -> None:
+    def _whiten(self, reduced: Reduced, columns: IntArray) -> None:
         """Give the centred covariates XᵀX = N I: Zellner's prior is then like any other term's."""
         columns = np.append(0, columns)
-        root = np.linalg.qr(reduced.stacked() @ self.mixing[:, columns], "r")
+        root = triangle_of(reduced.stacked() @ self.mixing[:, columns])
         whitened = self.mixing[:, columns] @ np.linalg.inv(root) * np.sqrt(self.nu + 1)
         self.mixing[:, columns[1:]] = whitened[:, 1:]
 
@@ -84,7 +84,7 @@ class Likelihood:
         penalty += np.minimum(points, self.highest) @ self._widths - np.log(self.nu + 1)
         return Parts(penalty - 2 * rules.log_prior(points, self.scales).sum(1), misfit)
 
-    def log_density(self, points: FloatArray) -> FloatArray:
+    def log_density(self, points: FloatArray) -> Values:
         """The log of BF(g) times the prior density of ln g."""
         penalty, misfit = self.parts(points)
         return -(penalty + self.nu * np.log(misfit)) / 2
@@ -96,7 +96,7 @@ class Likelihood:
         centres = self._rough + (spread @ root[:, -1, :-1, None])[..., 0]
         return centres, spread * (root[:, -1:, -1:] / np.sqrt(self.nu))
 
-    def _root(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def _root(self, points: FloatArray) -> tuple[FloatArray, Values]:
         """ln |V|, and the Cholesky factor of A bordered by the outcome."""
         g = np.exp(np.minimum(points, self.highest))
         if self._units is None:

@@ -11,13 +11,13 @@ import numpy as np
 
 from jeffreys.analyses.linear.factorial import rules
 from jeffreys.analyses.linear.factorial.likelihood import Likelihood, Parts
-from jeffreys.numerics.arrays import FloatArray, IntArray
+from jeffreys.numerics.arrays import FloatArray, IntArray, Values
 from jeffreys.numerics.special import log_sum_exp
 
 _MOST_VARIANCES = 41
 
 
-def spreads(likelihood: Likelihood) -> FloatArray:
+def spreads(likelihood: Likelihood) -> Values:
     """The least posterior standard deviation that each ln g can have."""
     return np.sqrt(2 / (likelihood.df + 1))
 
@@ -40,10 +40,10 @@ class Slices(NamedTuple):
         points = np.tile(anchor, (size, count, 1))
         np.einsum("knk->kn", points)[:] = nodes
         penalty, misfit = likelihood.parts(np.vstack([points.reshape(-1, size), anchor]))
-        changes = ((part[:-1] - part[-1]).reshape(size, count) for part in (penalty, misfit))
-        return Slices(nodes, *changes, Parts(penalty[-1:], misfit[-1:]))
+        changes = [(part[:-1] - part[-1]).reshape(size, count) for part in (penalty, misfit)]
+        return Slices(nodes, changes[0], changes[1], Parts(penalty[-1:], misfit[-1:]))
 
-    def peak(self, nu: float) -> FloatArray:
+    def peak(self, nu: float) -> Values:
         best = np.argmin(self.penalty + nu * np.log1p(self.misfit / self.anchor.misfit), 1)
         return self.nodes[np.arange(len(best)), best]
 
@@ -71,7 +71,7 @@ class Proposal:
         self.log_levels = log_levels - log_sum_exp(log_shares)
         self.shares = np.exp(log_shares - log_sum_exp(log_shares))
 
-    def _misjudged(self, likelihood: Likelihood) -> FloatArray:
+    def _misjudged(self, likelihood: Likelihood) -> Values:
         """The true log density less the slices', at the medians for each σ².
 
         Where several terms can explain the same variance, their slices count it several times.
@@ -94,11 +94,11 @@ class Proposal:
         log_density: FloatArray = mixed - self.power / 2 * penalty
         return log_density
 
-    def draw(self, uniform: FloatArray) -> FloatArray:
+    def draw(self, uniform: FloatArray) -> Values:
         """The first column picks σ², and the others go through each slice's inverse cdf."""
         return self._given(pick(self.shares, uniform[:, 0])[0], uniform[:, 1:])
 
-    def _given(self, level: IntArray, uniform: FloatArray) -> FloatArray:
+    def _given(self, level: IntArray, uniform: FloatArray) -> Values:
         _, size, bins = self.masses.shape
         row = level[:, None] * size + np.arange(size)
         flat, within = pick(self.masses.ravel(), row + np.clip(uniform, 1e-10, 1 - 1e-10))

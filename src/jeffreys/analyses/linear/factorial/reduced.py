@@ -5,7 +5,8 @@ With Z_i = U_i R_i and orthonormal U_i, the other columns W_i (the outcome last)
 U_iᵀ W_i and a rest that no g of the unit touches. Units with equal counts share R_i: a pattern.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,13 +16,18 @@ from jeffreys.analyses.linear.collinearity import TOLERANCE, require_independent
 from jeffreys.analyses.linear.contrasts import orthonormal, row_products
 from jeffreys.analyses.linear.factorial.design import Design, Effect, Groups
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import FloatArray, IntArray, Values, chunks, generator
+from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, generator
 from jeffreys.tables.formula import quote, term_name
 
 MOST_COLUMNS = 1500
 _MOST_NUMBERS = 2**26
 _NUMBERS_AT_ONCE = 2**20
 INTERCEPT, OUTCOME = -1, -2
+
+
+def triangle_of(rows: FloatArray) -> FloatArray:
+    """At most a row for each column, with the same sums of products."""
+    return np.asarray(np.linalg.qr(rows, "r"))
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class Reduced:
                 max([TOLERANCE, *(design.numbers[n].rounding for n in term if n in design.numbers)])
                 for term in terms
             ]
-            triangle = np.linalg.qr(self.stacked()[:, columns], "r")[1:, 1:]
+            triangle = triangle_of(self.stacked()[:, columns])[1:, 1:]
             require_independent(triangle, list(map(term_name, terms)), np.array(rounding))
         design.require_residual(df, residual @ residual)
 
@@ -104,7 +110,7 @@ def reduce(design: Design, absorbed: str | None) -> Reduced:
     bases, roots = bases * spanned[:, None], (lengths * spanned)[:, :, None] * turns
 
     rows = _Rows(design, owners)
-    rest = _triangle(rows.within_cells(), len(owners))
+    rest = rows.within_cells()
     shares, order = [], np.argsort(slots.codes, kind="stable")
     starts = np.searchsorted(units.codes[order], np.arange(units.size + 1))
     for part in chunks(units.size, 1 + _NUMBERS_AT_ONCE * units.size // (len(order) * len(owners))):
@@ -117,7 +123,7 @@ def reduce(design: Design, absorbed: str | None) -> Reduced:
         basis = bases[patterns[part]]
         shares.append(basis.mT @ scaled.reshape(len(basis), kinds.size, -1))
         means -= (basis @ shares[-1]).reshape(scaled.shape)[slot] / root_counts[slot]
-        rest = np.linalg.qr(np.vstack([rest, np.sqrt(weight) * means]), "r")
+        rest = triangle_of(np.vstack([rest, np.sqrt(weight) * means]))
     local_owners = np.repeat(np.array(local, int), [block.shape[1] for block in blocks])
     few = _fewer_units(np.concatenate(shares), patterns, sizes)
     return Reduced(design, owners, local_owners, rest, *few, roots, sizes.astype(float))
@@ -160,28 +166,23 @@ class _Rows:
         ]
         return np.hstack([np.ones((len(cells), 1)), *blocks, self.design.means[cells, None]])
 
-    def within_cells(self) -> Iterator[tuple[Values, FloatArray]]:
-        """Only the covariates' columns and the outcome vary there: which they are, and rows."""
+    def within_cells(self) -> FloatArray:
+        """Rows that stand for the deviations. Only the covariates and the outcome have any."""
         design = self.design
-        columns = np.flatnonzero(np.isin(self.owners, [*self.values, OUTCOME]))
+        varying = np.eye(len(self.owners))[np.isin(self.owners, [*self.values, OUTCOME])]
         if not self.values:
-            yield columns, np.sqrt([[design.scatter]])
-            return
-        outcome = design.numbers[design.outcome].values
-        for part in chunks(design.rows, _NUMBERS_AT_ONCE // len(columns)):
+            return varying * math.sqrt(design.scatter)
+        outcome, roots = design.numbers[design.outcome].values, []
+        for part in chunks(design.rows, _NUMBERS_AT_ONCE // len(varying)):
             cells = design.cells.codes[part]
             blocks = [
                 self.codings[k].at(cells) * (values[part] - self.means[k][cells])[:, None]
                 for k, values in self.values.items()
             ]
-            yield columns, np.column_stack([*blocks, outcome[part] - design.means[cells]])
-
-
-def _triangle(pieces: Iterator[tuple[Values, FloatArray]], width: int) -> FloatArray:
-    roots = [(columns, np.linalg.qr(rows, "r")) for columns, rows in pieces]
-    wide = np.zeros((sum(len(root) for _, root in roots), width))
-    wide[:, roots[0][0]] = np.vstack([root for _, root in roots])
-    return wide
+            roots.append(
+                triangle_of(np.column_stack([*blocks, outcome[part] - design.means[cells]]))
+            )
+        return np.vstack(roots) @ varying
 
 
 def _fewer_units(
@@ -208,4 +209,4 @@ def _row_space(matrix: FloatArray, rank: int) -> FloatArray:
         if np.abs(matrix - basis @ rows).max() < 1e-13 * np.abs(matrix).max():
             return rows
         rank *= 2
-    return np.linalg.qr(matrix, "r")
+    return triangle_of(matrix)

@@ -62,13 +62,13 @@ class _Share(NamedTuple):
     outcome: FloatArray
     spike: FloatArray
 
-    def sides(self, image: FloatArray, counts: FloatArray) -> tuple[float, float]:
+    def sides(self, image: FloatArray, counts: FloatArray) -> FloatArray:
         """The probe's squares in a term's columns and outside, given the whole probe's `image`."""
         weighted = self.probe * counts
-        return weighted @ image, weighted @ (self.probe - image)
+        return np.array([weighted @ image, weighted @ (self.probe - image)])
 
     def split(self, projection: _Projection) -> list["_Share"]:
-        inside = _Share(*map(projection, self))
+        inside = _Share(*[projection(part) for part in self])
         return [inside, _Share(*map(np.subtract, self, inside))]
 
 

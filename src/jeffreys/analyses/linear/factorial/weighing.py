@@ -16,7 +16,7 @@ from jeffreys.analyses.linear.factorial import rules
 from jeffreys.analyses.linear.factorial.likelihood import Likelihood, too_close
 from jeffreys.analyses.linear.factorial.proposal import Proposal, Slices, pick, spreads
 from jeffreys.errors import AccuracyError
-from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, chunks
+from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, LogValue, chunks
 from jeffreys.numerics.special import log_sum_exp
 
 _SCRAMBLES = 16
@@ -67,7 +67,7 @@ def _by_rule(likelihood: Likelihood, highest: FloatArray, target: float) -> Weig
     def integrate(depth: float) -> float:
         log_g, log_weights = zip(*_axes(likelihood, highest, depth), strict=True)
         points = np.stack(np.meshgrid(*log_g), -1).reshape(-1, len(log_g))
-        log_terms = sum(np.meshgrid(*log_weights)).ravel() + likelihood.log_density(points)
+        log_terms = np.sum(np.meshgrid(*log_weights), 0).ravel() + likelihood.log_density(points)
         grids.append((points, log_terms - rules.log_prior(points, likelihood.scales).sum(1)))
         return float(log_sum_exp(grids[-1][1]))
 
@@ -75,7 +75,7 @@ def _by_rule(likelihood: Likelihood, highest: FloatArray, target: float) -> Weig
     return Weighed(log_bf, *grids[-1], True)
 
 
-def _climb(likelihood: Likelihood, points: FloatArray, held: np.ndarray) -> FloatArray:
+def _climb(likelihood: Likelihood, points: FloatArray, held: BoolArray) -> FloatArray:
     """MacKay's (1992) fixed point for a peak, g ← (|θ|²/σ² + r²) / (effective parameters + 1)."""
     size, nudge = points.shape[1], 1e-3
     steps = np.vstack([np.zeros(size), nudge * np.eye(size)])
