@@ -70,14 +70,18 @@ def _separator(lines: Sequence[str]) -> str:
         if 2 * len(rows) < len(lines) or not rows:
             return 0
         others = set(_SEPARATORS)
-        tidy = sum(all(others.isdisjoint(c) or spelling.is_number(c) for c in row) for row in rows)
+        tidy = sum(
+            all(others.isdisjoint(c) or spelling.is_number(c) for c in row[: grids.HEAD])
+            for row in rows
+        )
         return tidy + max(Counter(map(len, rows)).values())
 
     if fit(best := max(_SEPARATORS, key=fit)):
         return best
     words = [line.split() for line in lines[len(lines) // 2 :]]
-    spaced = len(set(map(len, words))) == 1 and any(map(spelling.is_number, words[0]))
-    return " " if spaced and len(words[0]) > 1 else _NO_SEPARATOR
+    even = [row for row in words if len(row) == max(map(len, words)) > 1]
+    spaced = 2 * len(even) > len(words) and any(map(spelling.is_number, even[0]))
+    return " " if spaced else _NO_SEPARATOR
 
 
 def _is_one_value(line: str) -> bool:
@@ -124,13 +128,13 @@ def _read_long(text: str, separator: str, request: Request) -> Raw | None:
         return None
     mark = marks.settled or ("." if separator == "," and not marks.votes else "\x01")
     plain = re.compile(rf" *-?\d{{1,18}}([{mark}]\d*)?([eE][+-]?\d+)? *|NA|")
-    numeric = [
+    numeric = {
         column
         for column, name in chosen.items()
         if name not in request.labels
-        and any(cell not in ("", "NA") for cell in samples[column])
+        and set(samples[column]) - {"", "NA"}
         and all(map(plain.fullmatch, samples[column]))
-    ]
+    }
     words = pa.dictionary(pa.int32(), pa.string())
     try:
         table = arrow_csv.read_csv(

@@ -1,6 +1,7 @@
 """Finding the table in a grid of cells: its header, and the rows that are not data."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,10 +11,10 @@ from jeffreys.errors import InputError
 from jeffreys.phrases import Phrase
 from jeffreys.tables import spelling
 from jeffreys.tables.factors import distinct, label
-from jeffreys.tables.raw import Cells, Raw, Request, text_of
+from jeffreys.tables.raw import Cells, Raw, Request, some, text_of
 
 Row = Sequence[Any]
-# The rows that show how a file is laid out.
+# The rows, and the columns, that show how a file is laid out.
 HEAD = 200
 SUMMARY = re.compile(
     r"\b((grand )?totals?|sum|mean|average|summe|gesamt\w*|mittelwert|durchschnitt)\b",
@@ -54,13 +55,21 @@ def find_header(rows: Sequence[Row], request: Request) -> Header:
     """The first row after `skip`; else one with the wanted names; else one as wide as the data."""
     skip, wanted = request.skip, set(request.columns or ())
     start = skip or 0
-    head = {i: row for i, row in enumerate(rows[start : start + HEAD], start) if _filled(row)}
+    head = {
+        i: row for i, row in enumerate(rows[start : start + HEAD], start) if any(map(text_of, row))
+    }
     if not head:
         raise InputError(f"The file holds no table{f' after row {skip}' if skip else ''}.")
-    index = next(iter(head)) if skip is not None else _guess_header(head)
-    if skip is None and len(wanted) > 1:
-        naming = [i for i, row in head.items() if wanted <= set(map(text_of, row))]
-        index = index if index in naming or not naming else naming[0]
+    if skip is None:
+        index = _guess_header({i: row[:HEAD] for i, row in head.items()})
+        if not wanted <= set(map(text_of, rows[index])):
+            found = {i: wanted.intersection(map(text_of, row)) for i, row in head.items()}
+            # Only where no other row holds one of them, for then they may be labels.
+            holders = [i for i, names in found.items() if names]
+            if len(holders) == 1 and found[holders[0]] == wanted and _is_words(rows[holders[0]]):
+                index = holders[0]
+    else:
+        index = next(iter(head))
     names = [text_of(cell) for cell in rows[index]]
     body = [row for i, row in head.items() if i > index]
     if _has_row_names(names, body):
@@ -76,7 +85,8 @@ def _guess_header(head: dict[int, Row]) -> int:
     indexes, rows = list(head), list(head.values())
     filled = [_filled(row) for row in rows]
     later = filled[len(filled) // 2 :]
-    used = {c for c in set().union(*later) if 2 * sum(c in row for row in later) >= len(later)}
+    uses = Counter(column for row in later for column in row)
+    used = {column for column, count in uses.items() if 2 * count >= len(later)}
     # The first column often has no name: it holds the row labels of R or pandas.
     needed = used - {min(used)} if len(used) > 1 else used
     wide = [i for i, row in enumerate(filled) if needed <= row and not _is_comment(rows[i])] or [0]
@@ -207,6 +217,9 @@ def from_grid(rows: Sequence[Row], request: Request, separator: str = "") -> Raw
     data = [rows[index] for index in body[:end]]
     row_numbers = [index + 1 for index in body[:end]]
     if set(map(len, data)) - {len(names)}:
+        named = max(_filled(names)) + 1
+        short = [n for row, n in zip(data, row_numbers, strict=True) if len(row) < named]
+        notices += _short_rows(short, separator)
         data = [_fitted(row, n, names, separator) for row, n in zip(data, row_numbers, strict=True)]
     columns: dict[str, Any] = {}
     for column, name in request.choose(names, notices).items():
@@ -215,6 +228,20 @@ def from_grid(rows: Sequence[Row], request: Request, separator: str = "") -> Raw
             columns[name] = cells
     marks = spelling.Marks(sample_columns(rows, header), request.decimal, separator)
     return with_marks(Raw(columns, row_numbers, notices), marks)
+
+
+def _short_rows(numbers: Sequence[int], separator: str) -> list[Phrase]:
+    if numbers and separator == " ":
+        raise InputError(
+            f"Row {numbers[0]} has fewer cells than the header, and spaces do not show which is "
+            "missing. Write NA in its place."
+        )
+    notice = Phrase(
+        "Where rows end early, their last cells were taken as missing: rows {rows}.",
+        "Wo Zeilen zu früh enden, gelten ihre letzten Zellen als fehlend: Zeilen {rows}.",
+        rows=some(numbers[:6]),
+    )
+    return [notice] if numbers else []
 
 
 def _fitted(row: Row, number: int, names: Sequence[str], separator: str) -> Row:

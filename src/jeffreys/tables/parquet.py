@@ -40,9 +40,11 @@ def read_parquet(source: Any, request: Request) -> Raw:
 
 def declared_order(file: Any, name: str, column: Any) -> list[Any]:
     """The categories that pandas or an ordered dictionary declares; others come as they occur."""
+    if not hasattr(column.type, "ordered"):
+        return []
     described = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
     categorical = any(c["name"] == name and c["pandas_type"] == "categorical" for c in described)
-    if not hasattr(column.type, "ordered") or not (categorical or column.type.ordered):
+    if not (categorical or column.type.ordered):
         return []
     chunks = getattr(column, "chunks", [column])
     return [value for chunk in chunks[:1] for value in chunk.dictionary.to_pylist()]

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ MISSING_WORDS = frozenset(
 )
 OTHER_MARK = {".": ",", ",": "."}
 
+_VOTING_COLUMNS, _VOTING_CELLS = 100, 50
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
@@ -63,7 +65,8 @@ class Marks:
 
     def __init__(self, columns: Sequence[Sequence[Any]], given: str | None, separator: str) -> None:
         self.given, self.separator = given, separator
-        self.votes = sum((self._poll(cells)[0] for cells in columns), Counter[str]())
+        polls = filter(None, (self._poll(cells)[0] for cells in columns))
+        self.votes = sum(islice(polls, _VOTING_COLUMNS), Counter[str]())
 
     @property
     def settled(self) -> str | None:
@@ -82,14 +85,14 @@ class Marks:
                 doubtful.append(cell)
             else:
                 words += 1
-            if votes.total() + words >= 50:
+            if votes.total() + words >= _VOTING_CELLS:
                 break
         return (votes, doubtful) if words <= votes.total() + len(doubtful) else (Counter(), [])
 
     def of(self, name: str, column: Cells, rows: Sequence[int]) -> str:
         """The mark for one column. Raises where that is in doubt and would change a number."""
-        if self.given:
-            return self.given
+        if self.settled:
+            return self.settled
         own, doubtful = self._poll(cells := column.values)
         votes = self.votes + own
         if len(votes) == 1:
