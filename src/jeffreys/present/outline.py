@@ -1,0 +1,144 @@
+"""What the report says of any result, section by section."""
+
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from jeffreys.errors import JeffreysError
+from jeffreys.evidence.comparison import Comparison
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.phrases import Phrase
+from jeffreys.present.descriptives import descriptives
+from jeffreys.present.plots.canvas import View
+from jeffreys.present.plots.catalogue import effect_view, headline, own_views
+from jeffreys.present.plots.data import data_view
+from jeffreys.present.scale import SOURCES, Scale
+from jeffreys.results import Background, Result, Studies, Table
+from jeffreys.studies.sequential import Sequential
+from jeffreys.version import __version__
+
+
+@dataclass(frozen=True)
+class Code:
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class References:
+    works: Sequence[str]
+    heading = Phrase("References", "Literatur")
+
+
+Block = Phrase | Table | View | Scale | Code | References
+
+
+class Section(NamedTuple):
+    name: str
+    heading: Phrase
+    blocks: list[Block]
+
+
+def sections(result: Result) -> list[Section]:
+    """The sections that have something to say."""
+    background, factor = result.background(), headline(result)
+    scale = [Scale(factor.log_bf10, *factor.question.hypotheses())] if factor else []
+    outline = [
+        Section(
+            "result",
+            Phrase("Result", "Ergebnis"),
+            [*scale, *result.tables(), *_plots(result)],
+        ),
+        Section("data", Phrase("Data", "Daten"), list(_data(result, background))),
+        Section(
+            "posterior",
+            Phrase("Prior, posterior and estimates", "Prior, Posterior und Schätzungen"),
+            _if_possible(_posterior, result.final if isinstance(result, Sequential) else result),
+        ),
+        Section(
+            "robustness",
+            Phrase("Does the prior matter?", "Kommt es auf den Prior an?"),
+            _if_possible(_robustness, result),
+        ),
+        Section("methods", Phrase("Methods", "Methoden"), list(_methods(background, bool(scale)))),
+        Section(
+            "call",
+            Phrase("Repeating the analysis", "Die Analyse wiederholen"),
+            list(_call(result.origin.call or background.call)),
+        ),
+    ]
+    return [section for section in outline if section.blocks]
+
+
+def _plots(result: Result) -> list[View]:
+    # These two are the halves of a plot that is shown whole.
+    views = own_views(result)
+    halves = ("priors", "predictions") if "hypotheses" in views else ()
+    return [view for kind, view in views.items() if kind not in halves]
+
+
+def _if_possible(blocks: Callable[[Result], Iterator[Block]], result: Result) -> list[Block]:
+    """A follow-up question without an answer costs its section, not the report, and says why."""
+    try:
+        return list(blocks(result))
+    except JeffreysError as error:
+        return [Phrase("Not available. {why}", "Nicht verfügbar. {why}", why=str(error))]
+
+
+def _data(result: Result, background: Background) -> Iterator[Block]:
+    if background.n_used is not None:
+        yield Phrase(
+            "Rows used: {used}. Rows left out for missing values: {dropped}.",
+            "Verwendete Zeilen: {used}. Wegen fehlender Werte ausgelassene Zeilen: {dropped}.",
+            used=background.n_used,
+            dropped=background.n_dropped,
+        )
+    yield from result.origin.notices
+    if background.observed:
+        yield descriptives(background.observed)
+        # The forest plot of the result has shown the studies.
+        if not isinstance(background.observed, Studies):
+            yield data_view(background.observed)
+
+
+def _posterior(result: Result) -> Iterator[Block]:
+    if isinstance(result, BayesFactor | Comparison) and headline(result):
+        yield result.posterior.reading()
+        yield effect_view(result)
+        yield from result.posterior.tables()
+
+
+def _robustness(result: Result) -> Iterator[Block]:
+    factor = headline(result)
+    if factor and factor.question.width() is not None:
+        robustness = factor.robustness()
+        yield robustness.reading()
+        yield from own_views(robustness).values()
+
+
+def _methods(background: Background, with_scale: bool) -> Iterator[Block]:
+    if background.methods:
+        yield background.methods
+    # Author and year tell whether a work is already there in another spelling.
+    cited = {work.partition(")")[0] for work in background.references}
+    more = [work for work in SOURCES if with_scale and work.partition(")")[0] not in cited]
+    if works := sorted([*background.references, *more]):
+        yield References(works)
+
+
+def _call(call: str) -> Iterator[Block]:
+    if "jf." in call and not call.startswith("jeffreys "):
+        modules = [name for name in ("likelihoods", "losses", "priors") if f"{name}." in call]
+        imports = [f"from jeffreys import {', '.join(modules)}"] if modules else []
+        yield Code(["import jeffreys as jf", *imports, "", *call.split("\n")])
+    elif call:
+        yield Code([call])
+    yield Phrase(
+        "Computed with {versions}.",
+        "Berechnet mit {versions}.",
+        versions=f"jeffreys {__version__}, Python {platform.python_version()}, "
+        f"NumPy {np.__version__}, SciPy {scipy.__version__}",
+    )

@@ -1,0 +1,137 @@
+"""Bayes factors: two hypotheses side by side, or many factors at once."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from jeffreys.evidence import wording
+from jeffreys.evidence.categories import CUTS, strength
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.evidence.two_priors import Predictions, TwoPriors
+from jeffreys.numerics.arrays import FloatArray
+from jeffreys.phrases import Phrase, Ratio
+from jeffreys.present.plots import laws
+from jeffreys.present.plots.canvas import BLUE, INK, MOST_ROWS, ORANGE, Canvas, View
+from jeffreys.present.plots.evidence_axis import evidence_axis, odds
+from jeffreys.priors import Prior
+
+
+def verdict(factor: BayesFactor) -> Phrase:
+    h1, h0 = factor.question.hypotheses()
+    return Phrase(
+        "BF10 = {bf} for {h1} against {h0}",
+        "BF10 = {bf} für {h1} gegen {h0}",
+        bf=Ratio(factor.log_bf10),
+        h1=h1,
+        h0=h0,
+    )
+
+
+def hypotheses_views(factor: BayesFactor, question: TwoPriors) -> dict[str, View]:
+    if not isinstance(question.h1, Prior) or not isinstance(question.h0, Prior):
+        return {}
+    priors = Phrase("The priors of the two hypotheses.", "Die Priors der beiden Hypothesen.")
+    both = Phrase(
+        "The prior of each hypothesis, and what it predicted. The Bayes factor is the ratio of "
+        "the two predictions at the observed value.",
+        "Der Prior jeder Hypothese und ihre Vorhersage. Der Bayes-Faktor ist das Verhältnis der "
+        "beiden Vorhersagen beim beobachteten Wert.",
+    )
+    views = {"priors": View(priors, partial(_priors, question))}
+    if (predictions := question.predictions()) is None:
+        return views
+    return {
+        "hypotheses": View(both, partial(_both, factor, question, predictions)),
+        **views,
+        "predictions": View(both, partial(_predictions, factor, predictions)),
+    }
+
+
+def _both(factor: BayesFactor, question: TwoPriors, found: Predictions, canvas: Canvas) -> None:
+    above, below = canvas.split(2)
+    _priors(question, above)
+    _predictions(factor, found, below)
+
+
+def _priors(question: TwoPriors, canvas: Canvas) -> None:
+    sides = question.h1, question.h0
+    ends = np.array([laws.bulk(law) for law in sides])
+    span = ends.min(), ends.max()
+    likelihood, name = question.likelihood, question.first.name
+    low, high = likelihood.bounds.get(name, (-np.inf, np.inf))
+    span = (low, high) if high - low < 12 * (span[1] - span[0]) else span
+    h1, h0 = question.hypotheses()
+    labels = Phrase("H1: {h}", h=h1), Phrase("H0: {h}", h=h0)
+    laws.draw_shapes(canvas, [laws.shape(law, span) for law in sides], labels, span)
+    canvas.ax.set_xlabel(canvas.say(name))
+    canvas.legend(2)
+
+
+def _predictions(factor: BayesFactor, found: Predictions, canvas: Canvas) -> None:
+    ax, x, none = canvas.ax, found.values, np.empty(0)
+    shapes = [
+        laws.Shape(none, none, x, y) if found.discrete else laws.Shape(x, y, none, none)
+        for y in (found.h1, found.h0)
+    ]
+    labels = [Phrase("{h} predicted", "Vorhersage von {h}", h=side) for side in ("H1", "H0")]
+    laws.draw_shapes(canvas, shapes, labels, (x[0], x[-1]))
+    value = int(found.observed) if found.discrete else found.observed
+    label = canvas.say(Phrase("observed: {x}", "beobachtet: {x}", x=value))
+    ax.axvline(found.observed, color=INK, linewidth=1, linestyle=":", label=label)
+    for y, colour in ((found.h1, BLUE), (found.h0, ORANGE)):
+        height = np.interp(found.observed, x, y)
+        ax.plot(found.observed, height, "o", color=colour, markeredgecolor=INK, markersize=7)
+    ax.set_xlabel(canvas.say(found.name))
+    canvas.title(Phrase("BF10 = {bf}", bf=Ratio(factor.log_bf10)))
+    canvas.legend()
+
+
+def factors_view(log_bf: FloatArray, names: Sequence[object] | None, about: Phrase) -> View:
+    """A bar for each factor. Without names, which is for many, a bar for each category."""
+    if names is None:
+        caption = Phrase(
+            "How many tests fall in each category of evidence.",
+            "Wie viele Tests in jede Evidenzkategorie fallen.",
+        )
+        return View(caption, partial(_tally, log_bf.ravel(), about))
+    caption = Phrase(
+        "The Bayes factors, on a logarithmic axis. Bars to the right favour H1.",
+        "Die Bayes-Faktoren auf logarithmischer Achse. Balken nach rechts sprechen für H1.",
+    )
+    return View(caption, partial(draw_factors, log_bf.ravel(), names, about))
+
+
+def batch_view(factor: BayesFactor) -> View:
+    log_bf = factor.log_bf10
+    few = log_bf.size <= MOST_ROWS
+    names = [", ".join(map(str, index)) for index in np.ndindex(log_bf.shape)] if few else None
+    return factors_view(log_bf, names, Phrase("H1: {h}", h=factor.question.hypotheses()[0]))
+
+
+def draw_factors(
+    log_bf: FloatArray, names: Sequence[object], about: object, canvas: Canvas
+) -> None:
+    at = canvas.rows(names)
+    evidence_axis(canvas, log_bf, vertical=False)
+    lengths = np.nan_to_num(log_bf.clip(*canvas.ax.get_xlim()))
+    canvas.ax.barh(at, lengths, height=0.6, color=np.where(log_bf > 0, BLUE, ORANGE).tolist())
+    canvas.margin(at, map(odds, log_bf))
+    canvas.label("BF10")
+    canvas.title(about, 45)
+
+
+def _tally(log_bf: FloatArray, about: Phrase, canvas: Canvas) -> None:
+    typical = np.log([2, *CUTS])
+    typical = np.append(typical[::-1], -typical)
+    level, ahead, known = strength(log_bf), log_bf > 0, ~np.isnan(log_bf)
+    counts = [np.sum(known & (level == strength(x)) & (ahead == (x > 0))) for x in typical]
+    if not known.all():
+        typical, counts = np.append(typical, np.nan), [*counts, np.sum(~known)]
+    at = canvas.rows([wording.verdict(x) for x in typical])
+    colours = np.select([typical > 0, typical < 0], [BLUE, ORANGE], INK).tolist()
+    canvas.ax.barh(at, counts, height=0.7, color=colours)
+    canvas.ax.locator_params("x", integer=True, nbins=5)
+    canvas.margin(at, counts)
+    canvas.label(Phrase("number of tests", "Anzahl der Tests"))
+    canvas.title(about, 45)

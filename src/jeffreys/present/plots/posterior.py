@@ -1,0 +1,140 @@
+"""A posterior: one law over its prior, a row for each element, or a panel for each parameter."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.phrases import Phrase
+from jeffreys.posteriors.base import Posterior
+from jeffreys.posteriors.marginal import Marginal
+from jeffreys.present.plots import forest, laws
+from jeffreys.present.plots.canvas import INK, MOST_ROWS, PALE_BLUE, Canvas, View, first_of
+from jeffreys.priors import Prior
+
+_MOST_PANELS = 12
+_POSTERIOR = Phrase("posterior", "Posterior")
+_PRIOR = Phrase("prior", "Prior")
+
+
+def posterior_view(post: Posterior, title: object = None) -> View:
+    if len(post.names) > 1:
+        caption = Phrase(
+            "The posterior of each parameter. Curves are shaded over the credible interval, and "
+            "a dashed one is the prior; a spike is the probability of exactly that value.",
+            "Die Posterior-Verteilung jedes Parameters. Unter den Kurven ist das "
+            "Glaubwürdigkeitsintervall schattiert, eine gestrichelte Kurve ist der Prior; ein Stab "
+            "zeigt die Wahrscheinlichkeit genau dieses Werts.",
+        )
+        return View(caption, partial(_panels, post))
+    one = marginal(post, post.names[0])
+    caption = Phrase(
+        "The posterior of {name}.", "Die Posterior-Verteilung von {name}.", name=one.label
+    )
+    return View(caption, partial(_rows if one.law.shape else _curve, one, title))
+
+
+def marginal(post: Posterior, name: str) -> Marginal:
+    one = post[name]
+    assert isinstance(one, Marginal)
+    return one
+
+
+def _curve(one: Marginal, title: object, canvas: Canvas, *, level: float = 0.95) -> None:
+    drawn = _law(one, canvas, level)
+    ax = canvas.ax
+    estimates = (
+        (Phrase("mean", "Mittelwert"), one.mean, "D"),
+        (Phrase("median", "Median"), one.median, "s"),
+        (Phrase("mode", "Modus"), one.mode, "^"),
+    )
+    for step, (name, estimate, marker) in enumerate(estimates, start=1):
+        with suppress(InputError):  # Heavy tails have no mean.
+            value = estimate()
+            x, y = (drawn.x, drawn.density) if drawn.x.size else (drawn.atoms, drawn.chances)
+            height = min(np.interp(value, x, y, left=0, right=0), ax.get_ylim()[1])
+            label = canvas.say(Phrase("{name} {x}", name=name, x=_rounded(value, ax.get_xlim())))
+            ax.plot([value, value], [0, height], color=INK, linewidth=0.7)
+            # Each at its own height, so that all three show where they coincide.
+            at = max(height, 0.4 * ax.get_ylim()[1]) * step / 4
+            ax.plot(value, at, marker, color=INK, markerfacecolor="white", label=label)
+    canvas.title(title)
+    canvas.legend()
+
+
+def _rounded(value: float, span: laws.Span) -> object:
+    return forest.to_the_length(value, (span[1] - span[0]) / 100)
+
+
+def _law(one: Marginal, canvas: Canvas, level: float) -> laws.Shape:
+    law, prior = one.law, _prior(one)
+    low, _, high = law.quantile(forest.quantiles(level))
+    span = laws.bulk(law)
+    span = laws.widened((min(low, span[0]), max(high, span[1])), prior or law)
+    shapes = [laws.shape(law, span)]
+    labels = [_POSTERIOR, _PRIOR]
+    if prior:
+        shapes.append(laws.shape(prior, span))
+    if prior and not prior.proper:
+        # An improper prior has a shape but no height of its own.
+        factor = 0.2 * laws.peak(shapes[0]) / (laws.peak(shapes[1]) or 1)
+        shapes[1] = shapes[1]._replace(density=factor * shapes[1].density)
+        labels[1] = Phrase("prior (improper)", "Prior (uneigentlich)")
+    laws.draw_shapes(canvas, shapes, labels, span)
+    name = canvas.say(Phrase("{p} % interval", "{p}-%-Intervall", p=100 * level))
+    style: dict[str, Any] = {"color": PALE_BLUE, "linewidth": 0, "zorder": 0.5, "label": name}
+    if shapes[0].x.size:
+        x = np.union1d(shapes[0].x.clip(low, high), [low, high])
+        canvas.ax.fill_between(x, np.interp(x, shapes[0].x, shapes[0].density), **style)
+    else:
+        canvas.ax.axvspan(low, high, alpha=0.5, **style)
+    canvas.ax.set_xlabel(canvas.say(one.label))
+    return shapes[0]
+
+
+def _prior(one: Marginal) -> Prior | None:
+    prior = one.prior.get(one.name) if isinstance(one.prior, Mapping) else one.prior
+    return prior if isinstance(prior, Prior) and not prior.shape else None
+
+
+def _elements(one: Marginal) -> Iterator[tuple[str, Any]]:
+    for index in np.ndindex(one.law.shape):
+        yield f"[{', '.join(map(str, index))}]", index
+
+
+def _rows(
+    one: Marginal, title: object, canvas: Canvas, *, level: float = 0.95, top: int = MOST_ROWS
+) -> None:
+    elements = dict(islice(_elements(one), forest.row_count(top)))
+    bounds, chances = np.full((len(elements), 3), np.nan), forest.quantiles(level)
+    for row, index in enumerate(elements.values()):
+        with suppress(InputError):  # An element without an answer leaves its row empty.
+            bounds[row] = one[index].quantile(chances)
+    forest.draw_intervals(canvas, list(elements), bounds)
+    canvas.label(Phrase("{a}: {b}", a=one.label, b=forest.interval_label(level)))
+    canvas.title(first_of(len(elements), math.prod(one.law.shape)) or title)
+
+
+def _panels(
+    post: Posterior, canvas: Canvas, *, level: float = 0.95, top: int = _MOST_PANELS
+) -> None:
+    parameters = [marginal(post, name) for name in post.names[: forest.row_count(top)]]
+    vectors = any(one.law.shape for one in parameters)
+    columns = 1 if vectors or len(parameters) < 3 else 2
+    panels = canvas.split(len(parameters), columns, inches=2.3 if vectors else 1.7)
+    for one, panel in zip(parameters, panels, strict=True):
+        if one.law.shape:
+            _rows(one, None, panel, level=level, top=10)
+        else:
+            _law(one, panel, level)
+            panel.ax.set(ylabel="", yticks=[], xlabel=panel.say(one.label, 60 // columns))
+            panel.ax.spines["left"].set_visible(False)
+            panel.ax.locator_params("x", nbins=4 if columns > 1 else 7)
+            for side in panel.ax.child_axes:
+                side.set_ylabel("")
+    canvas.title(first_of(len(parameters), len(post.names)), 30)

@@ -1,0 +1,69 @@
+"""The scale of evidence, from extreme for H0 to extreme for H1, with one result marked."""
+
+import math
+from dataclasses import dataclass
+
+from jeffreys.evidence.categories import CUTS, LABELS, strength
+from jeffreys.phrases import Phrase, Ratio
+
+SOURCES = (
+    "Jeffreys, H. (1961). Theory of Probability (3rd ed.). Oxford University Press.",
+    "Lee, M. D., and Wagenmakers, E.-J. (2013). Bayesian Cognitive Modeling: A Practical Course. "
+    "Cambridge University Press.",
+)
+_EDGES = (1, *map(int, CUTS))
+
+
+@dataclass(frozen=True)
+class Step:
+    """One category. `at` places the result within it, in per cent from the left."""
+
+    side: str
+    strength: int
+    label: Phrase
+    span: str
+    at: int | None
+
+
+@dataclass(frozen=True)
+class Scale:
+    log_bf: float
+    h1: object
+    h0: object
+
+    left = Phrase("evidence for H0", "Evidenz für H0")
+    right = Phrase("evidence for H1", "Evidenz für H1")
+
+    @property
+    def value(self) -> Phrase:
+        form = "BF10 = {ratio}" if self.log_bf >= 0 else "BF10 = 1/{ratio}"
+        return Phrase(form, ratio=Ratio(abs(self.log_bf)))
+
+    @property
+    def caption(self) -> Phrase:
+        return Phrase(
+            "The evidence for H1 ({h1}) against H0 ({h0}), on Jeffreys's scale with the labels "
+            "of Lee and Wagenmakers. The labels are a convention; the factor is the result.",
+            "Die Evidenz für H1 ({h1}) gegenüber H0 ({h0}) auf der Skala von Jeffreys, mit den "
+            "Bezeichnungen von Lee und Wagenmakers. Die Bezeichnungen sind eine Konvention; das "
+            "Ergebnis ist der Faktor.",
+            h1=self.h1,
+            h0=self.h0,
+        )
+
+    @property
+    def steps(self) -> list[Step]:
+        levels = range(len(LABELS))
+        return [self._step("H0", i) for i in levels[::-1]] + [self._step("H1", i) for i in levels]
+
+    def _step(self, side: str, level: int) -> Step:
+        near, *far = _EDGES[level : level + 2]
+        if side == "H1":
+            span = f"{near}–{far[0]}" if far else f"> {near}"
+        else:
+            span = f"1/{far[0]}–1/{near}".removesuffix("/1") if far else f"< 1/{near}"
+        at = None
+        if level == strength(self.log_bf) and (side == "H1") == (self.log_bf >= 0):
+            way = (abs(self.log_bf) - math.log(near)) / math.log(far[0] / near) if far else 0.5
+            at = round(100 * (way if side == "H1" else 1 - way))
+        return Step(side, level, LABELS[level], span, at)
