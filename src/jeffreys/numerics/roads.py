@@ -11,6 +11,9 @@ from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, chun
 
 _IN_CACHE = 2**14
 
+Rule = tuple[FloatArray, FloatArray]  # Nodes and weights.
+Family = Callable[[int], Rule]
+
 
 class Road(NamedTuple):
     """A kernel that reports its error, and how many numbers it holds for each element."""
@@ -48,6 +51,9 @@ def first_accurate(roads: Sequence[Road], *arrays: Values, axes: int = 0) -> Log
     for array, own in zip(arrays, shapes, strict=True):
         core = array.shape[len(own) :]
         flat.append(np.broadcast_to(array, shape + core).reshape(size, *core) if own else array)
+    # Freeing one large block teaches glibc to keep its pages. Otherwise it hands back each chunk's
+    # temporaries and faults them in again, which takes longer than the arithmetic.
+    np.empty(2**20)
     log, error = np.empty(size), np.empty(size)
     left = np.arange(size)
     for road in roads:
@@ -67,24 +73,21 @@ def log_sum(*terms: Values, error: Values = 0.0) -> LogValue:
 
 
 @cache
-def legendre(size: int) -> tuple[FloatArray, FloatArray]:
+def legendre(size: int) -> Rule:
     """Gauss's nodes and weights for the range from 0 to 1."""
     nodes, weights = np.polynomial.legendre.leggauss(size)
     return (nodes + 1) / 2, weights / 2
 
 
 @cache
-def hermite(size: int) -> tuple[FloatArray, FloatArray]:
+def hermite(size: int) -> Rule:
     """Gauss's nodes and weights for an integrand that is close to a standard normal curve."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(size)
     return nodes, weights * np.exp(nodes**2 / 2)
 
 
 class RulePair(NamedTuple):
-    """A coarse rule and a fine one, side by side: their difference bounds the fine one's error.
-
-    `nodes` has a row for each dimension, and `weights` a row for each rule.
-    """
+    """A coarse rule and a fine one, side by side: their difference bounds the fine one's error."""
 
     nodes: FloatArray
     weights: FloatArray
@@ -96,14 +99,10 @@ class RulePair(NamedTuple):
 
 
 @cache
-def rule_pair(*axes: tuple[Callable[[int], tuple[FloatArray, FloatArray]], int, int]) -> RulePair:
-    """The product rules over axes, each given as (family, coarse size, fine size)."""
-    nodes, weights = [], []
-    for level in (0, 1):
-        places, shares = zip(*(family(sizes[level]) for family, *sizes in axes), strict=True)
-        nodes.append(np.reshape(np.meshgrid(*places), (len(axes), -1)))
-        weights.append(np.outer(np.eye(2)[level], np.prod(np.meshgrid(*shares), axis=0)))
-    return RulePair(np.hstack(nodes), np.hstack(weights))
+def rule_pair(family: Family, coarse: int, fine: int) -> RulePair:
+    (nodes, weights), (more_nodes, more_weights) = family(coarse), family(fine)
+    rows = [np.r_[weights, np.zeros(fine)], np.r_[np.zeros(coarse), more_weights]]
+    return RulePair(np.r_[nodes, more_nodes], np.array(rows))
 
 
 def side_by_side(*landmarks: FloatArray) -> FloatArray:

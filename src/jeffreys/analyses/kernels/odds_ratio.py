@@ -5,6 +5,7 @@ adaptive integral over ψ of another over β.
 """
 
 import math
+from functools import partial
 from typing import TypeGuard
 
 import numpy as np
@@ -111,7 +112,7 @@ def _log_mass(
     (mean, precision), sided = _normal(prior), within != WHOLE_LINE
     if within == _BELOW:
         arms, origin, mean = arms.swapped(), (origin[0], -origin[1]), -mean
-    roads = [*two_arms.over_both(sided, gap), Road(by_panels, 16)]
+    roads = [Road(partial(two_arms.over_both, sided, gap), 4), Road(by_panels, 16)]
     return first_accurate(roads, *arms, *origin, *_normal(baseline), mean, precision)
 
 

@@ -119,8 +119,8 @@ def _wrong_side(sizes: tuple[int, int], zeta: Values, n: Values, alpha: Values) 
     # ln(cosh z + r sinh z) ≥ (1 − r) ln cosh z + rz, and ln cosh z ≥ z² / (2 + z).
     spare, total = 2 * data_power * r - _DROP, prior_power + data_power
     reach = 4 * _DROP / (spare + np.sqrt(spare * spare + 8 * _DROP * total))
-    rule = rule_pair((legendre, *sizes))
-    grown = np.expm1(np.multiply.outer(rule.nodes[0], reach))
+    rule = rule_pair(legendre, *sizes)
+    grown = np.expm1(np.multiply.outer(rule.nodes, reach))
     excess = grown * grown / (2 + 2 * grown)  # cosh z − 1
     pull = r * (grown - excess)  # r sinh z
     values = np.exp(-prior_power * np.log1p(excess) - data_power * np.log1p(excess + pull))

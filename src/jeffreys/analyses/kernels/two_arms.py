@@ -1,23 +1,48 @@
 """Two binomial arms with log odds β ± ψ/2 (Gronau, Raj and Wagenmakers 2021).
 
-Under normal priors the integrand is log-concave. Newton's method finds its peak, and pairs of
-Gauss rules, sheared along its ridge, integrate it.
+Under normal priors the integrand is log-concave. Newton's method finds its peak and the ridge
+through it. The integral over β is then the ridge's height, which is cheap, times its breadth, whose
+logarithm changes so slowly that a few knots give it for all ψ. Two sizes of rule give the error.
 """
 
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from jeffreys.analyses.kernels import binomial
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values, everywhere
-from jeffreys.numerics.roads import Road, hermite, legendre, log_sum, rule_pair, side_by_side
+from jeffreys.numerics.roads import (
+    Family,
+    Road,
+    first_accurate,
+    hermite,
+    legendre,
+    log_sum,
+    rule_pair,
+    side_by_side,
+)
 from jeffreys.numerics.special import LOG_TAU
 from jeffreys.priors.updating import flanks
 
 _DROP = 23.0  # A side is cut where its integrand has fallen by this, in logs.
+_CUT_ERROR = 3e-10  # e^(−_DROP), with room for the breadth and the gap.
 _MOST_STEPS = 40
+
+# Nodes across the ridge (odd, to have one on it), knots for the breadth, and nodes along it.
+Level = tuple[int, int, int]
+_BOTH_SIDES = (
+    ((7, 6, 8), (9, 8, 10)),
+    ((13, 12, 14), (15, 14, 17)),
+    ((25, 26, 26), (31, 32, 32)),
+    ((57, 56, 56), (71, 70, 70)),
+)
+_ONE_SIDE = (
+    ((7, 8, 26), (9, 9, 29)),
+    ((11, 11, 28), (13, 13, 32)),
+    ((19, 17, 34), (23, 20, 40)),
+    ((41, 36, 56), (51, 44, 68)),
+)
 
 Point = tuple[Values, Values]  # (β, ψ)
 Normal = tuple[Values, Values]  # (mean, precision); a precision of zero is flat
@@ -41,7 +66,7 @@ class Arms(NamedTuple):
     def slopes(self, beta: Values, psi: Values) -> tuple[Values, Values, Values, Values]:
         """Each arm's slope, then each arm's curvature, in its own log odds."""
         first, second = beta + psi / 2, beta - psi / 2
-        p1, q1, p2, q2 = map(special.expit, (first, -first, second, -second))
+        p1, q1, p2, q2 = (1 / (1 + np.exp(x)) for x in (-first, first, -second, second))
         k1, f1, k2, f2 = self
         return k1 * q1 - f1 * p1, k2 * q2 - f2 * p2, (k1 + f1) * p1 * q1, (k2 + f2) * p2 * q2
 
@@ -59,7 +84,7 @@ class Arms(NamedTuple):
 
 def _damped(step: Values) -> Values:
     """A factor that keeps Newton's step within the range where a logistic curve is known."""
-    return (1 + (step / 1.5) ** 4) ** -0.25
+    return 1 / np.sqrt(1 + step * step / 4)
 
 
 def best_baseline(arms: Arms, psi: Values, baseline: Normal) -> tuple[Values, Values]:
@@ -120,8 +145,8 @@ def _over_baseline(sizes: tuple[int, int], psi: Values, *given: Values) -> LogVa
     """ln ∫ L(β, ψ) / L(origin) · π(β) dβ, for given = (*arms, *origin, *baseline)."""
     arms, origin, baseline = Arms(*given[:4]), (given[4], given[5]), (given[6], given[7])
     beta, curvature = best_baseline(arms, psi, baseline)
-    rule, scale = rule_pair((hermite, *sizes)), curvature**-0.5
-    step = np.multiply.outer(rule.nodes[0], scale)
+    rule, scale = rule_pair(hermite, *sizes), curvature**-0.5
+    step = np.multiply.outer(rule.nodes, scale)
     rise = arms.log_ratio((step, 0.0), (beta, psi)) + _log_normal_ratio(step, beta, baseline)
     area = rule.log_area(np.exp(rise))
     height = arms.log_ratio((beta - origin[0], psi - origin[1]), origin)
@@ -134,20 +159,44 @@ OVER_BASELINE = tuple(
 )
 
 
-def _reach(
-    arms: Arms, at: Point, side: float, slope: Values, along: Values, *laws: Normal
-) -> Values:
+def _reach(arms: Arms, at: Point, fall: Values, along: Values, side: int, *laws: Normal) -> Values:
     """How far ψ must go to one side until the integrand has fallen by `_DROP`."""
-    fall = np.maximum(-side * slope, 0)
     reach = side * 2 * _DROP / (fall + np.sqrt(fall * fall + 2 * _DROP * along))
     beta, _ = best_baseline(arms, at[1] + reach, laws[1])
     drop = -_rise(arms, (beta - at[0], reach), at, *laws)
     return reach * np.maximum(_DROP / abs(drop), 1)  # A concave function falls ever faster.
 
 
-def _over_both(
-    sizes: tuple[int, int, int, int], positive: bool, gap: bool, *given: Values
+@cache
+def _between(family: Family, knots: int, nodes: int) -> FloatArray:
+    """Lagrange's matrix, which takes a polynomial from one Gauss rule's nodes to another's."""
+    source, target, own = family(knots)[0], family(nodes)[0], np.eye(knots)
+    factors = (target[:, None, None] - source) / (source[:, None] - source + own)
+    return np.asarray(np.where(own, 1, factors).prod(axis=-1))
+
+
+def _along_ridge(
+    family: Family, levels: tuple[Level, Level], gap: bool, *given: Values
 ) -> LogValue:
+    """The integral in units of the scale of β, the width of ψ and the peak's height."""
+    given = np.broadcast_arrays(*given)
+    arms, (scale, tilt, start, width) = Arms(*given[:4]), given[10:]
+    at, baseline, prior = ((given[i], given[i + 1]) for i in (4, 6, 8))
+    logs = []
+    for across, knots, along in levels:
+        (steps, step_weights), (places, weights) = hermite(across), family(along)
+        shift = start + np.multiply.outer(family(knots)[0], width)
+        step = np.multiply.outer(steps, scale)[:, None] + tilt * shift
+        rise = _rise(arms, (step, shift), at, prior, baseline)
+        breadth = np.log(np.einsum("i,i...->...", step_weights, np.exp(rise - rise[across // 2])))
+        shift = start + np.multiply.outer(places, width)
+        ridge = _rise(arms, (tilt * shift, shift), at, prior, baseline)
+        values = np.exp(ridge + _between(family, knots, along) @ breadth)
+        logs.append(np.log(weights @ (values * -np.expm1(-at[1] - shift) if gap else values)))
+    return LogValue(logs[1], abs(logs[1] - logs[0]) + _CUT_ERROR)
+
+
+def over_both(positive: bool, gap: bool, *given: Values) -> LogValue:
     """ln ∫∫ L(β, ψ) / L(origin) · π(β) π(ψ), for given = (*arms, *origin, *baseline, *prior).
 
     `positive` keeps to ψ > 0, and `gap` then multiplies by 1 − e^(−ψ).
@@ -159,27 +208,23 @@ def _over_both(
         psi = np.maximum(at[1], 0)
         at = best_baseline(arms, psi, baseline)[0], psi
     _, across, tilt, slope, along = _ridge(arms, at, prior, baseline)
-    rule = rule_pair((hermite, *sizes[:2]), (legendre if positive else hermite, *sizes[2:]))
-    start, width, scale = 0.0, along**-0.5, across**-0.5
+    family, start, width, scale = hermite, 0.0, along**-0.5, across**-0.5
     if positive:
-        start = np.maximum(_reach(arms, at, -1, slope, along, prior, baseline), -at[1])
-        width = _reach(arms, at, 1, slope, along, prior, baseline) - start
-    shift = start + np.multiply.outer(rule.nodes[1], width)
-    step = np.multiply.outer(rule.nodes[0], scale) + tilt * shift, shift
-    values = np.exp(_rise(arms, step, at, prior, baseline))
-    area = rule.log_area(values * -np.expm1(-at[1] - shift) if gap else values)
+        start, stop = (
+            _reach(arms, at, np.maximum(-side * slope, 0), along, side, prior, baseline)
+            for side in (-1, 1)
+        )
+        family, start = legendre, np.maximum(start, -at[1])
+        width = stop - start
+    roads = [
+        Road(partial(_along_ridge, family, levels, gap), levels[1][0] * levels[1][1] // 2)
+        for levels in (_ONE_SIDE if positive else _BOTH_SIDES)
+    ]
+    area = first_accurate(roads, *arms, *at, *baseline, *prior, scale, tilt, start, width)
     return log_sum(
         area.log + np.log(scale * width),
         arms.log_ratio((at[0] - origin[0], at[1] - origin[1]), origin),
         _log_normal(at[0], baseline),
         _log_normal(at[1], prior),
-        error=area.error + positive * 1e-9,  # The cut, with room for the width of β and the gap.
+        error=area.error,
     )
-
-
-def over_both(positive: bool, gap: bool) -> list[Road]:
-    if positive:
-        ladder = [(6, 8, 28, 32), (12, 14, 30, 34), (24, 29, 42, 50), (56, 70, 96, 112)]
-    else:
-        ladder = [(6, 8, 6, 8), (12, 15, 12, 15), (26, 32, 26, 32), (56, 70, 56, 70)]
-    return [Road(partial(_over_both, s, positive, gap), s[0] * s[2] // 2) for s in ladder]
