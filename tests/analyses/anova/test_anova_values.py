@@ -245,3 +245,13 @@ def test_from_stats_broadcasts_and_has_a_posterior(dense, crossed):
     assert jf.anova("y ~ a", data).robustness("a", widths).log_bf10 == pytest.approx(
         expected, abs=1e-8
     )
+
+
+@pytest.mark.parametrize("rows", [4, 5])
+def test_the_error_covers_rounding_in_a_close_fit(rows):
+    a = np.arange(rows) % 2
+    y = 1e7 * a + np.sin(np.arange(rows))
+    result = jf.anova("y ~ a", {"a": a, "y": y})
+    expected = jf.ttest(y[a == 1] - 1e7, y[a == 0], mu=-1e7).log_bf10
+    assert_close(result, "a", expected, result.error("a"))
+    assert result.error("a") < 1e-8 * expected

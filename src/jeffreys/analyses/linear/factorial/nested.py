@@ -19,7 +19,6 @@ from jeffreys.analyses.linear.factorial import rules
 from jeffreys.analyses.linear.factorial.strata import Strata
 from jeffreys.numerics.arrays import (
     DEFAULT_RTOL,
-    EPSILON,
     BoolArray,
     FloatArray,
     LogValue,
@@ -76,7 +75,8 @@ def log_bfs(strata: Strata, scales: FloatArray, models: BoolArray) -> LogValue:
         log_evidence = _Integral(strata, scales, depth).over_variance(models)
         return log_evidence - log_evidence[0]
 
-    return rules.converged(integrate, 8 * EPSILON * (strata.df.sum() + 100), DEFAULT_RTOL / 2)
+    nu = strata.df.sum()
+    return rules.converged(integrate, rules.rounding(nu, strata.squares[-1] / nu), DEFAULT_RTOL / 2)
 
 
 @dataclass(frozen=True)

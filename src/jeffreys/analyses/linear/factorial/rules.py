@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from jeffreys.errors import AccuracyError
-from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, Values
+from jeffreys.numerics.arrays import DEFAULT_RTOL, EPSILON, FloatArray, LogValue, Values
 
 _DEPTHS = (23.0, 28.0, 40.0, 60.0)
 
@@ -46,7 +46,12 @@ def prior_rule(
     return log_g, np.log(width * (1 + stretch)) + log_prior(log_g, scale)
 
 
-def converged(integrate: Callable[[float], Values], rounding: float, enough: float) -> LogValue:
+def rounding(nu: float, misfit: float) -> float:
+    """The error that doubles bring to ν/2 ln `misfit`, the residual's share of the squares."""
+    return EPSILON * (16 * (nu + 100) + nu / math.sqrt(misfit))
+
+
+def converged(integrate: Callable[[float], Values], noise: float, enough: float) -> LogValue:
     """Integrate to ever greater depths until two agree. Their difference is the error.
 
     Where none agree to 1e-8, an error of `enough` will do.
@@ -55,11 +60,11 @@ def converged(integrate: Callable[[float], Values], rounding: float, enough: flo
     for depth in _DEPTHS[1:]:
         fine = integrate(depth)
         gap, coarse = np.abs(fine - coarse), fine
-        if np.all(gap <= rounding + DEFAULT_RTOL / 4):
+        if np.all(gap <= noise + DEFAULT_RTOL / 4):
             break
-    if not np.all(gap <= rounding + np.maximum(enough, 1e-12 * np.abs(fine))):
+    if not np.all(gap <= noise + np.maximum(enough, 1e-12 * np.abs(fine))):
         raise AccuracyError(
             f"The log Bayes factors could not be computed to {enough:g}: two rules differ by "
             f"{np.max(gap):.1g}. Check the outcome and the prior scales for extreme values."
         )
-    return LogValue(fine, gap + rounding)
+    return LogValue(fine, gap + noise)

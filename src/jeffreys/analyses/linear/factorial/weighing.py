@@ -16,7 +16,7 @@ from jeffreys.analyses.linear.factorial import rules
 from jeffreys.analyses.linear.factorial.likelihood import Likelihood, too_close
 from jeffreys.analyses.linear.factorial.proposal import Proposal, Slices, pick, spreads
 from jeffreys.errors import AccuracyError
-from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, LogValue, chunks
+from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, chunks
 from jeffreys.numerics.special import log_sum_exp
 
 _SCRAMBLES = 16
@@ -71,7 +71,8 @@ def _by_rule(likelihood: Likelihood, highest: FloatArray, target: float) -> Weig
         grids.append((points, log_terms - rules.log_prior(points, likelihood.scales).sum(1)))
         return float(log_sum_exp(grids[-1][1]))
 
-    log_bf = rules.converged(integrate, 32 * EPSILON * (likelihood.nu + 100), target)
+    misfit = likelihood.parts(np.log(highest)[None]).misfit[0]
+    log_bf = rules.converged(integrate, rules.rounding(likelihood.nu, misfit), target)
     return Weighed(log_bf, *grids[-1], True)
 
 
