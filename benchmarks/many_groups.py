@@ -76,9 +76,7 @@ def agreement(path: Path) -> None:
             np.asarray(jf.by_group(jf.ttest, d, **COLUMNS)["log_bf10"]) for d in sources.values()
         ]
         gap = np.ptp(found, axis=0).max()
-        print(
-            f"- With {offset:g} added, {len(found)} engines differ by at most {gap:.0e} in ln BF."
-        )
+        print(f"- With {offset:g} added, {len(found)} engines agree to {gap:.0e} in ln BF.")
 
 
 def memory(path: Path) -> None:

@@ -124,6 +124,12 @@ def test_a_group_with_no_answer_says_why(load):
     assert table.category_[0] == "anecdotal"
 
 
+def test_levels_that_a_group_lacks_do_not_count(rows):
+    rows = rows[(rows.gene != "g10") | (rows.events != 2)]
+    rows = rows[rows.events.between(1, 4)]
+    matches_each_group_alone(rows, rows, jf.contingency, rows="events", columns="said")
+
+
 def test_several_by_columns_and_the_result_in_words(rows):
     result = each_group(jf.ttest, rows, by=["gene", "hit"], **TWO)
     table = result.frame()
@@ -146,6 +152,7 @@ def test_several_by_columns_and_the_result_in_words(rows):
         ("ttest", {**TWO, "subject": "events"}, "more than one row"),
         ("ttest", {"value": "gene"}, "cannot both"),
         ("ttest", {"value": "y", "null_share": 1}, "null_share"),
+        ("ttest", {"value": "y", "mu": [0, 1, 2]}, "one value"),
         ("proportion", {"value": "events"}, "0 or 1"),
         ("proportion", {"value": "said"}, "success="),
         ("proportion", {"successes": "events", "trials": "who"}, "the row's trials"),

@@ -4,6 +4,7 @@ from scipy import integrate, optimize, special, stats
 
 import jeffreys as jf
 from jeffreys import priors
+from jeffreys.studies.planning.critical import critical
 
 
 def outcomes(log_bf, threshold):
@@ -73,11 +74,38 @@ def test_designs_of_counts_sum_over_all_possible_data(alternative):
     assert (found.p_h1, found.p_h0) == pytest.approx(direct, abs=1e-8)
 
 
+@pytest.mark.parametrize(("n", "rate", "effect"), [(4000, 0.3, 0.15), (40_000, 0.005, -0.3)])
+def test_a_large_ab_design_is_the_sum_over_the_controls_counts(n, rate, effect):
+    found = jf.design(jf.ab_test, effect=effect, control_rate=rate, n=n)
+    table = critical(found.plan, [n], np.log(10))
+    rows = slice(None, None, 40)
+    crossing = jf.ab_test(
+        np.floor(table.bounds[1, rows]) + [[0], [1]], n, table.given[rows], n
+    ).bf10
+    assert (crossing[0] < 10).all() and (crossing[1] >= 10).all()
+    below = stats.binom.cdf(table.bounds, n, special.expit(special.logit(rate) + effect))
+    low, high, null_low, null_high = below @ stats.binom.pmf(table.given, n, rate)
+    assert (found.p_h1, found.p_h0) == pytest.approx(
+        (1 - high + low, null_high - null_low), abs=1e-9
+    )
+
+
+def test_a_huge_effect_in_two_values_meets_the_half_normal():
+    """With one degree of freedom, t > c is |Z| < (shift + Z') / c."""
+    cut = optimize.brentq(lambda t: jf.ttest_from_stats(t, 2).bf10 - 5, 1, 1e6, xtol=1e-9)
+    found = jf.design(jf.ttest, effect=400, n=2, groups=1, threshold=5)
+    assert found.p_h1 == pytest.approx(special.erf(400 / np.hypot(1, cut)), abs=1e-8)
+
+
 def test_an_effect_from_the_prior_has_the_chances_that_the_factor_promises():
     """P(BF10 ≥ 3 | H1) is the mean of BF10 over that event under H0."""
     prior = priors.Cauchy(0, 0.5**0.5)
     cut = optimize.brentq(lambda t: jf.ttest_from_stats(t, 40).bf10 - 3, 0, 5)
     rest = integrate.quad(lambda t: jf.ttest_from_stats(t, 40).bf10 * stats.t.pdf(t, 39), -cut, cut)
+    assert (
+        jf.sample_size(jf.ttest, effect=prior, power=1 - rest[0] - 1e-6, groups=1, threshold=3)
+        == 40
+    )
     slab, spike, both = (
         jf.design(jf.ttest, effect=effect, n=40, groups=1, threshold=3)
         for effect in (prior, 0, priors.Mixture([priors.Point(0), prior], [0.25, 0.75]))

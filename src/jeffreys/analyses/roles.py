@@ -10,7 +10,7 @@ import numpy as np
 from jeffreys.analyses.base import Analysis, Layout, Names, analysis_of
 from jeffreys.analyses.running import evaluate
 from jeffreys.analyses.tally import Tally
-from jeffreys.errors import InputError
+from jeffreys.errors import InputError, require_choice
 from jeffreys.numerics.arrays import Values
 from jeffreys.tables.factors import label
 from jeffreys.tables.frames import nearest
@@ -28,6 +28,8 @@ _DEMANDS: dict[str, Demand] = {
 }
 # These tests report their second group as the control.
 _WITH_CONTROL = ("ab_test", "rates")
+# The options that are arrays by nature.
+_LISTS = {"null", "expected", "concentration"}
 _SUCCESSES: Demand = (
     "whole numbers from zero to the row's trials",
     lambda x, row: _DEMANDS["counts"][1](x, row) | (x > row[1]),
@@ -133,19 +135,30 @@ def roles_of(test: Test) -> tuple[str, ...]:
 
 
 def ways_of(test: Test) -> dict[tuple[str, ...], Layout]:
-    return _ways(analysis_of(test))
+    """Each set of roles that the test takes. If it takes differences, a subject can pair groups."""
+    layouts = analysis_of(test).layouts
+    ways = {layout.numbers + layout.labels: layout for layout in layouts}
+    if any(layout.difference for layout in layouts):
+        ways |= {(*roles, "subject"): way for roles, way in ways.items() if "group" in roles}
+    return ways
 
 
 def configure(test: Test, options: Mapping[str, Any], others: Sequence[str] = ()) -> Analysis[Any]:
     """The test with its options. `others` are the caller's own, to suggest for a misspelt one."""
     kind = analysis_of(test)
     known = [field.name for field in fields(kind) if field.init]  # type: ignore[arg-type]
+    options = dict(options)
+    require_choice("nan_policy", options.pop("nan_policy", "omit"), ["omit"])
     for name in options:
         if name not in known:
             raise InputError(
                 f"{kind.name} has no option {name!r} here. {nearest(name, [*others, *known])}"
             )
-    return kind(**options)
+    analysis = kind(**options)
+    for name in options.keys() - _LISTS:
+        if getattr(getattr(analysis, name), "shape", ()):
+            raise InputError(f"{name} must be one value here, but is a batch. Loop over it.")
+    return analysis
 
 
 def assign(
@@ -155,7 +168,7 @@ def assign(
     kind, known = analysis_of(test), roles_of(test)
     given = {role: options[role] for role in known if options.get(role) is not None}
     rest = {name: value for name, value in options.items() if name not in known}
-    ways = _ways(kind)
+    ways = ways_of(test)
     layout = next((ways[roles] for roles in ways if set(roles) == set(given)), None)
     if layout is None:
         configure(test, rest, known)
@@ -198,14 +211,6 @@ def repeated(subject: str, column: str, level: str) -> InputError:
         f"Subject {subject!r} of column {column!r} has more than one row in group {level!r}. A "
         "paired test takes one row for each subject and group: average them first, or use anova."
     )
-
-
-def _ways(kind: type[Analysis[Any]]) -> dict[tuple[str, ...], Layout]:
-    """Each set of roles that the test takes. If it takes differences, a subject can pair groups."""
-    ways = {layout.numbers + layout.labels: layout for layout in kind.layouts}
-    if any(layout.difference for layout in kind.layouts):
-        ways |= {(*roles, "subject"): way for roles, way in ways.items() if "group" in roles}
-    return ways
 
 
 def _orders(levels: Levels, labels: Mapping[str, str]) -> dict[str, tuple[str, ...]]:

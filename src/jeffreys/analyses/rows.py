@@ -120,7 +120,7 @@ def read_number(roles: Roles, frame: Frame, index: int) -> FloatArray:
             return np.array([*(outcome == roles.success for outcome in outcomes), np.nan])[codes]
         if not frame.is_numeric(name):
             outcomes = frame.factor(name).levels
-            if not {"0", "1", "False", "True"}.issuperset(outcomes):
+            if not {"0", "1", "false", "true"}.issuperset(map(str.lower, outcomes)):
                 raise InputError(
                     f"Column {name!r} holds labels. Say which is the success, such as "
                     f"success={outcomes[-1]!r} (--success)."

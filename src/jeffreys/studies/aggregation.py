@@ -20,7 +20,7 @@ from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, Values
 from jeffreys.phrases import Phrase
-from jeffreys.tables.factors import label
+from jeffreys.tables.factors import Factor, label
 from jeffreys.tables.frames import Frame, as_narwhals, column_names, require_columns
 
 # Raw sums serve while their rounding errors are magnified by less than this.
@@ -52,8 +52,14 @@ def select(data: Any, columns: Sequence[str]) -> Any:
 
         Frame(data, columns)  # It checks that the columns line up.
         keys = dict(zip(names, data, strict=True))
-        series = {name: pd.Series(data[keys[name]], copy=False) for name in columns}
-        data = pd.DataFrame({n: s.reset_index(drop=True) for n, s in series.items()}, copy=False)
+        series = {name: data[keys[name]] for name in columns}
+        for name, values in series.items():
+            if isinstance(values, Factor):
+                values = pd.Categorical.from_codes(values.codes, pd.Index(values.levels))
+            series[name] = pd.Series(values, copy=False).reset_index(drop=True)
+            if series[name].dtype == object:
+                Frame({name: series[name][:100]}, [name]).factor(name)  # It refuses lists as cells.
+        data = pd.DataFrame(series, copy=False)
     frame = as_narwhals(data).select(list(columns))
     if frame.implementation.is_pyarrow():
         # Arrow groups by `string` twenty times as fast as by `large_string`, and needs all the

@@ -1,12 +1,14 @@
 """A long row of tests, each with its answer or the reason why it has none."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from jeffreys.analyses.base import Analysis
 from jeffreys.analyses.running import Applied, Source, evaluate
+from jeffreys.analyses.tally import Tally
 from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, Values, chunks
 from jeffreys.progress import progress
 
@@ -50,5 +52,28 @@ def answer_runs(
                 statistics = analysis.statistics_of_rows(*(column[rows] for column in padded))
                 parts.append(answer(analysis, statistics))
                 advance(len(runs))
-    back = np.argsort(order)
-    return {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
+    return _joined(parts, order)
+
+
+def answer_tallies(analysis: Analysis[Any], tally: Tally) -> Answers:
+    """In a table of two labels, the levels that a group lacks do not count for that group."""
+    if tally.labels < 2:
+        return answer(analysis, analysis.statistics(tally))
+    seen = [tally.count.any(axis=axis) for axis in (2, 1)]
+    # With fewer than two levels there is no table: keep them all, so that the reason is told.
+    seen = [levels | (levels.sum(axis=1, keepdims=True) < 2) for levels in seen]
+    sizes = np.column_stack([levels.sum(axis=1) for levels in seen])
+    rows, columns = (np.argsort(~levels, axis=1, kind="stable") for levels in seen)
+    parts, places = [], []
+    for height, width in np.unique(sizes, axis=0):
+        some = np.flatnonzero((sizes == (height, width)).all(axis=1))
+        cells = some[:, None, None], rows[some, :height, None], columns[some, None, :width]
+        parts.append(answer(analysis, analysis.statistics(tally.map(itemgetter(cells), 2))))
+        places.append(some)
+    return _joined(parts, np.concatenate(places))
+
+
+def _joined(parts: Sequence[Answers], places: IntArray) -> Answers:
+    back = np.argsort(places)
+    names = [name for name in parts[0] if all(name in part for part in parts)]
+    return {name: np.concatenate([part[name] for part in parts])[back] for name in names}

@@ -13,7 +13,7 @@ from jeffreys.analyses.running import spelt_options
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import fraction, single
 from jeffreys.studies.aggregation import aggregate, collect, find_keys, select
-from jeffreys.studies.answers import answer, answer_runs
+from jeffreys.studies.answers import answer_runs, answer_tallies
 from jeffreys.studies.discoveries import discoveries
 from jeffreys.studies.groups import Groups
 from jeffreys.tables.frames import Frame, notices_of
@@ -79,7 +79,7 @@ def each_group(
         used = tally.count.reshape(len(rows), -1).sum(axis=1)
         fullest = np.argsort(-used)[:16]
         roles.require_order(tally.map(lambda values: values[fullest], tally.labels), found)
-        answers = answer(analysis, analysis.statistics(tally))
+        answers = answer_tallies(analysis, tally)
         used = used * (1 if roles.subject is None else 2)
     else:
         table = collect(select(data, [*names, *roles.columns]))

@@ -12,7 +12,8 @@ from jeffreys.analyses.roles import Test
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import fraction, single
 from jeffreys.studies.design import Design, spell
-from jeffreys.studies.planning.chances import computed
+from jeffreys.studies.planning.chances import H1, chance, computed
+from jeffreys.studies.planning.critical import critical
 from jeffreys.studies.planning.plan import ExactPlan
 from jeffreys.studies.planning.setup import effect_law, plan_for
 from jeffreys.studies.thresholds import log_threshold
@@ -58,7 +59,7 @@ def smallest_design(
 
     @cache
     def power_at(n: int) -> float:
-        return float(computed(plan, law, [n], level).h1[0])
+        return float(chance(plan, law, critical(plan, [n], level), H1).sum())
 
     # As n grows, the power tends to the chance that H1 is true. The rest is misleading evidence.
     low, high = plan.null()
@@ -68,7 +69,8 @@ def smallest_design(
     short, n = plan.least_n - 1, plan.least_n
     while limit < power or power_at(n) < power:
         if limit < power or n == plan.most_n:
-            why = f"H1 is true with probability {limit:.3g} under this effect"
+            why = f"H1 is true with probability {limit:.3g} under this effect, and any "
+            why += "more would be misleading evidence"
             if limit >= power:
                 why = f"even n = {n:,} gives only {power_at(n):.3g}"
             raise InputError(
@@ -78,7 +80,7 @@ def smallest_design(
         short, n = n, min(8 * n, plan.most_n)
     n = _crossing(power_at, power, short, n)
     while (earlier := np.arange(max(n - plan.ripple(n), plan.least_n), n)).size:
-        enough = computed(plan, law, earlier, level).h1 >= power
+        enough = chance(plan, law, critical(plan, earlier, level), H1).sum(axis=0) >= power
         if not enough.any():
             break
         n = int(earlier[enough.argmax()])

@@ -13,6 +13,7 @@ from jeffreys.analyses.frames import arguments, on_rows
 from jeffreys.analyses.roles import Levels, Test, assign, roles_of
 from jeffreys.analyses.rows import Rows, read_rows, require_room
 from jeffreys.analyses.running import evaluate, spelt_options
+from jeffreys.analyses.samples import names_of
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
 from jeffreys.evidence import categories, wording
@@ -24,6 +25,7 @@ from jeffreys.studies.answers import answer_runs, tally_error
 from jeffreys.studies.thresholds import PER_GROUP, log_threshold
 
 _LISTED = 10
+_PAIRS = Phrase("n (pairs)", "n (Paare)")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,14 +139,16 @@ def sequential(
         rows = read_rows(assign(test, columns_and_options, levels, success), data[0])
         call = arguments(rows.roles)
     else:
-        rows, side_by_side = _read_arrays(test, data, columns_and_options, levels, success)
+        arrays = [array for array in data if array is not None]
+        rows, side_by_side = _read_arrays(test, arrays, columns_and_options, levels, success)
         call = f"jf.{rows.roles.analysis.name}, *arrays"
     final, analysis = on_rows(rows), rows.roles.analysis
     log_bf, error = _curve(rows, side_by_side)
     n = np.arange(1, log_bf.size + 1)
     start = int(np.argmax(~np.isnan(log_bf)))
-    name = Phrase("pairs", "Paare") if rows.paired else PER_GROUP if side_by_side else Phrase("n")
+    name = _PAIRS if rows.paired else PER_GROUP if side_by_side else Phrase("n")
     call = f"jf.sequential({', '.join([call, f'{threshold=}', *spelt_options(analysis)])})"
+    final = final.noting(call=f"{call}.final")
     curve = n[start:], log_bf[start:], error[start:]
     return Sequential(*curve, float(threshold), final, name, call).noting(*rows.notices)
 
@@ -195,16 +199,16 @@ def _read_arrays(
             continue
         if any(np.ndim(array) != 1 for array in arrays):
             break
-        columns = {**options, **{role: role for role in roles}}
+        names = names_of(*arrays) if len(arrays) == 2 else ("x", "y")
         if not two_samples:
-            frame = dict(zip(roles, arrays, strict=True))
-            return read_rows(assign(test, columns, levels, success), frame), False
+            columns = dict(zip(roles, names if roles == ("x", "y") else roles, strict=True))
+            frame = dict(zip(columns.values(), arrays, strict=True))
+            return read_rows(assign(test, {**options, **columns}, levels, success), frame), False
         if levels is not None:
             raise InputError("Two arrays come in their own order, so levels= has no use here.")
         # Each sample is read as rows of its own, and the two are then stacked.
-        whole = assign(test, columns, ("x", "y"), success)
-        one = replace(whole, labels=())
-        half = len(layout.numbers)
+        whole = assign(test, {**options, **{role: role for role in roles}}, names, success)
+        one, half = replace(whole, labels=()), len(layout.numbers)
         first, second = (
             read_rows(one, dict(zip(layout.numbers, sample, strict=True)))
             for sample in (arrays[:half], arrays[half:])
@@ -212,7 +216,7 @@ def _read_arrays(
         numbers = [np.concatenate(both) for both in zip(first.numbers, second.numbers, strict=True)]
         cells = np.repeat([0, 1], [first.n_used, second.n_used])
         dropped = first.n_dropped + second.n_dropped
-        return Rows(whole, numbers, cells, [("x", "y")], len(cells), dropped, ()), True
+        return Rows(whole, numbers, cells, [names], len(cells), dropped, ()), True
     raise InputError(
         f"A sequential {kind.name} takes one frame and the names of its columns "
         f"({', '.join(roles_of(test))}), or those columns as one-dimensional arrays. It was given "

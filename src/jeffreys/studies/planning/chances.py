@@ -15,6 +15,7 @@ from jeffreys.studies.planning.critical import Critical, critical
 from jeffreys.studies.planning.plan import ExactPlan, Plan, State
 
 EXACT_ERROR = 1e-8
+H1, H0 = 0, 1  # The sides, in the order of the critical bounds.
 _SPREADS = np.array([-8, -3, 0, 3, 8])
 _STUDIES_AT_ONCE = 2**15
 
@@ -30,62 +31,66 @@ class Chances(NamedTuple):
 def computed(plan: ExactPlan, effect: Prior, sizes: Values, level: float) -> Chances:
     """The chances of one look at each of these n, averaged over the effect's law."""
     table = critical(plan, sizes, level)
-    weights = plan.given_chance(table.n, table.given)
-    count = len(sizes)
-    # By the hypothesis that the evidence is for, then by whether H1 is true, then by n.
-    total = np.zeros((2, 2, count))
+    h1, h0 = (chance(plan, effect, table, side) for side in (H1, H0))
+    return Chances(h1.sum(axis=0), h0.sum(axis=0), h1[0] + h0[1])
+
+
+def chance(plan: ExactPlan, effect: Prior, table: Critical, side: int) -> FloatArray:
+    """Of evidence for one side at each n: a row for effects where H1 is false, one where true."""
+    sizes, weights = table.n[table.starts[:-1]], plan.given_chance(table.n, table.given)
+    constant, points, factors = _as_sum(plan, table, weights, side)
+
+    def given_effect(which: IntArray, effects: FloatArray) -> FloatArray:
+        total = constant[which]
+        for part in chunks(which.size, max(1, 2**18 // max(points.shape[1], 1))):
+            at, term = np.nonzero(factors[which[part]])
+            size = which[part][at]
+            below = plan.cdf(sizes[size], points[size, term], effects[part][at])
+            total[part] += np.bincount(at, factors[size, term] * below, total[part].size)
+        return total
+
+    def log_f(x: FloatArray, which: IntArray) -> Values:
+        at = given_effect(np.broadcast_to(which, x.shape).ravel(), x.ravel())
+        # One is added, since a chance needs absolute accuracy, not relative.
+        return effect.log_pdf(x) + np.log1p(at.reshape(x.shape))
+
+    total = np.zeros((2, sizes.size))
     for value, log_weight in zip(*effect.atoms, strict=True):
-        for side in (0, 1):
-            at = _given_effect(plan, table, weights, np.arange(count), side, np.full(count, value))
-            total[side, int(plan.h1_holds(value))] += np.exp(log_weight) * at
+        at = given_effect(np.arange(sizes.size), np.full(sizes.size, value))
+        total[int(plan.h1_holds(value))] += np.exp(log_weight) * at
     if effect.has_density:
         low, high = plan.null()
         cuts = np.clip([-np.inf, low, high, np.inf], effect.low, effect.high)
-        points = _landmarks(plan, effect, table, weights)
-        for a, b, inside in zip(
-            cuts, cuts[1:], (low - 1, (low + high) / 2, high + 1), strict=False
-        ):
-            for side in (0, 1):
-
-                def log_f(x: FloatArray, which: IntArray, side: int = side) -> Values:
-                    owners = np.broadcast_to(which, x.shape).ravel()
-                    at = _given_effect(plan, table, weights, owners, side, x.ravel())
-                    # One is added, since a chance needs absolute accuracy, not relative.
-                    return effect.log_pdf(x) + np.log1p(at.reshape(x.shape))
-
-                if a < b:
-                    both = log_integral(log_f, a, b, points)
-                    mass = log_integral(lambda x, _: effect.log_pdf(x), a, b, points[:1])
-                    if not (both.error <= EXACT_ERROR).all():
-                        raise AccuracyError("The chances could not be averaged over this effect.")
-                    total[side, int(plan.h1_holds(inside))] += np.exp(both.log) - np.exp(mass.log)
-    total = np.clip(total, 0, 1)
-    return Chances(total[0].sum(axis=0), total[1].sum(axis=0), total[0, 0] + total[1, 1])
+        marks = _landmarks(plan, effect, table, weights)
+        for (a, b), inside in zip(pairwise(cuts), (low - 1, low, high + 1), strict=True):
+            if a < b:
+                log, error = log_integral(log_f, a, b, marks)
+                mass = log_integral(lambda x, _: effect.log_pdf(x), a, b, marks[:1]).log
+                found = np.where(error * np.exp(log) <= EXACT_ERROR, np.exp(log), np.nan)
+                total[int(plan.h1_holds(inside))] += found - np.exp(mass)
+    if np.isnan(total).any():
+        raise AccuracyError("The chances could not be computed to 1e-8 at this n and effect.")
+    return np.clip(total, 0, 1)
 
 
-def _given_effect(
-    plan: ExactPlan,
-    table: Critical,
-    weights: FloatArray,
-    which: IntArray,
-    side: int,
-    effects: Values,
-) -> FloatArray:
-    """The chance of evidence for H1 (side 0) or H0, at the `which`-th n under each effect."""
-    lengths = np.diff(table.starts)[which]
-    inside = np.empty(which.size)
-    for part in chunks(which.size, max(1, 2**18 // lengths.max())):
-        owner = np.repeat(np.arange(lengths[part].size), lengths[part])
-        offsets = table.starts[which[part]] - (np.cumsum(lengths[part]) - lengths[part])
-        rows = np.arange(owner.size) + offsets[owner]
-        bounds = table.bounds[2 * side : 2 * side + 2, rows]
-        below, finite = np.array(bounds > 0, float), np.isfinite(bounds)
-        at = np.nonzero(finite)[1]
-        below[finite] = plan.cdf(table.n[rows[at]], bounds[finite], effects[part][owner[at]])
-        inside[part] = np.bincount(owner, weights[rows] * (below[1] - below[0]))
-    if np.isnan(inside).any():
-        raise AccuracyError("The law of the statistic could not be computed at this n and effect.")
-    return inside if side else 1 - inside
+def _as_sum(
+    plan: ExactPlan, table: Critical, weights: FloatArray, side: int
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The chance at each n, as constant + Σ factor·cdf(point), whatever the effect."""
+    constant, terms = [], []
+    for a, b in pairwise(table.starts):
+        start, parts = float(side == H1), []
+        signs = (1, -1) if side == H1 else (-1, 1)
+        for bounds, sign in zip(table.bounds[2 * side : 2 * side + 2, a:b], signs, strict=True):
+            start += sign * weights[a:b] @ (bounds == np.inf)
+            finite = np.isfinite(bounds)
+            parts.append(plan.condensed(bounds[finite], sign * weights[a:b][finite]))
+        constant.append(start)
+        terms.append(np.hstack(parts))
+    padded = np.zeros((2, len(terms), max(term.shape[1] for term in terms)))
+    for row, term in enumerate(terms):
+        padded[:, row, : term.shape[1]] = term
+    return np.array(constant), padded[0], padded[1]
 
 
 def _landmarks(plan: ExactPlan, effect: Prior, table: Critical, weights: FloatArray) -> FloatArray:

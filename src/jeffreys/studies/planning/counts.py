@@ -9,20 +9,43 @@ from scipy import special
 from jeffreys.analyses.ab_test import TwoArms
 from jeffreys.analyses.proportion import Trials
 from jeffreys.numerics.arrays import FloatArray, Values
+from jeffreys.numerics.chebyshev import Basis
 from jeffreys.numerics.special import log_binomial_pmf
 from jeffreys.phrases import Phrase
 from jeffreys.studies.planning.plan import ExactPlan, Scale, State
 from jeffreys.studies.thresholds import PER_GROUP
 
+_THROUGH = Basis(96)
 
-def _binomial_cdf(n: Values, bound: Values, rate: Values) -> Values:
-    """P(count ≤ bound), for a real bound from 0 to n."""
-    most = np.minimum(np.floor(bound), n - 1)
-    # By Bernstein's inequality, the tail beyond this distance holds less than 1e-12.
-    open_ = np.abs(most - n * rate) < 7.5 * np.sqrt(n * rate * (1 - rate)) + 20
-    chance = np.array(most > n * rate, float)
-    chance[open_] = special.betainc((n - most)[open_], most[open_] + 1, 1 - rate[open_])
-    return chance
+
+@dataclass(frozen=True)
+class CountPlan(ExactPlan):
+    least_n = 1
+
+    def rate(self, effect: Values) -> Values:
+        return effect
+
+    def cdf(self, n: Values, statistic: Values, effect: Values) -> Values:
+        """P(count ≤ statistic) at whole numbers, and smooth between them."""
+        most, rate = np.minimum(statistic, n - 1), self.rate(effect)
+        # By Bernstein's inequality, the tail beyond this distance holds less than 1e-12.
+        open_ = np.abs(most - n * rate) < 7.5 * np.sqrt(n * rate * (1 - rate)) + 20
+        chance = np.array(most > n * rate, float)
+        chance[open_] = special.betainc((n - most)[open_], most[open_] + 1, 1 - rate[open_])
+        return chance
+
+    def condensed(self, statistics: FloatArray, weights: FloatArray) -> FloatArray:
+        """Bounds span some 14 standard deviations, over which a polynomial fits the cdf."""
+        counts, which = np.unique(np.floor(statistics), return_inverse=True)
+        weights = np.bincount(which, weights).astype(float)
+        size = _THROUGH.nodes.size
+        if counts.size <= 2 * size:
+            return np.array([counts, weights])
+        low, span = counts[0], np.ptp(counts)
+        moments = weights @ np.polynomial.chebyshev.chebvander(
+            2 * (counts - low) / span - 1, size - 1
+        )
+        return np.array([low + span * _THROUGH.shares, _THROUGH.to_coefficients @ moments])
 
 
 def _grow(count: Values, added: int, rate: Values, size: int, rng: np.random.Generator) -> Values:
@@ -30,10 +53,9 @@ def _grow(count: Values, added: int, rate: Values, size: int, rng: np.random.Gen
 
 
 @dataclass(frozen=True)
-class ProportionPlan(ExactPlan):
+class ProportionPlan(CountPlan):
     symbol = "p"
     effects = (0.0, 1.0)
-    least_n = 1
 
     def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
         return Trials(statistic, n)
@@ -41,9 +63,6 @@ class ProportionPlan(ExactPlan):
     def scale(self, n: Values, given: Values) -> Scale:
         p0, _ = self.null()
         return Scale(n * p0, np.sqrt(n * p0 * (1 - p0)), 0.0, n)
-
-    def cdf(self, n: Values, statistic: Values, effect: Values) -> Values:
-        return _binomial_cdf(n, statistic, effect)
 
     def effect_at(self, n: Values, statistic: Values) -> Values:
         return statistic / n
@@ -63,13 +82,12 @@ class ProportionPlan(ExactPlan):
 
 
 @dataclass(frozen=True)
-class ABPlan(ExactPlan):
+class ABPlan(CountPlan):
     """The statistic is the variant's successes, given the control's. ψ is the log odds ratio."""
 
     control_rate: float
 
     symbol = "ψ"
-    least_n = 1
     most_n = 10**8
 
     def statistics(self, n: Values, statistic: Values, given: Values) -> Any:
@@ -78,11 +96,8 @@ class ABPlan(ExactPlan):
     def scale(self, n: Values, given: Values) -> Scale:
         return Scale(given, np.sqrt(2 * (given + 0.5) * (n - given + 0.5) / (n + 1)), 0.0, n)
 
-    def _rate(self, effect: Values) -> Values:
+    def rate(self, effect: Values) -> Values:
         return special.expit(special.logit(self.control_rate) + effect)
-
-    def cdf(self, n: Values, statistic: Values, effect: Values) -> Values:
-        return _binomial_cdf(n, statistic, self._rate(effect))
 
     def effect_at(self, n: Values, statistic: Values) -> Values:
         rate = (np.clip(statistic, 0, n) + 0.5) / (n + 1)
@@ -91,7 +106,7 @@ class ABPlan(ExactPlan):
     def observe(
         self, state: State, before: int, n: int, effect: FloatArray, rng: np.random.Generator
     ) -> tuple[State, Values, Values]:
-        rates = (self._rate(effect), self.control_rate)
+        rates = (self.rate(effect), self.control_rate)
         variant, control = (
             _grow(state[arm] if before else 0, n - before, rates[arm], len(effect), rng)
             for arm in (0, 1)

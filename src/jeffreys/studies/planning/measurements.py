@@ -11,7 +11,7 @@ from jeffreys.analyses.correlation import Association
 from jeffreys.analyses.ttest import OneSample, TwoSamples
 from jeffreys.numerics.arrays import FloatArray, IntArray, Values
 from jeffreys.numerics.panels import log_integral
-from jeffreys.numerics.special import log_beta_pdf, log_t_cdf
+from jeffreys.numerics.special import log_beta_pdf, log_gamma_pdf, log_t_cdf
 from jeffreys.phrases import Phrase
 from jeffreys.studies.planning.plan import ExactPlan, Plan, Scale, State
 from jeffreys.studies.thresholds import PER_GROUP
@@ -41,16 +41,26 @@ class TPlan(ExactPlan):
         return Scale(0.0, 1.0, -1e6, 1e6)
 
     def cdf(self, n: Values, statistic: Values, effect: Values) -> Values:
+        """E[Φ(statistic·s − shift)], where df·s² is χ² with df degrees of freedom."""
         df, shift = self.groups * (n - 1), effect * np.sqrt(n / self.groups)
-        distance = (statistic - shift) / np.sqrt(1 + statistic**2 / (2 * df))
-        # t·s − shift is the normal part, and s lies within 1 ± 8/√df but for 1e-14 of the time.
-        least, most = np.maximum(1 - 8 / np.sqrt(df), 0), 1 + 8 / np.sqrt(df)
-        gaps = np.array([statistic * least, statistic * most]) - shift
-        open_ = (gaps.min(axis=0) < 8) & (gaps.max(axis=0) > -8)
-        chance = np.array(distance > 0, float)
-        chance[open_] = special.nctdtr(df[open_], shift[open_], statistic[open_])
-        # SciPy gives NaN for some tails that are too thin to matter.
-        return np.where(np.isnan(chance) & (np.abs(distance) > 6), distance > 0, chance)
+        spreads = np.maximum(1 + _SPREADS / np.sqrt(df[:, None]), 0)
+        gaps = statistic[:, None] * spreads[:, [0, -1]] - shift[:, None]
+        open_ = (gaps.min(axis=1) < 8) & (gaps.max(axis=1) > -8)
+        chance = np.where(open_, np.nan, gaps[:, 0] > 0)
+        near = open_ & (np.abs(shift) < 100)
+        chance[near] = special.nctdtr(df[near], shift[near], statistic[near])
+        # SciPy's series is slow for a large shift, and gives NaN in some tails.
+        rest = np.isnan(chance)
+        df, shift, bound = df[rest], shift[rest], statistic[rest]
+
+        def log_f(s: FloatArray, i: IntArray) -> Values:
+            density = np.log(2 * s) + log_gamma_pdf(s * s, df[i] / 2, df[i] / 2)
+            return density + special.log_ndtr(bound[i] * s - shift[i])
+
+        with np.errstate(divide="ignore", invalid="ignore"):
+            points = np.hstack([spreads[rest], (shift[:, None] + _SPREADS) / bound[:, None]])
+        chance[rest] = np.exp(log_integral(log_f, 0, spreads[rest, -1], points).log)
+        return chance
 
     def effect_at(self, n: Values, statistic: Values) -> Values:
         return statistic / np.sqrt(n / self.groups)

@@ -87,6 +87,10 @@ class ExactPlan(Plan):
     def effect_at(self, n: Values, statistic: Values) -> Values:
         """Roughly the effect under which this statistic is the typical one."""
 
+    def condensed(self, statistics: FloatArray, weights: FloatArray) -> FloatArray:
+        """Points and weights, no more of them, that give the same weighted sum of `cdf`."""
+        return np.array([statistics, weights])
+
     def ripple(self, n: int) -> int:
         """How far below n the power may be higher than at n − 1, since counts come whole."""
         return 0

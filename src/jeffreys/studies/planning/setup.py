@@ -42,14 +42,11 @@ def plan_for(
         plan = ProportionPlan(analysis)
     else:
         plan = KendallPlan(analysis) if analysis.method == "kendall" else PearsonPlan(analysis)
-    n = np.float64(10)
-    if np.ndim(analysis.log_bf(plan.statistics(n, 0 * n, 0 * n)).log):
-        raise InputError("A design is of one test, but an option here holds an array.")
     return plan
 
 
 def effect_law(plan: Plan, effect: Any) -> Prior:
-    law = as_prior(effect)
+    law = as_prior(effect, "effect")
     if law.shape or not law.proper:
         raise InputError(f"effect must be one number or one proper prior, but is {effect!r}.")
     low, high = plan.effects
