@@ -44,7 +44,9 @@ def main() -> None:
     row("`ttest --t 2.5 --n1 20 --n2 22`", time, "Rscript", r("ttest.tstat(2.5, 20, 22)"))
     teeth = EXAMPLES / "toothgrowth.csv"
     ttest_on(teeth, "60 rows")
-    in_r = f"anovaBF(len ~ supp * dose, read.csv('{teeth}', colClasses = c(NA, 'factor', 'factor')))"
+    in_r = (
+        f"anovaBF(len ~ supp * dose, read.csv('{teeth}', colClasses = c(NA, 'factor', 'factor')))"
+    )
     row("`anova` on 60 rows", ours("anova", teeth, "len ~ supp * dose"), "Rscript", r(in_r))
 
     rng, rows = np.random.default_rng(0), 10**6
@@ -58,6 +60,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(path := Path(folder) / "long.csv", index=False)
         ttest_on(path, "10⁶ rows")
+        jf.read(path)  # The first call loads the libraries.
         time, theirs = seconds(lambda: jf.read(path)), seconds(lambda: pd.read_csv(path))
         note = "also finds the encoding, header and decimal mark"
         row("`jf.read` on 10⁶ rows", time, "pandas.read_csv", theirs, goal=1, note=note)

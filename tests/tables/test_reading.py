@@ -100,6 +100,7 @@ def test_the_parser_for_long_files_agrees(way, monkeypatch):
         ("x,g\n9999.0,a\ndead,b\n2,a\n", {"missing": [9999, "dead"]}, [np.nan, np.nan, 2]),
         ("x,g\ngood,1\npoor,2\naverage,7\n", {}, ["good", "poor", "average"]),
         ("x,g\nvc,1\nVC,2\nVC,3\nOJ,4\n", {}, ["VC", "VC", "VC", "OJ"]),
+        ('"cost, net",x\n1,NA\n2,"Europe, West"\n', {}, ["NA", "Europe, West"]),
         ("x,y\nNone,1\nNA,2\n", {}, ["None", "NA"]),
         ('"x","y"\n"a",1\nNA,2\n', {}, ["a", np.nan]),
         ("x,y\n9007199254740993,1\n9007199254740992,2\n", {}, [str(2**53 + 1), str(2**53)]),

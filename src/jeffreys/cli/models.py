@@ -61,7 +61,7 @@ def _likelihood(family: str, **arguments: Any) -> Any:
 
 @dataclass(kw_only=True)
 class _WithFamily:
-    family: Family = field(default=None, kw_only=False)  # type: ignore[assignment]
+    family: Family = field(default=None, kw_only=False)  # type: ignore[arg-type]
 
     def __post_init__(self) -> None:
         if self.family is None:
@@ -204,7 +204,7 @@ class _OneProblem(_Sample, _Observed):
         options.refuse(self, *others, why="with a sample's summary")
         self.without_file("value", "success")
         options.demand(self, *_Sample.__annotations__, why="for a sample's summary")
-        return jf.likelihoods.Normal.from_stats(self.n, self.sample_mean, self.sample_sd, **known)
+        return jf.likelihoods.Normal.from_stats(**options.given(self, _Sample), **known)
 
     def _categories(self, name: str) -> Any:
         options.refuse(self, _Observations, _Sample, "success", why="with a column of categories")

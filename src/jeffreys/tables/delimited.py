@@ -38,7 +38,8 @@ def read_text(content: bytes, request: Request) -> Raw:
     raw = _read_long(text, separator, request) if len(text) > _LONG else None
     raw = raw or grids.from_grid(_rows(text, separator), request, separator)
     # R puts all text in quotes, and a missing value as a bare NA.
-    raw.bare_na = text.startswith('"') and '"NA"' not in text and '"' in "".join(head[1:])
+    all_quoted = re.fullmatch(r'"[^"]*"(."[^"]*")*', head[0]) and '"' in "".join(head[1:])
+    raw.bare_na = bool(all_quoted) and '"NA"' not in text
     return raw
 
 
