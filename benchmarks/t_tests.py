@@ -26,7 +26,8 @@ R = """
 side <- function() mapply(function(t, a, b) ttest.tstat(t, a, b, nullInterval = c(0, Inf))$bf,
                           given$t, given$n1, given$n2)
 band <- function() ttestBF(given$x, given$y, nullInterval = c(-0.1, 0.1))
-draw <- function() quantile(ttestBF(given$x, given$y, posterior = TRUE, iterations = 1e4)[, "delta"])
+draw <- function() quantile(
+  ttestBF(given$x, given$y, posterior = TRUE, iterations = 1e4)[, "delta"])
 answer(suppressMessages(list(side = seconds(side) / length(given$t), band = seconds(band),
                              draw = seconds(draw))))
 """

@@ -13,6 +13,10 @@ class InputError(JeffreysError, ValueError):
     """The input has no answer. The message names the cause and the mend."""
 
 
+class NoEstimateError(InputError):
+    """No action minimises the expected loss."""
+
+
 class AccuracyError(JeffreysError, ArithmeticError):
     """A value could not be computed to its stated error."""
 

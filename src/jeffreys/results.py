@@ -23,7 +23,7 @@ class Table:
     """Cells are anything that `phrases.say` takes: phrases, numbers, ratios or users' text."""
 
     title: Phrase
-    header: Sequence[Phrase | str]
+    header: Sequence[object]
     rows: Sequence[Sequence[object]]
     note: Phrase | None = None
 

@@ -85,7 +85,7 @@ class Analysis(ABC, Generic[Statistics]):
 
     @abstractmethod
     def faults(self, statistics: Statistics) -> Iterable[tuple[Values, str]]:
-        """Masks, each of the batch's shape, of the elements with no answer; and why, with a mend."""
+        """Masks, of the batch's shape, of the elements with no answer; and why, with a mend."""
 
     @abstractmethod
     def log_bf(self, statistics: Statistics) -> LogValue:

@@ -152,11 +152,10 @@ def _accurate(value: LogValue) -> LogValue:
     size = abs(log_bf)
     within = ((error <= DEFAULT_RTOL) | (error <= DEFAULT_RTOL * size)) & (size < np.inf)
     if not everywhere(within):
-        first = np.argmin(within)
+        value_at, error_at = (part.flat[np.argmin(within)] for part in np.broadcast_arrays(*value))
         raise AccuracyError(
             f"The log Bayes factor could not be computed to {DEFAULT_RTOL:g}: it came out as "
-            f"{np.ravel(log_bf)[first]:.6g} ± {np.broadcast_to(error, size.shape).flat[first]:.1g}. "
-            "Check the statistics and the prior for extreme values."
+            f"{value_at:.6g} ± {error_at:.1g}. Check the input for extreme values."
         )
     return value
 

@@ -183,9 +183,9 @@ class TTest(Analysis[Statistics]):
         return Phrase(
             "The {values} were modelled as independent and normal, with one unknown variance under "
             "Jeffreys's prior. The effect size δ is the mean difference, first minus second, in "
-            "standard deviations. The Bayes factor compares {h1} with {h0}, under the prior {prior} "
-            "(Rouder et al., 2009; Morey & Rouder, 2011; Gronau et al., 2020).",
-            "Die {values} wurden als unabhängig und normalverteilt modelliert, mit einer gemeinsamen "
+            "standard deviations. The Bayes factor compares {h1} with {h0}, under the prior "
+            "{prior} (Rouder et al., 2009; Morey & Rouder, 2011; Gronau et al., 2020).",
+            "Die {values} wurden als unabhängig und normalverteilt modelliert, mit einer "
             "unbekannten Varianz unter dem Jeffreys-Prior. Die Effektstärke δ ist die mittlere "
             "Differenz, erster minus zweiter Wert, in Standardabweichungen. Der Bayes-Faktor "
             "vergleicht {h1} mit {h0}, mit dem Prior {prior} (Rouder et al., 2009; Morey & Rouder, "

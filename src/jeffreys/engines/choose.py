@@ -95,8 +95,8 @@ def named(likelihood: Likelihood, prior: Any) -> dict[Any, Any]:
     if len(likelihood.names) == 2 and isinstance(prior, NormalInverseGamma):
         return {likelihood.names: prior}
     raise InputError(
-        f"This likelihood has the parameters {list(likelihood.names) or '**'}, so the prior must be "
-        "a dict from each name to its prior."
+        f"This likelihood has the parameters {list(likelihood.names) or '**'}, so the prior must "
+        "be a dict from each name to its prior."
     )
 
 

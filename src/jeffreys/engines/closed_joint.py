@@ -191,6 +191,6 @@ def _sobol_mean(fn: Callable[..., Any], concentration: FloatArray) -> Values:
         if np.all(error <= 1e-4 * np.maximum(1, np.abs(values.mean(axis=(0, 1))))):
             return values.mean(axis=(0, 1))
     raise AccuracyError(
-        f"This expectation over a vector of shares has an error of {np.max(error):.1g}, and may not "
-        "exist. Use post[i].expect for one share, or average over sample()."
+        f"This expectation over a vector of shares has an error of {np.max(error):.1g}, and may "
+        "not exist. Use post[i].expect for one share, or average over sample()."
     )

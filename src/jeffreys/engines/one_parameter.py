@@ -122,8 +122,13 @@ def solve(
         if method != "quadrature" and (closed := conjugate(likelihood, prior)):
             return Solution(prior, closed[1], "conjugate", closed[0])
     elif prior.shape:
-        options = {"name": name, "method": method, "rtol": rtol, "executor": executor}
-        parts = [solve(likelihood, law, start=start, **options) for law in prior.elements()]  # type: ignore[arg-type]
+        options: dict[str, Any] = {
+            "name": name,
+            "method": method,
+            "rtol": rtol,
+            "executor": executor,
+        }
+        parts = [solve(likelihood, law, start=start, **options) for law in prior.elements()]
         evidence = np.array([part.evidence for part in parts]).T.reshape(2, *prior.shape)
         laws = Stack(lambda index: parts[index].make_law(), prior.shape)
         return Solution(prior, LogValue(*evidence), parts[0].method, lambda: laws)
@@ -152,9 +157,9 @@ def _by_quadrature(prior: Prior, curve: Curve, rtol: float, start: Values) -> So
     )
     if np.any(shortfall) or np.any(np.isnan(evidence.log)):
         raise AccuracyError(
-            f"Quadrature reached an error of only {np.max(evidence.error):.1g} on the log evidence. "
-            "The likelihood may be noisy, or the posterior too narrow for doubles: centre the "
-            "parameter, or allow more with rtol=."
+            f"Quadrature reached an error of only {np.max(evidence.error):.1g} on the log "
+            "evidence. The likelihood may be noisy, or the posterior too narrow for doubles: "
+            "centre the parameter, or allow more with rtol=."
         )
     return Solution(prior, evidence, "quadrature", make_law)
 

@@ -46,8 +46,8 @@ class Likelihood(ABC):
 class Outcome(NamedTuple):
     """The one statistic that carries a likelihood's information, and how it could have fallen.
 
-    `likelihood(y)` is the batch of likelihoods, had it fallen on the values y. Times y^`power`, that
-    is proportional to the statistic's density; for a count it is its probability.
+    `likelihood(y)` is the batch of likelihoods, had it fallen on the values y. Times y^`power`,
+    that is proportional to the statistic's density; for a count it is its probability.
     """
 
     name: Phrase
@@ -139,7 +139,7 @@ class Rows:
 
     def call(self, family: str) -> str:
         """The call that makes the likelihood; long columns stand by their names."""
-        parts = []
+        parts: list[str] = []
         for name, column in self.columns.items():
             same = parts and column.size and np.all(column == column.flat[0])
             text = literal(column.flat[0] if same else column)

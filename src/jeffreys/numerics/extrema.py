@@ -102,4 +102,5 @@ def peak_points(log_f: Callable[[FloatArray], FloatArray], grid: FloatArray) -> 
         sides = np.clip(np.argmax(known, axis=1)[:, None] + (-1, 0, 1), 0, 8)
         x[steep], y[steep] = finer[rows, sides][steep], known[rows, sides][steep]
     x = x[y[:, 1] > y[:, 1].max(initial=-np.inf) - 700]
-    return (x[:, 1:2] + (x[:, 2:] - x[:, :1]) * (-16, -6, -3, -1, 0, 1, 3, 6, 16)).ravel()
+    edges: FloatArray = x[:, 1:2] + (x[:, 2:] - x[:, :1]) * (-16, -6, -3, -1, 0, 1, 3, 6, 16)
+    return edges.ravel()

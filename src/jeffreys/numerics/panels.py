@@ -6,7 +6,8 @@ is cut in four. The points include a panel's ends, so no kink or jump can hide b
 No integrand is evaluated at an end of its range. The last stretch there is a *cap*, whose mass is
 that of the power law through the last points. A cap retreats towards its end until its mass is
 negligible, or many decades show the law to be exact, or doubles can go no further. That serves
-infinite tails and singular ends alike, and a cap whose power law has no finite mass shows that the integral diverges.
+infinite tails and singular ends alike, and a cap whose power law has no finite mass shows that the
+integral diverges.
 """
 
 from collections.abc import Callable
@@ -40,7 +41,8 @@ class Panels(NamedTuple):
     settled: Values
 
     def take(self, index: Values) -> "Panels":
-        return Panels(*(field[index] for field in self))
+        fields: tuple[Values, ...] = self
+        return Panels(*(field[index] for field in fields))
 
 
 class Caps:

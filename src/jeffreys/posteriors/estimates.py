@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from jeffreys.errors import InputError, NoAnswerWarning
+from jeffreys.errors import InputError, NoAnswerWarning, NoEstimateError
 from jeffreys.losses import Best, Function, Loss, QuantileLoss, ZeroOne
 from jeffreys.numerics.arrays import EPSILON, finite, unwrap
 from jeffreys.numerics.calling import Elementwise
 from jeffreys.posteriors.base import Estimate
-from jeffreys.posteriors.search import NoEstimateError, infinite_loss, least_expected_loss
+from jeffreys.posteriors.search import infinite_loss, least_expected_loss
 from jeffreys.priors import Prior
 from jeffreys.priors.density import Density
 from jeffreys.priors.expectation import Averager

@@ -7,7 +7,7 @@ and beyond it, and every dip that could be the deepest is then followed down.
 import numpy as np
 from scipy import special
 
-from jeffreys.errors import AccuracyError, InputError
+from jeffreys.errors import AccuracyError, InputError, NoEstimateError
 from jeffreys.losses import Loss, ZeroOne
 from jeffreys.numerics import roots
 from jeffreys.numerics.arrays import EPSILON, FloatArray, Values
@@ -19,10 +19,6 @@ from jeffreys.priors.expectation import Averager
 _LEVELS = np.concatenate([special.ndtr([-4, -2.8]), np.linspace(0.025, 0.975, 20)])
 _GRADING = np.array([-0.2, -0.04, -8e-3, -1.6e-3, -3e-4, 3e-4, 1.6e-3, 8e-3, 0.04, 0.2])
 _MOST_DIPS = 12
-
-
-class NoEstimateError(InputError):
-    """No action minimises the expected loss."""
 
 
 def infinite_loss(loss: Loss) -> NoEstimateError:
@@ -83,9 +79,8 @@ def _candidates(merit: _Merit) -> FloatArray:
     both = np.union1d(others, exact)
     gaps = np.diff(both, prepend=-np.inf, append=np.inf)
     close = gaps < 1e-9 * np.maximum(np.roll(gaps, 1), np.roll(gaps, -1)).clip(max=average.spread)
-    return both[
-        np.isin(both, exact) | ~(close[:-1] | (close[1:] & np.isin(np.roll(both, -1), exact)))
-    ]
+    is_exact = np.isin(both, exact)
+    return np.extract(is_exact | ~(close[:-1] | (close[1:] & np.roll(is_exact, -1))), both)
 
 
 def _scan(merit: _Merit) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -141,17 +136,17 @@ def _plateau(merit: _Merit, best: Peak, actions: FloatArray) -> list[float]:
     step = max(2e-3 * merit.average.spread, 64 * EPSILON * abs(best.place))
     if not level(best.place + np.array([-step, step])).any():
         return []
-    ends = []
-    for way in (1, -1):
-        beyond = actions[(way * actions < way * best.place) & ~level(actions)]
-        if beyond.size:
-            start = (way * beyond).max()
-            ends.append(
-                way * roots.threshold(lambda x, w=way: level(w * x), start, way * best.place)
-            )
-        else:
-            ends.append(-way * np.inf)
-    return [float(end) for end in ends]
+    worse = actions[~level(actions)]
+
+    def end(way: int) -> float:
+        beyond = way * worse[way * worse < way * best.place]
+        if not beyond.size:
+            return -way * np.inf
+        return way * float(
+            roots.threshold(lambda x: level(way * x), beyond.max(), way * best.place)
+        )
+
+    return [end(1), end(-1)]
 
 
 @np.errstate(all="ignore")

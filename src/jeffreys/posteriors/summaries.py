@@ -75,7 +75,7 @@ def _cell(key: str, columns: dict[str, Values], index: tuple[int, ...]) -> objec
 def stated(name: str, prior: Any) -> Phrase:
     """As in "p = 0.5" or "p ~ Beta(1, 1)"."""
     if isinstance(prior, Point | Real | list | np.ndarray):
-        values = np.atleast_1d(getattr(prior, "value", prior))
+        values = np.array(prior.value if isinstance(prior, Point) else prior, float, ndmin=1)
         text = "{name} = {values}" if values.size == 1 else "{name} = ({values})"
         return Phrase(text, name=name, values=listed(map(shown, values[:12])))
     return Phrase("{name} ~ {law}", name=name, law=describe_prior(prior))

@@ -153,7 +153,7 @@ class Density(Prior):
         sides = []
         for index, (way, end) in enumerate([(1, self.low), (-1, self.high)]):
             density = RULE.powers(heights[::way, ::way])
-            mass = np.polynomial.polynomial.polyint(density, lbnd=-1)
+            mass = np.asarray(np.polynomial.polynomial.polyint(density, lbnd=-1), float)
             cap = np.exp(caps.log_mass[index] - self.log_total.log)
             before = np.cumsum(np.append(cap, np.abs(panels.area * unit)[::way]))
             tail = (way * end, way * caps.origin[index], caps.decay[index])

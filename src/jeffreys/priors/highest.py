@@ -42,7 +42,7 @@ def modes(law: Prior) -> FloatArray:
     """An atom outweighs any density."""
     values, log_weights = law.atoms
     if values.size:
-        return values[log_weights >= log_weights.max() - _TIE]
+        return np.extract(log_weights >= log_weights.max() - _TIE, values)
     grid = _grid(law)
     heights = law.log_pdf(grid)
     level = heights >= heights.max() - 1e-12
@@ -53,7 +53,7 @@ def modes(law: Prior) -> FloatArray:
     places = np.unique([peak.place for peak in peaks if peak.height >= top - _TIE])
     # Rounding can show one peak as two.
     dips = law.log_pdf((places[:-1] + places[1:]) / 2) < top - 2 * _TIE
-    return places[np.append(True, dips)]
+    return np.extract(np.append(True, dips), places)
 
 
 def _pieces(

@@ -42,8 +42,8 @@ class Mixture(Prior):
         return mixture if mixture.has_density else Discrete.from_logs(*mixture.atoms)
 
     def _settle(self, components: Sequence[Prior], log_weights: FloatArray) -> None:
-        kept = np.flatnonzero(log_weights > -np.inf)
-        self.components = tuple(components[index] for index in kept)
+        kept = np.flatnonzero(log_weights > -np.inf).tolist()
+        self.components: tuple[Prior, ...] = tuple(components[index] for index in kept)
         self.log_weights = log_weights[kept] - log_sum_exp(log_weights)
         self.weights = np.exp(self.log_weights)
         self.low = min(law.low for law in self.components)
@@ -80,7 +80,7 @@ class Mixture(Prior):
     def landmarks(self) -> FloatArray:
         points = [np.append(law.landmarks(), [law.low, law.high]) for law in self.components]
         merged = np.unique(np.concatenate(points))
-        return merged[np.isfinite(merged)]
+        return np.extract(np.isfinite(merged), merged)
 
     @np.errstate(invalid="ignore")
     def moments(self) -> tuple[Values, Values]:

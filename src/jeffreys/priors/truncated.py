@@ -40,7 +40,7 @@ class Truncated(Prior):
         return self._invert(1 - np.asarray(q), np.asarray(q))
 
     def _invert(self, below: Values, above: Values) -> Values:
-        """Through the parent's quantile, from its nearer tail, unless that tail drowns the range."""
+        """Through the parent's quantile, from the nearer tail, unless that drowns the range."""
         before, after = self.parent.log_cdf(self.low), self.parent.log_sf(self.high)
         if np.any(self.log_kept < np.maximum(np.minimum(before, after) - 8, -600)):
             from jeffreys.priors.derived import Stack

@@ -71,9 +71,9 @@ def log_marginal(prior: Prior, curve: Curve) -> LogValue:
     else:
         shared = None if prior.shape or not prior.has_density else prior.landmarks()
         for part in chunks(size, max(1, 2**16 // max(prior.atoms.values.size, 16))):
-            index = np.arange(*part.indices(size))
-            laws, curves = prior.take(positions.flat[index]), curve.take(index, shape)
-            log[part], error[part] = _flat_marginal(laws, curves, index.size, shared)
+            some = np.arange(*part.indices(size))
+            laws, curves = prior.take(positions.flat[some]), curve.take(some, shape)
+            log[part], error[part] = _flat_marginal(laws, curves, some.size, shared)
     return LogValue(log.reshape(shape)[()], error.reshape(shape)[()])
 
 
