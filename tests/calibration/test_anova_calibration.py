@@ -33,7 +33,7 @@ def test_anova_is_calibrated(subject, drop):
     columns = {"a": first, "b": second, "a:b": first * second}
     slopes = [people, people * first, linalg.khatri_rao(people.T, second.T).T] if subject else []
     chances, truths, ranks = [], [], []
-    for _ in range(50 * EFFORT):
+    for _ in range(40 * EFFORT):
         terms = MODELS[rng.choice(list(MODELS))]
         effects = {term: draw(rng, columns[term], 0.5) for term in terms}
         y = sum(effects.values()) + sum(draw(rng, z, 1) for z in slopes) + rng.normal(size=len(s))

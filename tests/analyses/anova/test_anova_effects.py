@@ -98,7 +98,18 @@ def test_one_model_has_no_spike_but_for_the_terms_it_lacks(example):
 def test_a_sample_of_the_models_stands_for_all(crossed, monkeypatch):
     data = crossed(a=2, b=2, c=2, t=3)
     whole = jf.anova("y ~ a * b * c", data).posterior["a[0]"]
+    expected = whole.mean()
     monkeypatch.setattr(effects, "_MOST_MODELS", 8)
     part = jf.anova("y ~ a * b * c", data).posterior["a[0]"]
     assert part.probability(0, 0) == whole.probability(0, 0)
-    assert 0 < abs(part.mean() - whole.mean()) < 0.02 * whole.sd()
+    assert 0 < abs(part.mean() - expected) < 0.02 * whole.sd()
+
+
+def test_a_very_wide_random_factor_counts_as_subjects_do(crossed):
+    data = crossed(s=600, a=2, drop=3)
+    stated, subject = (
+        jf.anova("y ~ a + s", data, random="s"),
+        jf.anova("y ~ a", data, subject="s", random_slopes=False),
+    )
+    assert stated.posterior.names == ("(intercept)", "a[0]", "a[1]")
+    assert stated.predict({"a": [0, 1]}) == pytest.approx(subject.predict({"a": [0, 1]}), abs=1e-5)

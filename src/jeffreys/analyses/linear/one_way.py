@@ -23,7 +23,7 @@ from jeffreys.numerics.arrays import LogValue, Values, common_shape, counts, flo
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
-from jeffreys.priors.base import Prior
+from jeffreys.priors.base import Prior, shown
 from jeffreys.priors.density import Density
 from jeffreys.priors.derived import Stack, Transformed
 
@@ -32,6 +32,30 @@ class FRatio(NamedTuple):
     f: Values
     n_per_group: Values
     groups: Values
+
+
+def spread_posterior(rows: Values, *kernel: Values) -> Posterior:
+    """The posterior of √(g / rows), given the arguments of `g_mixture.log_bf`."""
+    arguments = np.broadcast_arrays(rows, *kernel)
+
+    def build(place: int) -> Prior:
+        n, nu, p, log_c, b = (float(argument.flat[place]) for argument in arguments)
+        peaks = np.log([b, b + nu * math.expm1(-log_c) / (p + 1)])
+        points = np.add.outer(peaks, np.array([-4, -2, 0, 2, 6, 20]) / math.sqrt(p))
+        log_g = Density(
+            lambda u: g_mixture.log_integrand(u, p, nu, np.exp(log_c), -np.expm1(log_c), b),
+            -math.inf,
+            math.inf,
+            points,
+        )
+        return Transformed(
+            log_g,
+            lambda u: np.exp(u / 2) / math.sqrt(n),
+            lambda sd: 2 * np.log(sd) + math.log(n),
+            lambda sd: np.log(2 / sd),
+        )
+
+    return Marginal(Stack.of(build, arguments[0].shape), "effect_sd", Fit(method="quadrature"))
 
 
 @dataclass(frozen=True)
@@ -58,26 +82,7 @@ class OneWay(Analysis[FRatio]):
 
     def posterior(self, statistics: FRatio, names: Names) -> Posterior:
         """F does not say which group is high, so this is of the spread √g of the effects."""
-        arguments = np.broadcast_arrays(statistics.n_per_group, *self._arguments(statistics))
-
-        def build(place: int) -> Prior:
-            n, nu, p, log_c, b = (float(argument.flat[place]) for argument in arguments)
-            peaks = np.log([b, b + nu * math.expm1(-log_c) / (p + 1)])
-            points = np.add.outer(peaks, np.array([-4, -2, 0, 2, 6, 20]) / math.sqrt(p))
-            log_g = Density(
-                lambda u: g_mixture.log_integrand(u, p, nu, np.exp(log_c), -np.expm1(log_c), b),
-                -math.inf,
-                math.inf,
-                points,
-            )
-            return Transformed(
-                log_g,
-                lambda u: np.exp(u / 2) / math.sqrt(n),
-                lambda sd: 2 * np.log(sd) + math.log(n),
-                lambda sd: np.log(2 / sd),
-            )
-
-        return Marginal(Stack.of(build, arguments[0].shape), "effect_sd", Fit(method="quadrature"))
+        return spread_posterior(statistics.n_per_group, *self._arguments(statistics))
 
     def title(self) -> Phrase:
         return Phrase("Bayesian one-way ANOVA", "Bayessche einfaktorielle ANOVA")
@@ -92,7 +97,7 @@ class OneWay(Analysis[FRatio]):
         return Phrase(
             "standardised effects ~ Cauchy, with r = {r}",
             "standardisierte Effekte ~ Cauchy, mit r = {r}",
-            r=self.fixed_scale,
+            r=shown(self.fixed_scale),
         )
 
     def methods(self) -> Phrase:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from jeffreys.analyses.linear.coefficients import Coefficients, SpikeAndStudents
+from jeffreys.analyses.linear.coefficients import Students, with_spike
 from jeffreys.analyses.linear.columns import new_rows
 from jeffreys.analyses.linear.contrasts import orthonormal
 from jeffreys.analyses.linear.factorial.design import Effect, grouped
@@ -21,9 +21,12 @@ from jeffreys.analyses.linear.factorial.likelihood import Likelihood
 from jeffreys.analyses.linear.factorial.reduced import INTERCEPT, Coding, reduce
 from jeffreys.analyses.linear.factorial.weighing import weigh
 from jeffreys.evidence.model_space import ModelSpace
-from jeffreys.numerics.arrays import BoolArray, FloatArray, Seed, Values, chunks
+from jeffreys.numerics.arrays import BoolArray, FloatArray, chunks
+from jeffreys.numerics.clouds import Cloud
 from jeffreys.numerics.special import log_sum_exp
+from jeffreys.posteriors.averaged import Averaged
 from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.priors import Point, Prior
 from jeffreys.progress import progress
 from jeffreys.tables.factors import Factor
 from jeffreys.tables.formula import term_name
@@ -34,7 +37,7 @@ if TYPE_CHECKING:
 _MOST_MODELS = 64
 _MOST_EFFECTS = 500
 _NUMBERS_AT_ONCE = 2**18
-_TARGET = 2e-3
+_TARGET = 5e-3
 _NEGLIGIBLE = 1e-10
 
 
@@ -54,7 +57,7 @@ class _Model(NamedTuple):
         return self.likelihood.mixing @ (self.weights @ centres)
 
 
-class Averaged:
+class Effects:
     """Terms go by their place among the formula's, and the intercept by INTERCEPT."""
 
     def __init__(self, anova: "Anova", space: ModelSpace) -> None:
@@ -69,7 +72,7 @@ class Averaged:
         self.models = anova.models(np.array(masks))
         self.log_chances = space.log_probability(masks)
         self.terms = [INTERCEPT, *self.effects]
-        self._model, self._laws = cache(self._fit), cache(self._laws_of)
+        self._model, self._clouds = cache(self._fit), cache(self._clouds_of)
 
     def posterior(self) -> Posterior:
         places = {
@@ -78,11 +81,8 @@ class Averaged:
             for level, name in enumerate(self._levels[term][0])
         }
 
-        def law(name: str) -> SpikeAndStudents:
-            return self._laws(places[name][0])[places[name][1]]
-
         fit = Fit(method="monte-carlo", background=self.anova.background)
-        return Coefficients(places, fit, law=law, draw=self._draw)
+        return Averaged(places, fit, lambda name: self._law(*places[name]), self._draw)
 
     def predict(self, data: Any) -> FloatArray:
         """For an average subject: the formula's terms count, and no others."""
@@ -173,26 +173,30 @@ class Averaged:
     def _log_share(self, models: BoolArray) -> float:
         return min(float(log_sum_exp(self.log_chances[models])), 0.0)
 
-    def _laws_of(self, term: int) -> list[SpikeAndStudents]:
-        columns, (names, combinations) = self.reduced.owners == term, self._levels[term]
-        holding, nu = self._holding(term), self.design.rows - 1
-        weights, centres, scales = [np.zeros(0)], *([np.zeros((0, len(names)))] for _ in range(2))
+    def _law(self, term: int, level: int) -> Prior:
+        holding = self._holding(term)
+        if not holding.any():
+            return Point(0)
+
+        def cloud() -> Cloud:
+            weights, points = self._clouds(term)
+            return Cloud(weights, points[..., level])
+
+        slab = Students(cloud, self.design.rows - 1)
+        return with_spike(self._log_share(~holding), self._log_share(holding), slab)
+
+    def _clouds_of(self, term: int) -> tuple[FloatArray, FloatArray]:
+        """The points' weights, and the t laws there: (centre or scale, point, level)."""
+        columns, (_, combinations) = self.reduced.owners == term, self._levels[term]
+        (shift, unit), weights, laws = self._units(term), [], []
         for row, weight in self._slab(term):
             model = self._model(row)
             reading = combinations @ model.likelihood.mixing[columns]
             weights.append(weight * model.weights)
             for centre, root in model.laws(model.points):
-                centres.append(centre @ reading.T)
-                scales.append(np.linalg.norm(reading @ root, axis=2))
-        log_spike, log_slab = self._log_share(~holding), self._log_share(holding)
-        (shift, unit), laws = self._units(term), []
-        for centre, scale in zip(np.vstack(centres).T, np.vstack(scales).T, strict=True):
-            mass, centre, scale = _merged(np.hstack(weights), centre, scale, nu)
-            log_mass = log_slab + np.log(mass)
-            laws.append(
-                SpikeAndStudents(log_spike, log_mass, shift + unit * centre, unit * scale, nu)
-            )
-        return laws
+                scale = np.linalg.norm(reading @ root, axis=2)
+                laws.append([shift + unit * centre @ reading.T, unit * scale])
+        return np.hstack(weights), np.concatenate(laws, axis=1)
 
     def _units(self, term: int) -> tuple[float, float]:
         """The shift and the factor that undo the standardising."""
@@ -211,8 +215,8 @@ class Averaged:
             total += share * sum(weight * means[row] for row, weight in self._slab(term))
         return total
 
-    def _draw(self, size: int, rng: Seed) -> dict[str, FloatArray]:
-        generator, nu = np.random.default_rng(rng), self.design.rows - 1
+    def _draw(self, size: int, generator: np.random.Generator) -> dict[str, FloatArray]:
+        nu = self.design.rows - 1
         chances = np.exp(self._chosen - log_sum_exp(self._chosen))
         rows = generator.choice(len(chances), size, p=chances)
         draws = np.zeros((size, len(self.reduced.owners)))
@@ -231,17 +235,3 @@ class Averaged:
             effects = shift + unit * combinations @ draws[:, self.reduced.owners == term].T
             named |= zip(names, effects, strict=True)
         return named
-
-
-def _merged(
-    weights: FloatArray, centres: FloatArray, scales: FloatArray, nu: int
-) -> tuple[Values, Values, Values]:
-    """Fewer t's: those that nearly coincide become one with their mean and their variance."""
-    band = np.rint(np.log(scales) * 16)
-    place = np.rint(centres * np.exp(-band / 16) * 6)
-    _, bins = np.unique(band + 1j * place, return_inverse=True)
-    mass = np.bincount(bins, weights)
-    share = weights / mass[bins]
-    mean = np.bincount(bins, share * centres)
-    squares = scales**2 + (centres - mean[bins]) ** 2 * (nu - 2) / nu
-    return mass, mean, np.sqrt(np.bincount(bins, share * squares))

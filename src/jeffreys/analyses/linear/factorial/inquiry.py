@@ -21,7 +21,7 @@ from jeffreys.tables.formula import Formula, term_name
 from jeffreys.tables.frames import Frame
 
 if TYPE_CHECKING:
-    from jeffreys.analyses.linear.factorial.effects import Averaged
+    from jeffreys.analyses.linear.factorial.effects import Effects
     from jeffreys.posteriors.base import Posterior
 
 MOST_MODELS = 2**14
@@ -80,7 +80,7 @@ class Anova(TermModels):
         self.kept = (*self.kept, *(term_name(effect.term) for effect in brought))
         self.design = replace(design, effects=(*self.stated, *brought))
         self.fitter = Fitter(self.design, options.rtol, options.rng)
-        self._averages: dict[ModelSpace, Averaged] = {}
+        self._known_effects: dict[ModelSpace, Effects] = {}
 
     def models(self, masks: Masks) -> BoolArray:
         """For each model, the effects that it holds."""
@@ -165,14 +165,14 @@ class Anova(TermModels):
         )
 
     def posterior(self, space: ModelSpace) -> "Posterior":
-        return self._averaged(space).posterior()
+        return self._effects(space).posterior()
 
     def predict(self, space: ModelSpace, data: Any) -> FloatArray:
-        return self._averaged(space).predict(data)
+        return self._effects(space).predict(data)
 
-    def _averaged(self, space: ModelSpace) -> "Averaged":
-        from jeffreys.analyses.linear.factorial.effects import Averaged
+    def _effects(self, space: ModelSpace) -> "Effects":
+        from jeffreys.analyses.linear.factorial.effects import Effects
 
-        if space not in self._averages:
-            self._averages[space] = Averaged(self, space)
-        return self._averages[space]
+        if space not in self._known_effects:
+            self._known_effects[space] = Effects(self, space)
+        return self._known_effects[space]
