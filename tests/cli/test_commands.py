@@ -171,6 +171,8 @@ def test_studies(shell):
     )
     steps = shell.json(f"sequential {ON_TEETH} --threshold 3")
     assert steps["log_bf10"][-1] == pytest.approx(jf.ttest(OJ, VC).log_bf10)
+    side_by_side = shell.json(f"sequential ttest {ON_CARS} --x drat --y wt")["log_bf10"]
+    assert side_by_side[-3] == pytest.approx(jf.ttest(CARS["drat"][:-1], CARS["wt"][:-1]).log_bf10)
     design = shell.json("design ttest --effect 0.5 --n 40 --groups 1 --alternative greater")
     assert (
         design["p_h1"]

@@ -14,7 +14,7 @@ from jeffreys.tables.frames import Frame
 def to_long(
     columns: Mapping[str, Any], wide: Sequence[str], outcome: str, factors: Sequence[str]
 ) -> dict[str, Any]:
-    """Stack the `wide` columns into `outcome`, and repeat the others.
+    """Stack the `wide` columns into `outcome`, row by row, and repeat the others.
 
     With one factor, its levels are the columns' names. With several, each name holds one level of
     each, as "drug_pre" does for two. Levels come in the order of the columns.
@@ -23,17 +23,17 @@ def to_long(
     if len(frame.names) < max(len(wide), 2):
         raise InputError(f"Wide form needs two or more different columns, but has {list(wide)}.")
     long = {
-        name: column.take(np.tile(np.arange(frame.rows), len(wide)))
+        name: column.take(np.arange(frame.rows).repeat(len(wide)))
         for name, column in columns.items()
         if name not in wide
     }
     new = [outcome, *factors]
     if taken := [name for name in new if name in long or new.count(name) > 1]:
         raise InputError(f"The name {taken[0]!r} is needed for two columns. Choose another.")
-    long[outcome] = np.concatenate([frame.numbers(name) for name in wide])
+    long[outcome] = np.column_stack([frame.numbers(name) for name in wide]).ravel()
     for name, parts in zip(factors, zip(*_split(wide, factors), strict=True), strict=True):
         levels = tuple(dict.fromkeys(parts))
-        long[name] = Factor(np.repeat([levels.index(part) for part in parts], frame.rows), levels)
+        long[name] = Factor(np.tile([levels.index(part) for part in parts], frame.rows), levels)
     return long
 
 
