@@ -11,15 +11,25 @@ import scipy
 from jeffreys.errors import JeffreysError
 from jeffreys.evidence.comparison import Comparison
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.phrases import Phrase
+from jeffreys.evidence.two_priors import TwoPriors
+from jeffreys.phrases import Phrase, join
 from jeffreys.present.descriptives import descriptives
 from jeffreys.present.plots.canvas import View
 from jeffreys.present.plots.catalogue import effect_view, headline, own_views
 from jeffreys.present.plots.data import data_view
 from jeffreys.present.scale import SOURCES, Scale
+from jeffreys.priors import Point
 from jeffreys.results import Background, Result, Studies, Table
 from jeffreys.studies.sequential import Sequential
 from jeffreys.version import __version__
+
+_UNDER_H1 = Phrase(
+    "These estimates take H1 to be true.", "Diese Schätzungen setzen voraus, dass H1 zutrifft."
+)
+_AVERAGED = Phrase(
+    "These estimates are averaged over the models.",
+    "Diese Schätzungen sind über die Modelle gemittelt.",
+)
 
 
 @dataclass(frozen=True)
@@ -106,9 +116,17 @@ def _data(result: Result, background: Background) -> Iterator[Block]:
 
 def _posterior(result: Result) -> Iterator[Block]:
     if isinstance(result, BayesFactor | Comparison) and headline(result):
-        yield result.posterior.reading()
+        # Models that were only named share no parameter, and a point hypothesis leaves none free.
+        if not result.terms if isinstance(result, Comparison) else _is_point(result):
+            return
+        given = _AVERAGED if isinstance(result, Comparison) else _UNDER_H1
+        yield join([given, result.posterior.reading()], " ")
         yield effect_view(result)
         yield from result.posterior.tables()
+
+
+def _is_point(factor: BayesFactor) -> bool:
+    return isinstance(factor.question, TwoPriors) and isinstance(factor.question.h1, Point)
 
 
 def _robustness(result: Result) -> Iterator[Block]:

@@ -1,6 +1,7 @@
 """Which plots each result has."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
@@ -25,12 +26,13 @@ from jeffreys.present.plots.matrix import matrix_view
 from jeffreys.present.plots.posterior import posterior_view
 from jeffreys.present.plots.robustness import robustness_view
 from jeffreys.present.plots.sequential import sequential_view
-from jeffreys.results import Result
+from jeffreys.results import Counts, Result
 from jeffreys.studies.design import Design
 from jeffreys.studies.empirical_bayes import Shrunk
 from jeffreys.studies.groups import Groups
 from jeffreys.studies.risk import Risk
 from jeffreys.studies.sequential import Sequential
+from jeffreys.tables.factors import label
 
 
 def chosen_view(result: Result, kind: str | None) -> View:
@@ -58,7 +60,7 @@ def own_views(result: Result) -> dict[str, View]:
         case Shrunk():
             return {"shrinkage": shrinkage_view(result), "posterior": posterior_view(result)}
         case Posterior():
-            return {"posterior": posterior_view(result)}
+            return {"posterior": posterior_view(result, None, _cell_names(result))}
         case BayesFactor() if np.ndim(result.log_bf10):
             return {"factors": batch_view(result)}
         case BayesFactor(question=TwoPriors() as question):
@@ -86,7 +88,19 @@ def own_views(result: Result) -> dict[str, View]:
 
 def effect_view(result: BayesFactor | Comparison) -> View:
     single = isinstance(result, BayesFactor) and headline(result)
-    return posterior_view(result.posterior, verdict(single) if single else None)
+    if not single:
+        return posterior_view(result.posterior)
+    return posterior_view(result.posterior, verdict(single), _cell_names(result))
+
+
+def _cell_names(result: Result) -> list[object]:
+    """The names of a vector of shares, which has an element for each count."""
+    match result.background().observed:
+        case Counts([_], columns):
+            return list(columns)
+        case Counts(rows, columns):
+            return [join(cell) for cell in product(rows, columns)]
+    return []
 
 
 def headline(result: Result) -> BayesFactor | None:
@@ -104,7 +118,7 @@ def headline(result: Result) -> BayesFactor | None:
 def _groups_view(groups: Groups) -> View:
     few = groups.log_bf10.size <= MOST_ROWS
     names = (
-        [join(map(str, key)) for key in zip(*groups.keys.values(), strict=True)] if few else None
+        [join(map(label, key)) for key in zip(*groups.keys.values(), strict=True)] if few else None
     )
     about = Phrase("H1: {h}", h=groups.analysis.hypotheses(groups.names)[0])
     return factors_view(groups.log_bf10, names, about)
@@ -112,7 +126,7 @@ def _groups_view(groups: Groups) -> View:
 
 def _pairs_view(table: PostHoc) -> View:
     few = len(table.pairs) <= MOST_ROWS
-    names = [join(pair, " − ") for pair in table.pairs] if few else None
+    names = [join(pair, " vs. ") for pair in table.pairs] if few else None
     about = Phrase(
         "H1: the two differ ({t})", "H1: Die beiden unterscheiden sich ({t})", t=table.term
     )

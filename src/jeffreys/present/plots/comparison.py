@@ -71,7 +71,12 @@ def _bars(canvas: Canvas, names: Sequence[object], rows: Sequence[ModelRow | Eff
     canvas.ax.plot(
         before, at, "D", color=ORANGE, markeredgecolor="white", label=label, clip_on=False
     )
-    canvas.margin(at, (Digits(chance, 3) for chance in after))
+    canvas.margin(at, map(_chance, after))
+
+
+def _chance(chance: float) -> object:
+    """Rounding must not turn a high probability into a certainty."""
+    return Phrase("> {p}", p=0.999) if chance > 0.999 else Digits(chance, 3)
 
 
 def _forest(

@@ -18,14 +18,8 @@ from jeffreys.priors import Prior
 
 
 def verdict(factor: BayesFactor) -> Phrase:
-    h1, h0 = factor.question.hypotheses()
-    return Phrase(
-        "BF10 = {bf} for {h1} against {h0}",
-        "BF10 = {bf} für {h1} gegen {h0}",
-        bf=Ratio(factor.log_bf10),
-        h1=h1,
-        h0=h0,
-    )
+    h1 = factor.question.hypotheses()[0]
+    return Phrase("H1: {h1}; BF10 = {bf}", h1=h1, bf=Ratio(factor.log_bf10))
 
 
 def hypotheses_views(factor: BayesFactor, question: TwoPriors) -> dict[str, View]:
@@ -69,19 +63,23 @@ def _priors(question: TwoPriors, canvas: Canvas) -> None:
 
 
 def _predictions(factor: BayesFactor, found: Predictions, canvas: Canvas) -> None:
-    ax, x, none = canvas.ax, found.values, np.empty(0)
+    ax, none = canvas.ax, np.empty(0)
+    visible = (found.h1 > 1e-4 * found.h1.max()) | (found.h0 > 1e-4 * found.h0.max())
+    ends = np.append(found.values[visible], found.observed)
+    kept = (found.values >= ends.min()) & (found.values <= ends.max())
+    x, h1, h0 = found.values[kept], found.h1[kept], found.h0[kept]
     shapes = [
         laws.Shape(none, none, x, y) if found.discrete else laws.Shape(x, y, none, none)
-        for y in (found.h1, found.h0)
+        for y in (h1, h0)
     ]
     labels = [Phrase("{h} predicted", "Vorhersage von {h}", h=side) for side in ("H1", "H0")]
     laws.draw_shapes(canvas, shapes, labels, (x[0], x[-1]))
     value = int(found.observed) if found.discrete else found.observed
     label = canvas.say(Phrase("observed: {x}", "beobachtet: {x}", x=value))
     ax.axvline(found.observed, color=INK, linewidth=1, linestyle=":", label=label)
-    for y, colour in ((found.h1, BLUE), (found.h0, ORANGE)):
+    for y, colour in ((h1, BLUE), (h0, ORANGE)):
         height = np.interp(found.observed, x, y)
-        ax.plot(found.observed, height, "o", color=colour, markeredgecolor=INK, markersize=7)
+        ax.plot(found.observed, height, "o", color=colour, markeredgecolor=INK, zorder=3)
     ax.set_xlabel(canvas.say(found.name))
     canvas.title(Phrase("BF10 = {bf}", bf=Ratio(factor.log_bf10)))
     canvas.legend()

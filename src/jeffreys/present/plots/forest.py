@@ -74,7 +74,7 @@ def _annotate(canvas: Canvas, at: FloatArray, bounds: FloatArray) -> None:
 
 def _written(bounds: FloatArray) -> Phrase:
     """As in "0.31 [0.12, 0.5]", to the second digit of the interval's length."""
-    low, centre, high = (to_the_length(value, bounds[2] - bounds[0]) for value in bounds)
+    low, centre, high = (to_the_length(value, (bounds[2] - bounds[0]) / 3) for value in bounds)
     return Phrase("{centre} [{ends}]", centre=centre, ends=listed([low, high]))
 
 

@@ -44,11 +44,11 @@ def widened(span: Span, law: Prior) -> Span:
     """Take in another law, as far as that leaves the first one legible."""
     low, high = span
     reach = 1.5 * (high - low) or np.inf
-    if law.high - law.low <= 4 * reach and law.high - law.low < np.inf:
+    if law.high - law.low <= 4 * reach and law.high - law.low < np.inf and law.has_density:
         return min(low, float(law.low)), max(high, float(law.high))
     if not law.proper:
         return span
-    left, right = law.quantile(np.array([0.15, 0.85]))
+    left, right = law.quantile(np.array([0.15, 0.85])) if law.has_density else bulk(law)
     # A sliver more room shows nothing of a law that is far wider.
     reach = reach if right - left < 8 * reach else 0
     return max(min(low, left), low - reach), min(max(high, right), high + reach)
@@ -112,7 +112,7 @@ def _stems(canvas: Canvas, x: FloatArray, y: FloatArray, label: str, style: dict
         # Keep the highest of each run, so that thinning loses no peak.
         runs = np.array_split(np.arange(x.size), min(x.size, _MOST_POINTS))
         kept = [run[y[run].argmax()] for run in runs]
-        canvas.ax.plot(x[kept], y[kept], drawstyle="steps-mid", label=label, **style)
+        canvas.ax.plot(x[kept], y[kept], label=label, **style)
         return
     stems = np.column_stack([0 * y, y, np.nan * y]).ravel()
     canvas.ax.plot(

@@ -1,7 +1,7 @@
 """A posterior: one law over its prior, a row for each element, or a panel for each parameter."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -22,7 +22,8 @@ _POSTERIOR = Phrase("posterior", "Posterior")
 _PRIOR = Phrase("prior", "Prior")
 
 
-def posterior_view(post: Posterior, title: object = None) -> View:
+def posterior_view(post: Posterior, title: object = None, names: Sequence[object] = ()) -> View:
+    """`names` are those of a vector's elements, where it has more than their positions."""
     if len(post.names) > 1:
         caption = Phrase(
             "The posterior of each parameter. Curves are shaded over the credible interval, and "
@@ -36,7 +37,9 @@ def posterior_view(post: Posterior, title: object = None) -> View:
     caption = Phrase(
         "The posterior of {name}.", "Die Posterior-Verteilung von {name}.", name=one.label
     )
-    return View(caption, partial(_rows if one.law.shape else _curve, one, title))
+    return View(
+        caption, partial(_rows, one, title, names) if one.law.shape else partial(_curve, one, title)
+    )
 
 
 def marginal(post: Posterior, name: str) -> Marginal:
@@ -62,7 +65,7 @@ def _curve(one: Marginal, title: object, canvas: Canvas, *, level: float = 0.95)
             ax.plot([value, value], [0, height], color=INK, linewidth=0.7)
             # Each at its own height, so that all three show where they coincide.
             at = max(height, 0.4 * ax.get_ylim()[1]) * step / 4
-            ax.plot(value, at, marker, color=INK, markerfacecolor="white", label=label)
+            ax.plot(value, at, marker, color=INK, markerfacecolor="white", zorder=3, label=label)
     canvas.title(title)
     canvas.legend()
 
@@ -102,20 +105,22 @@ def _prior(one: Marginal) -> Prior | None:
     return prior if isinstance(prior, Prior) and not prior.shape else None
 
 
-def _elements(one: Marginal) -> Iterator[tuple[str, Any]]:
-    for index in np.ndindex(one.law.shape):
-        yield f"[{', '.join(map(str, index))}]", index
-
-
 def _rows(
-    one: Marginal, title: object, canvas: Canvas, *, level: float = 0.95, top: int = MOST_ROWS
+    one: Marginal,
+    title: object,
+    names: Sequence[object],
+    canvas: Canvas,
+    *,
+    level: float = 0.95,
+    top: int = MOST_ROWS,
 ) -> None:
-    elements = dict(islice(_elements(one), forest.row_count(top)))
+    elements = list(islice(np.ndindex(one.law.shape), forest.row_count(top)))
+    names = names[: len(elements)] or [str(list(index)) for index in elements]
     bounds, chances = np.full((len(elements), 3), np.nan), forest.quantiles(level)
-    for row, index in enumerate(elements.values()):
+    for row, index in enumerate(elements):
         with suppress(InputError):  # An element without an answer leaves its row empty.
             bounds[row] = one[index].quantile(chances)
-    forest.draw_intervals(canvas, list(elements), bounds)
+    forest.draw_intervals(canvas, names, bounds)
     canvas.label(Phrase("{a}: {b}", a=one.label, b=forest.interval_label(level)))
     canvas.title(first_of(len(elements), math.prod(one.law.shape)) or title)
 
@@ -129,7 +134,7 @@ def _panels(
     panels = canvas.split(len(parameters), columns, inches=2.3 if vectors else 1.7)
     for one, panel in zip(parameters, panels, strict=True):
         if one.law.shape:
-            _rows(one, None, panel, level=level, top=10)
+            _rows(one, None, (), panel, level=level, top=10)
         else:
             _law(one, panel, level)
             panel.ax.set(ylabel="", yticks=[], xlabel=panel.say(one.label, 60 // columns))

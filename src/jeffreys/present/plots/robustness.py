@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from jeffreys.evidence.robustness import Robustness
@@ -19,27 +20,29 @@ def robustness_view(robustness: Robustness) -> View:
 
 
 def _draw(robustness: Robustness, canvas: Canvas) -> None:
-    ax, widths = canvas.ax, robustness.widths
-    ax.plot(widths, robustness.log_bf10, **SOLID)
-    chosen = Phrase("chosen: {w}", "gewählt: {w}", w=robustness.width)
-    best = Phrase("maximum: {w}", "Maximum: {w}", w=robustness.max_width)
-    ax.plot(robustness.width, robustness.chosen_log_bf10, "o", color=BLUE, label=canvas.say(chosen))
-    ax.plot(
-        robustness.max_width, robustness.max_log_bf10, "^", color=ORANGE, label=canvas.say(best)
+    ax, widths, log_bf = canvas.ax, robustness.widths, robustness.log_bf10
+    # As the prior narrows to the null, the curve lies flat at 1 for ever; leave that out.
+    start = np.argmax((widths >= robustness.width / 40) | (np.abs(log_bf) > 0.02))
+    widths, log_bf = widths[start:], log_bf[start:]
+    ax.plot(widths, log_bf, marker="o" if widths.size < 15 else "", markersize=3, **SOLID)
+    low, high = min(widths.min(), robustness.width), max(widths.max(), robustness.width)
+    marks = (
+        (Phrase("chosen", "gewählt"), robustness.width, robustness.chosen_log_bf10, "o", BLUE),
+        (Phrase("maximum", "Maximum"), robustness.max_width, robustness.max_log_bf10, "^", ORANGE),
     )
-    stable = Phrase("same category", "gleiche Kategorie")
-    ax.axvspan(
-        *robustness.stable,
-        color=PALE_BLUE,
-        alpha=0.5,
-        linewidth=0,
-        zorder=0,
-        label=canvas.say(stable),
-    )
+    for name, width, height, marker, colour in marks:
+        if low <= width <= high:
+            label = canvas.say(Phrase("{name}: {width}", name=name, width=width))
+            ax.plot(width, height, marker, color=colour, markersize=7, zorder=3, label=label)
+    label = canvas.say(Phrase("same category", "gleiche Kategorie"))
+    stable = np.clip(robustness.stable, low, high)
+    ax.axvspan(*stable, color=PALE_BLUE, alpha=0.5, linewidth=0, zorder=0, label=label)
     ax.set_xscale("log")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    steps = (1, 2, 5) if high < 30 * low else (1, 3) if high < 2000 * low else (1,)
+    ax.xaxis.set_major_locator(LogLocator(subs=steps, numticks=7))
     ax.xaxis.set_major_formatter(lambda width, _: canvas.say(width))
     ax.xaxis.set_minor_formatter(NullFormatter())
-    evidence_axis(canvas, [*robustness.log_bf10, robustness.max_log_bf10])
+    evidence_axis(canvas, [*log_bf, robustness.chosen_log_bf10, robustness.max_log_bf10])
     canvas.label(robustness.width_name, "BF10")
+    canvas.title(Phrase("H1: {h}", h=robustness.factor.question.hypotheses()[0]), 45)
     canvas.legend()

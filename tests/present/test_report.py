@@ -1,0 +1,148 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import matplotlib
+import numpy as np
+import pytest
+
+import jeffreys as jf
+from jeffreys.phrases import Phrase
+from jeffreys.present import outline
+from jeffreys.present.descriptives import descriptives
+from jeffreys.present.scale import Scale
+from jeffreys.results import Samples
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+# The report runs no script, so a frame around it does the measuring, at a phone's width.
+PROBE = """<iframe src="page.html" style="width: 360px; border: 0" onload="
+  const page = this.contentDocument, all = (query) => [...page.querySelectorAll(query)];
+  document.body.textContent = JSON.stringify({
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    requests: this.contentWindow.performance.getEntriesByType('resource').length,
+    scripts: page.scripts.length,
+    cells: all('td').map((cell) => cell.textContent),
+    labels: all('svg text').map((label) => label.textContent),
+    plots: all('svg').map((plot) => plot.getBoundingClientRect().height),
+  })"></iframe>"""
+
+
+@pytest.fixture
+def page(tmp_path):
+    def write(result, language="en"):
+        result.report(tmp_path / "page.html", language)
+        return (tmp_path / "page.html").read_text(encoding="utf-8")
+
+    return write
+
+
+def test_a_test_has_every_section(page, two_groups):
+    result = two_groups().noting(Phrase("One line was skipped."))
+    source = page(result)
+    found = re.findall(r'<section id="(\w+)"', source)
+    assert found == ["result", "data", "posterior", "robustness", "methods", "call"]
+    assert source.count("<svg") == 3
+    for part in (
+        result.describe(),
+        "Rows used: 17. Rows left out for missing values: 1.",
+        "One line was skipped.",
+        result.background().call,
+        result.background().references[0],
+        f"jeffreys {jf.__version__}",
+    ):
+        assert part in html.unescape(source)
+    assert not re.search(r"https?:|src=|@import", source)
+
+
+def test_german_has_decimal_commas(page, two_groups):
+    source = page(two_groups(), "de").partition("<body>")[2].partition('id="methods"')[0]
+    shown = re.sub(r"<[^>]*>", " ", source)
+    assert "0,7071" in shown
+    assert not re.search(r"\d\.\d", shown)
+
+
+def test_names_appear_as_typed(page, two_groups, awkward_name):
+    result = two_groups(awkward_name, awkward_name)
+    source, escaped = page(result), html.escape(awkward_name)
+    assert f"<td>{escaped}</td>" in source
+    assert f">{escaped}</text>" in source
+    assert escaped in result._repr_html_()
+    assert "<script" not in source + result._repr_html_()
+
+
+def test_names_in_any_script_raise_no_warning(page, two_groups, recwarn):
+    assert ">身長</text>" in page(two_groups("身長"))
+    assert not recwarn.list
+
+
+def test_the_bytes_repeat_whatever_the_plot_settings(page, two_groups):
+    first = page(two_groups())
+    with matplotlib.rc_context({"axes.facecolor": "black", "font.size": 20}):
+        assert page(two_groups()) == first
+
+
+def test_a_failed_run_leaves_the_old_report(tmp_path, two_groups, monkeypatch):
+    path = tmp_path / "page.html"
+    path.write_text("old")
+    monkeypatch.setattr(outline, "descriptives", lambda observed: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        two_groups().report(path)
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_large_result_makes_a_small_page(page):
+    x, y = np.random.default_rng(0).normal(size=(2, 200_000))
+    for result in (jf.ttest(x, y), jf.correlation(x, y), jf.ttest_from_stats(x, 30)):
+        assert len(page(result)) < 200_000
+
+
+@pytest.mark.parametrize(
+    ("bf", "side", "span", "at"),
+    [(30**0.5, "H1", "3–10", 50), (0.1, "H0", "1/30–1/10", 100), (1e-300, "H0", "< 1/100", 50)],
+)
+def test_the_scale_marks_one_category(bf, side, span, at):
+    marked = [step for step in Scale(np.log(bf), "", "").steps if step.at is not None]
+    assert [(step.side, step.span, step.at) for step in marked] == [(side, span, at)]
+
+
+def test_descriptives_keep_their_digits_far_from_zero():
+    x = 1e9 + np.array([1.0, 2.0, 6.0])
+    first, _, difference = descriptives(Samples("", {"x": x, "y": x - [1, 2, 3]}, True)).rows
+    assert [Phrase("{v}", v=value).say() for value in first[1:5]] == [
+        "3",
+        "1000000003",
+        "2.646",
+        "1000000001",
+    ]
+    assert (difference[2].value, difference[3]) == (2, pytest.approx(1))
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH")
+def test_a_browser_shows_it_on_a_phone(page, two_groups, tmp_path):
+    name = "<script>alert(1)</script>"
+    page(two_groups("$x^2$", name), "de")
+    (tmp_path / "probe.html").write_text(PROBE)
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--allow-file-access-from-files",
+        f"--user-data-dir={tmp_path / 'profile'}",
+        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+    ]
+    command = [CHROMIUM, *flags, "--dump-dom", (tmp_path / "probe.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
+    seen = json.loads(html.unescape(re.search(r"\{.*\}", dom)[0]))
+    assert (seen["overflow"], seen["requests"], seen["scripts"]) == (0, 0, 0)
+    assert name in seen["cells"]
+    assert {name, "$x^2$"} <= set(seen["labels"])
+    assert [height > 100 for height in seen["plots"]] == [True] * 3
