@@ -33,10 +33,11 @@ def test_cells_pair_by_subject_where_they_share_subjects(example):
         assert tests.log_bf10[place] == pytest.approx(expected.log_bf10, abs=1e-8)
 
 
-def test_repeated_rows_are_not_more_subjects(example):
+@pytest.mark.parametrize("role", ["subject", "random"])
+def test_repeated_rows_are_not_more_subjects(example, role):
     data = example("co2")
     means = data.groupby(["Type", "Plant"]).uptake.mean()
-    tests = jf.anova("uptake ~ Type", data, subject="Plant").post_hoc("Type")
+    tests = jf.anova("uptake ~ Type", data, **{role: "Plant"}).post_hoc("Type")
     expected = jf.ttest(means["Mississippi"].to_numpy(), means["Quebec"].to_numpy())
     assert tests.log_bf10 == pytest.approx([expected.log_bf10], abs=1e-8)
 

@@ -160,9 +160,10 @@ class Anova(TermModels):
     def post_hoc(self, term: str) -> Result:
         from jeffreys.analyses.linear.post_hoc import post_hoc
 
-        return post_hoc(
-            self.columns, self.design.outcome, self.one_term(term), self.options.subject
-        )
+        names = self.one_term(term)
+        # Without a subject, the first random factor is what the rows are repeated within.
+        unit = next((name for name in self.options.sampled if name not in names), None)
+        return post_hoc(self.columns, self.design.outcome, names, unit)
 
     def posterior(self, space: ModelSpace) -> "Posterior":
         return self._effects(space).posterior()

@@ -1,14 +1,13 @@
 """The integral over the ln g's of an unbalanced model.
 
 One or two g's get a product of trapezoid rules. More get importance sampling on Sobol points,
-whose independent scrambles give the standard error. The proposal has a part for each place
+whose independent shifts give the standard error. The proposal has a part for each place
 where the posterior has mass: such places are searched for by holding each large g small, so that
 other terms must take over its variance, and then wherever the weights come out large.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +15,12 @@ from jeffreys.analyses.linear.factorial import rules
 from jeffreys.analyses.linear.factorial.likelihood import Likelihood, too_close
 from jeffreys.analyses.linear.factorial.proposal import Proposal, Slices, pick, spreads
 from jeffreys.errors import AccuracyError
-from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, chunks
+from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.numerics.special import log_sum_exp
 
 _SCRAMBLES = 16
+_BITS = 30
+_POINTS_AT_ONCE = 256
 _FIRST_POINTS = 64
 _MOST_POINTS = 2**18
 _ADAPTATIONS = 9
@@ -96,6 +97,22 @@ def _climb(likelihood: Likelihood, points: FloatArray, held: BoolArray) -> Float
     return points
 
 
+class _Scrambles:
+    """One scrambled Sobol sequence under independent digital shifts, each an unbiased rule."""
+
+    def __init__(self, axes: int, rng: np.random.Generator) -> None:
+        from scipy.stats import qmc
+
+        self._sequence = qmc.Sobol(axes, bits=_BITS, rng=rng)
+        self._shifts = rng.integers(2**_BITS, size=(_SCRAMBLES, 1, axes))
+
+    def more(self, count: int) -> FloatArray:
+        """The next points of each, one shift after the other."""
+        digits = (self._sequence.random(count) * 2**_BITS).astype(np.int64) ^ self._shifts
+        points: FloatArray = (digits.reshape(_SCRAMBLES * count, -1) + 0.5) / 2**_BITS
+        return points
+
+
 class _Batch(NamedTuple):
     """Points, their log weights, and each proposal's density as a ratio to the mixture's."""
 
@@ -159,8 +176,7 @@ class _Sampler:
         log_mixture = log_sum_exp(np.log(self.shares)[:, None] + log_parts, 0)
         return _Batch(points, log_density - log_mixture, np.exp(log_parts - log_mixture))
 
-    def _draw(self, sequences: Sequence[Any], count: int) -> _Batch:
-        uniform = np.vstack([sequence.random(count) for sequence in sequences]) + 2.0**-31
+    def _draw(self, uniform: FloatArray) -> _Batch:
         chosen, within = pick(self.shares, uniform[:, 0])
         uniform = np.column_stack([within, uniform[:, 1 + np.argsort(self.order)]])
         points = np.empty((len(uniform), len(self.order)))
@@ -183,14 +199,12 @@ class _Sampler:
 
     def run(self, target: float) -> Weighed:
         """Double the points until the error is met. While much work is ahead, adapt and restart."""
-        from scipy.stats import qmc
-
         count = _FIRST_POINTS
         for attempt in range(_ADAPTATIONS + 1):
-            sequences = [qmc.Sobol(len(self.order) + 1, rng=self.rng) for _ in range(_SCRAMBLES)]
-            first = self._draw(sequences, count)
+            scrambles = _Scrambles(len(self.order) + 1, self.rng)
+            first = self._draw(scrambles.more(count))
             controlled = _Controlled.fit(first)
-            sums = controlled.sums(first, count)
+            sums = controlled.sums(first)
             if attempt == _ADAPTATIONS or _relative_error(sums) < 5 * target:
                 break
             self._adapt(first)
@@ -204,8 +218,9 @@ class _Sampler:
                     f"{_SCRAMBLES * count:,} points. Pass a larger rtol, or use fewer terms."
                 )
             expected = _relative_error(sums) / 2
-            for part in chunks(_SCRAMBLES, max(1, 2**12 // count)):
-                sums[part] += controlled.sums(self._draw(sequences[part], count), count)
+            piece = min(count, _POINTS_AT_ONCE)
+            for _ in range(count // piece):
+                sums += controlled.sums(self._draw(scrambles.more(piece)))
             count *= 2
         log_bf = controlled.log_unit + math.log(sums.mean() / count)
         return Weighed(LogValue(log_bf, error), first.points, first.log_weights, False)
@@ -226,10 +241,10 @@ class _Controlled(NamedTuple):
         slopes = np.linalg.lstsq(batch.ratios.T, np.exp(batch.log_weights - log_unit), rcond=1e-3)
         return _Controlled(log_unit, slopes[0])
 
-    def sums(self, batch: _Batch, count: int) -> FloatArray:
+    def sums(self, batch: _Batch) -> FloatArray:
         """For each scramble."""
         weights = np.exp(batch.log_weights - self.log_unit) - self.slopes @ (batch.ratios - 1)
-        sums: FloatArray = weights.reshape(-1, count).sum(1)
+        sums: FloatArray = weights.reshape(_SCRAMBLES, -1).sum(1)
         return sums
 
 
