@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from jeffreys import likelihoods
 from jeffreys.engines import closed_joint
 from jeffreys.engines.one_parameter import fitted, solve
 from jeffreys.engines.reporting import background
-from jeffreys.errors import InputError, require_choice
+from jeffreys.errors import AccuracyError, InputError, require_choice
 from jeffreys.likelihoods import Custom, Likelihood, as_likelihood
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.numerics import arrays
@@ -19,6 +19,9 @@ from jeffreys.numerics.arrays import LogValue, Seed
 from jeffreys.posteriors.base import IMPROPER_PRIOR, METHODS, Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.priors import Dirichlet, NormalInverseGamma, Repeated
+
+if TYPE_CHECKING:
+    from jeffreys.engines.model import Model
 
 
 @dataclass(frozen=True)
@@ -160,7 +163,6 @@ def _one_parameter(likelihood: Likelihood, name: str, prior: Any, settings: Sett
 
 
 def _several_parameters(likelihood: Likelihood, prior: Any, settings: Settings) -> Posterior:
-    from jeffreys.engines import plane
     from jeffreys.engines.model import Model
 
     if settings.method == "conjugate":
@@ -183,24 +185,29 @@ def _several_parameters(likelihood: Likelihood, prior: Any, settings: Settings) 
         for name, given in named(likelihood, prior).items()
     }
     model = Model(likelihood, priors, settings.executor)
-    post: Posterior
-    if settings.method == "laplace":
-        from jeffreys.engines import laplace
-
-        post = laplace.posterior(model, settings.start)
-    elif settings.method != "monte-carlo" and plane.applies(model):
-        post = plane.posterior(model, settings.rtol, settings.start)
-    elif settings.method == "quadrature":
-        raise InputError("Quadrature takes one or two parameters. Use method='monte-carlo'.")
-    else:
-        from jeffreys.engines import monte_carlo
-
-        post = monte_carlo.posterior(model, settings.rtol, settings.rng, settings.start)
+    post = _by_engine(model, settings)
     if len(model.names) > 1:
         return post
     alone = post[model.names[0]]
     alone.fit = replace(post.fit, prior=priors[model.names[0]])
     return alone
+
+
+def _by_engine(model: "Model", settings: Settings) -> Posterior:
+    from jeffreys.engines import laplace, monte_carlo, plane
+
+    if settings.method == "laplace":
+        return laplace.posterior(model, settings.start)
+    if settings.method != "monte-carlo" and plane.applies(model):
+        try:
+            return plane.posterior(model, settings.rtol, settings.start)
+        except AccuracyError:
+            # Sampling may still do, with its own larger error, unless more was asked for.
+            if settings.method == "quadrature" or settings.rtol is not None:
+                raise
+    elif settings.method == "quadrature":
+        raise InputError("Quadrature takes one or two parameters. Use method='monte-carlo'.")
+    return monte_carlo.posterior(model, settings.rtol, settings.rng, settings.start)
 
 
 def _predicted(post: Posterior, likelihood: Likelihood, **design: Any) -> Posterior:

@@ -103,7 +103,12 @@ def unwrap(values: Values) -> Values:
 
 def generator(rng: Seed) -> np.random.Generator:
     """The user's generator, or one with a fixed seed, so that a call repeats its digits."""
-    return np.random.default_rng(_FIXED_SEED if rng is None else rng)
+    try:
+        return np.random.default_rng(_FIXED_SEED if rng is None else rng)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"rng must be a whole number, zero or more, or a NumPy generator, but is {rng!r}."
+        ) from None
 
 
 def chunks(size: int, length: int) -> Iterator[slice]:

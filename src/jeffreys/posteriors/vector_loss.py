@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from jeffreys.errors import InputError
+from jeffreys.errors import InputError, NoEstimateError
 from jeffreys.losses import Function, Loss
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.posteriors.base import Estimate
-from jeffreys.posteriors.search import NoEstimateError, infinite_loss
+from jeffreys.posteriors.search import infinite_loss
 from jeffreys.posteriors.weighted import Weights
 
 _DRAWS = 4096
