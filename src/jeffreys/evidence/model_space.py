@@ -40,11 +40,11 @@ class ModelSpace(ABC):
     def __contains__(self, mask: int) -> bool: ...
 
     @abstractmethod
-    def log_evidence(self, masks: list[int]) -> LogValue:
+    def log_evidence(self, masks: list[int] | Masks) -> LogValue:
         """Up to a constant that all the models share."""
 
     @abstractmethod
-    def log_prior(self, masks: list[int]) -> FloatArray: ...
+    def log_prior(self, masks: list[int] | Masks) -> FloatArray: ...
 
     @abstractmethod
     def log_mean_evidence(self) -> LogValue:
@@ -58,7 +58,7 @@ class ModelSpace(ABC):
     def ranked(self, count: int) -> list[int]:
         """The most probable models, the best first."""
 
-    def log_probability(self, masks: list[int]) -> FloatArray:
+    def log_probability(self, masks: list[int] | Masks) -> FloatArray:
         """After the data."""
         share = self.log_evidence(masks).log - self.log_mean_evidence().log
         return np.minimum(self.log_prior(masks) + share, 0)
@@ -98,12 +98,12 @@ class Enumerated(ModelSpace):
     def __contains__(self, mask: int) -> bool:
         return mask < 2**63 and bool(self._holds(np.array([mask]))[0])
 
-    def log_evidence(self, masks: list[int]) -> LogValue:
-        index = self._index(np.array(masks))
-        return LogValue(self.values[index], self._errors[index])
+    def log_evidence(self, masks: list[int] | Masks) -> LogValue:
+        index = self.index(np.asarray(masks))
+        return LogValue(self.values[index], self._errors[index].astype(float))
 
-    def log_prior(self, masks: list[int]) -> FloatArray:
-        return self.log_weight(np.array(masks)) - float(self._total.prior)
+    def log_prior(self, masks: list[int] | Masks) -> FloatArray:
+        return self.log_weight(np.asarray(masks)) - float(self._total.prior)
 
     def log_mean_evidence(self) -> LogValue:
         return LogValue(float(self._total.weight - self._total.prior), float(self._total.error))
@@ -138,6 +138,18 @@ class Enumerated(ModelSpace):
             best, weights = best[order], weights[order]
         return [int(mask) for mask in best]
 
+    def sample(self, size: int, rng: np.random.Generator) -> Masks:
+        """Models, drawn by their probabilities after the data."""
+        _, shares = _shares(np.array([self._merge(pool).weight for _, pool in self.pieces()]), 0)
+        drawn = [
+            rng.choice(masks, count, p=_shares(pool.weight, 0)[1])
+            for (masks, pool), count in zip(
+                self.pieces(), rng.multinomial(size, shares), strict=True
+            )
+            if count
+        ]
+        return rng.permutation(np.concatenate([np.zeros(0, int), *drawn]))
+
     def pieces(self) -> Iterator[tuple[Masks, Pool]]:
         """All the models in order, few enough at a time to stay in cache."""
         for part in chunks(self.size, _CHUNK):
@@ -150,7 +162,8 @@ class Enumerated(ModelSpace):
     def _errors(self) -> FloatArray:
         return np.broadcast_to(self.errors, self.size)
 
-    def _index(self, masks: Masks) -> Masks:
+    def index(self, masks: Masks) -> Masks:
+        """Where models stand in `values`."""
         if self.masks is None:
             return masks
         # In the stored type, or NumPy would convert the whole list for each search.
@@ -159,7 +172,7 @@ class Enumerated(ModelSpace):
     def _holds(self, masks: Masks) -> BoolArray:
         if self.masks is None:
             return masks < self.size
-        return np.equal(self.masks.take(self._index(masks), mode="clip"), masks)
+        return np.equal(self.masks.take(self.index(masks), mode="clip"), masks)
 
     def _merge(self, pool: Pool, axis: int = 0) -> Pool:
         prior, _ = _shares(pool.prior, axis)

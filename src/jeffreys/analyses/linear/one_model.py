@@ -1,0 +1,111 @@
+"""One regression model against the intercept, from its R²."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from jeffreys.analyses.base import Analysis, Names
+from jeffreys.analyses.linear.factorial.fitting import checked_scale
+from jeffreys.analyses.linear.one_way import spread_posterior
+from jeffreys.analyses.linear.subsets import wording
+from jeffreys.analyses.running import Source, run
+from jeffreys.analyses.tally import Tally
+from jeffreys.errors import InputError
+from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics import g_mixture
+from jeffreys.numerics.arrays import LogValue, Values, common_shape, counts, floats, require
+from jeffreys.phrases import Phrase
+from jeffreys.posteriors.base import Posterior
+from jeffreys.priors.base import shown
+
+DEFAULT_SCALE = math.sqrt(2) / 4
+
+
+class Explained(NamedTuple):
+    r_squared: Values
+    n: Values
+    predictors: Values
+
+
+@dataclass(frozen=True)
+class OneModel(Analysis[Explained]):
+    scale: Values = DEFAULT_SCALE
+
+    name = "regression_from_stats"
+    layouts = ()
+    references = wording.REFERENCES
+
+    def statistics(self, tally: Tally) -> Explained:
+        raise InputError("For rows of data, use jf.regression.")
+
+    def faults(self, statistics: Explained) -> Iterable[tuple[Values, str]]:
+        r_squared, n, predictors, _ = np.broadcast_arrays(*statistics, self.scale)
+        yield np.isnan(r_squared), "r_squared is missing (NaN). Fill it in."
+        yield n < predictors + 2, "n must exceed predictors by 2 or more. Use fewer predictors."
+        yield r_squared == 1, "r_squared is 1: the fit is perfect. Give it with more digits."
+
+    def _arguments(self, statistics: Explained) -> tuple[Values, Values, Values, Values]:
+        r_squared, n, predictors = statistics
+        return n - 1, predictors, np.log1p(-r_squared), n * self.scale**2 / 2
+
+    def log_bf(self, statistics: Explained) -> LogValue:
+        return g_mixture.log_bf(*self._arguments(statistics))
+
+    def posterior(self, statistics: Explained, names: Names) -> Posterior:
+        """R² does not say which slope is large, so this is of their standardised spread."""
+        return spread_posterior(statistics.n, *self._arguments(statistics))
+
+    def title(self) -> Phrase:
+        return wording.TITLE
+
+    def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
+        return (
+            Phrase("the predictors have slopes", "die Prädiktoren haben Steigungen"),
+            Phrase("all slopes are zero", "alle Steigungen sind null"),
+        )
+
+    def prior_phrase(self) -> Phrase:
+        return wording.prior(shown(self.scale))
+
+    def methods(self) -> Phrase:
+        return wording.methods(self.prior_phrase())
+
+    def width(self) -> float | None:
+        return None if np.ndim(self.scale) else float(self.scale)
+
+    def with_width(self, width: Values) -> Self:
+        return replace(self, scale=width)
+
+    def width_name(self) -> Phrase:
+        return wording.SCALE
+
+
+def regression_from_stats(
+    r_squared: Any, n: Any, predictors: Any, *, scale: Any = DEFAULT_SCALE
+) -> BayesFactor:
+    """Does a regression model explain anything, given its R²?
+
+    Parameters
+    ----------
+    r_squared
+        The plain R², not the adjusted one. Arrays are a batch of separate tests.
+    n, predictors
+        The numbers of rows and of slopes. The intercept does not count.
+    scale
+        The scale r of Zellner and Siow's prior on the standardised slopes.
+
+    Returns
+    -------
+    BayesFactor
+        Against the intercept alone. Its `posterior` is that of the standardised slopes' spread.
+    """
+    share = floats("r_squared", r_squared)[()]
+    require("r_squared", share, ~(share < 0) & ~(share > 1), "between 0 and 1")
+    statistics = Explained(share, counts("n", n), counts("predictors", predictors))
+    require("predictors", statistics.predictors, statistics.predictors >= 1, "at least 1")
+    analysis = OneModel(checked_scale("scale", scale))
+    common_shape(**statistics._asdict(), scale=analysis.scale)
+    return run(analysis, statistics, Source())

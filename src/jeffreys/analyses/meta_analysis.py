@@ -1,0 +1,211 @@
+"""Meta-analysis, averaged over fixed and random effects."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from jeffreys.analyses.base import ALTERNATIVES, SIGNS, Alternative, runs
+from jeffreys.analyses.informed import side
+from jeffreys.analyses.meta_effect import PooledEffect
+from jeffreys.analyses.meta_models import Model
+from jeffreys.analyses.samples import paired
+from jeffreys.errors import AccuracyError, InputError, require_choice
+from jeffreys.evidence.comparison import Comparison
+from jeffreys.evidence.inquiry import NamedModels
+from jeffreys.evidence.model_space import Enumerated, ModelSpace
+from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, floats, require
+from jeffreys.phrases import Phrase
+from jeffreys.posteriors.averaged import Averaged
+from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.priors import Cauchy, InverseGamma, Mixture, Point, Prior, as_prior
+from jeffreys.priors.base import literal
+from jeffreys.results import Background, Studies
+
+_EFFECT = Cauchy(0, math.sqrt(2) / 2)
+_HETEROGENEITY = InverseGamma(1, 0.15)
+_LABELS = (
+    Phrase("fixed H0", "fest H0"),
+    Phrase("fixed H1", "fest H1"),
+    Phrase("random H0", "zufällig H0"),
+    Phrase("random H1", "zufällig H1"),
+)
+_GRONAU = (
+    "Gronau, Q. F., Heck, D. W., Berkhout, S. W., Haaf, J. M., & Wagenmakers, E.-J. (2021). A "
+    "primer on Bayesian model-averaged meta-analysis. Advances in Methods and Practices in "
+    "Psychological Science, 4(3)."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pooling(NamedModels):
+    studies: Studies
+    n_dropped: int
+    models: Sequence[Model]
+    alternative: str
+
+    names = ("fixed H0", "fixed H1", "random H0", "random H1")
+    terms = ("effect", "heterogeneity")
+
+    def title(self) -> Phrase:
+        return Phrase("Bayesian meta-analysis", "Bayessche Meta-Analyse")
+
+    def label(self, mask: int) -> Phrase:
+        return _LABELS[mask]
+
+    def term_label(self, term: int) -> Phrase:
+        effect = Phrase("μ {sign} 0", sign=SIGNS[self.alternative])
+        return (effect, Phrase("heterogeneity", "Heterogenität"))[term]
+
+    def prior(self) -> Phrase:
+        full = self.models[-1]
+        return Phrase("μ ~ {mu}; τ ~ {tau}", mu=full.mu.phrase(), tau=full.tau.phrase())
+
+    def background(self) -> Background:
+        methods = Phrase(
+            "Four models, equally probable before the data, were compared by quadrature: with and "
+            "without a mean effect μ, and with and without a standard deviation τ between the "
+            "studies (Gronau et al. 2021). The priors were {prior}.",
+            "Vier a priori gleich wahrscheinliche Modelle wurden per Quadratur verglichen: mit und "
+            "ohne mittleren Effekt μ sowie mit und ohne Standardabweichung τ zwischen den Studien "
+            "(Gronau et al. 2021). Die Priors waren {prior}.",
+            prior=self.prior(),
+        )
+        full = self.models[-1]
+        return Background(
+            methods=methods,
+            references=[_GRONAU],
+            call=f"jf.meta_analysis({literal(full.effects)}, {literal(full.errors)}, "
+            f"prior={full.mu!r}, heterogeneity={full.tau!r}, alternative={self.alternative!r})",
+            observed=self.studies,
+            n_used=len(full.effects),
+            n_dropped=self.n_dropped,
+        )
+
+    def posterior(self, space: ModelSpace) -> Posterior:
+        masks = space.ranked(len(self.models))
+        log_weights = space.log_probability(masks)
+        # A model that the data rule out adds nothing, and its tiny likelihood has few digits.
+        models = [self.models[m] for m, log in zip(masks, log_weights, strict=True) if log > -700]
+        log_weights = log_weights[: len(models)]
+
+        def law(name: str) -> Prior:
+            laws = [model.mu_law if name == "mu" else model.tau_law for model in models]
+            return Mixture.from_logs(laws, log_weights)
+
+        def draw(size: int, rng: np.random.Generator) -> dict[str, FloatArray]:
+            weights, draws = np.exp(log_weights), np.empty((2, size))
+            chosen = rng.choice(len(models), size, p=weights / weights.sum())
+            for place in np.unique(chosen):
+                draws[:, chosen == place] = models[place].draw(np.sum(chosen == place), rng)
+            return {"mu": draws[0], "tau": draws[1]}
+
+        fit = Fit(
+            method="quadrature", evidence=space.log_mean_evidence(), background=self.background
+        )
+        return Averaged(("mu", "tau"), fit, law, draw)
+
+    def width(self) -> float | None:
+        return self.models[-1].mu.width
+
+    def log_bf_at(self, mask: int, widths: FloatArray) -> LogValue:
+        model, null = self.models[mask], self.models[0].log_evidence()
+        if mask & 1:
+            varied = [replace(model, mu=model.mu.with_width(w)) for w in np.ravel(widths)]
+            found = np.transpose([one.log_evidence() for one in varied])
+        else:
+            found = np.outer(model.log_evidence(), np.ones(np.size(widths)))
+        log, error = found.reshape(2, *np.shape(widths))
+        return LogValue(log - null.log, error + null.error)
+
+
+def _studies(effects: Any, standard_errors: Any, labels: Any) -> tuple[Studies, int]:
+    values = np.atleast_1d(floats("effects", effects))
+    errors = np.atleast_1d(floats("standard_errors", standard_errors))
+    if values.ndim != 1 or values.shape != errors.shape:
+        raise InputError(
+            "effects and standard_errors must be lists of equal length, one number for each "
+            f"study, but have shapes {values.shape} and {errors.shape}."
+        )
+    names = [str(name) for name in (range(1, len(values) + 1) if labels is None else labels)]
+    if isinstance(labels, str) or len(names) != len(values):
+        raise InputError(
+            f"labels must be a list with a name for each of the {len(values)} studies."
+        )
+    require("effects", values, ~(np.abs(values) > 1e50), "finite (under 1e50)")
+    usable = ~((errors < 1e-50) | (errors > 1e50))
+    require("standard_errors", errors, usable, "positive and finite (from 1e-50 to 1e50)")
+    if len(values) > 1:
+        paired(effects, standard_errors, 0, "omit")  # Refuses series whose labels are shuffled.
+    used = np.flatnonzero(~np.isnan(values + errors))
+    if not used.size:
+        raise InputError("No study has both an effect and a standard error. Give at least one.")
+    return Studies([names[row] for row in used], values[used], errors[used]), len(
+        values
+    ) - used.size
+
+
+def _proper(name: str, given: Any) -> Prior:
+    law = as_prior(given, name)
+    if law.shape or not law.proper:
+        raise InputError(f"{name} must be one proper prior, but is {law!r}.")
+    return law
+
+
+@runs(PooledEffect)
+def meta_analysis(
+    effects: Any,
+    standard_errors: Any,
+    *,
+    prior: Any = _EFFECT,
+    heterogeneity: Any = _HETEROGENEITY,
+    alternative: Alternative = "two-sided",
+    labels: Iterable[Any] | None = None,
+) -> Comparison:
+    """Taken together, do these studies show an effect, and do they differ?
+
+    Parameters
+    ----------
+    effects, standard_errors
+        Each study's estimate and its standard error. A study that lacks one is left out.
+    prior
+        Of the mean effect μ. The default suits standardised mean differences.
+    heterogeneity
+        The prior of τ, the standard deviation of the true effects between studies.
+    alternative
+        `"greater"` or `"less"` cuts the prior of μ at zero.
+    labels
+        The studies' names, for the forest plot.
+
+    Returns
+    -------
+    Comparison
+        Of the models `"fixed H0"`, `"fixed H1"`, `"random H0"` and `"random H1"`, with the terms
+        `"effect"` and `"heterogeneity"`. Its `posterior` has `"mu"` and `"tau"`.
+    """
+    require_choice("alternative", alternative, ALTERNATIVES)
+    studies, n_dropped = _studies(effects, standard_errors, labels)
+    mu = _proper("prior", prior).truncate(*side(alternative))
+    tau = _proper("heterogeneity", heterogeneity)
+    if tau.low < 0:
+        raise InputError(
+            f"heterogeneity is the prior of a standard deviation, but {tau!r} has mass below zero. "
+            "Use its .truncate(low=0)."
+        )
+    models = [
+        Model(studies.effects, studies.standard_errors, mean, spread)
+        for spread in (Point(0), tau)
+        for mean in (Point(0), mu)
+    ]
+    logs, errors = np.transpose([model.log_evidence() for model in models])
+    if not np.all(errors <= DEFAULT_RTOL * np.maximum(1, np.abs(logs))) or np.isinf(logs).any():
+        raise AccuracyError(
+            f"The evidence could not be computed to {DEFAULT_RTOL:g}. Check that the effects, "
+            "their standard errors and the priors are in the same units."
+        )
+    pooling = _Pooling(studies, n_dropped, models, alternative)
+    return Comparison(
+        Enumerated(logs, errors), pooling, "quadrature", len(studies.labels), n_dropped
+    )

@@ -1,0 +1,143 @@
+"""Any number of models, compared by their evidences."""
+
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.evidence.comparison import Comparison
+from jeffreys.evidence.inquiry import NamedModels
+from jeffreys.evidence.model_space import Enumerated, ModelSpace
+from jeffreys.numerics.arrays import FloatArray, finite, non_negative, single
+from jeffreys.phrases import Phrase, join
+from jeffreys.posteriors.averaged import Averaged
+from jeffreys.posteriors.base import METHODS, Fit, Posterior
+from jeffreys.posteriors.marginal import Marginal
+from jeffreys.priors import Mixture, Prior
+from jeffreys.results import Background
+
+_KASS_RAFTERY = (
+    "Kass, R. E., & Raftery, A. E. (1995). Bayes factors. Journal of the American Statistical "
+    "Association, 90, 773–795."
+)
+
+
+@dataclass(frozen=True)
+class _Candidates(NamedModels):
+    names: Sequence[str]
+    models: Sequence[Any]
+    chances: FloatArray
+    method: str
+
+    def title(self) -> Phrase:
+        return Phrase("Comparison of models", "Modellvergleich")
+
+    def prior(self) -> Phrase:
+        if np.ptp(self.chances) == 0:
+            return Phrase("all models equally probable", "alle Modelle gleich wahrscheinlich")
+        pairs = zip(self.names, self.chances, strict=True)
+        return join((Phrase("P({m}) = {p}", m=name, p=chance) for name, chance in pairs), "; ")
+
+    def background(self) -> Background:
+        methods = Phrase(
+            "The models were compared by their marginal likelihoods (Kass and Raftery 1995); "
+            "before the data: {prior}.",
+            "Die Modelle wurden anhand ihrer marginalen Likelihoods verglichen (Kass und Raftery "
+            "1995); vor den Daten: {prior}.",
+            prior=self.prior(),
+        )
+        call = f"jf.compare(models, prior={self.chances.tolist()!r})"
+        return Background(methods=methods, references=[_KASS_RAFTERY], call=call)
+
+    def posterior(self, space: ModelSpace) -> Posterior:
+        masks = space.ranked(len(self.names))
+        log_weights, parts = space.log_probability(masks), [self.models[mask] for mask in masks]
+        if not all(isinstance(part, Posterior) for part in parts):
+            raise InputError("To average over models, give compare each model's posterior.")
+        if len(parts) == 1:
+            return parts[0]  # type: ignore[no-any-return]
+        shared = [name for name in parts[0].names if all(_law(part, name) for part in parts)]
+        if not shared:
+            raise InputError(
+                "The models share no scalar parameter to average. Give it one name in them all."
+            )
+
+        def law(name: str) -> Prior:
+            return Mixture.from_logs([_law(part, name) for part in parts], log_weights)
+
+        def draw(size: int, rng: np.random.Generator) -> dict[str, FloatArray]:
+            weights = np.exp(log_weights)
+            chosen = rng.choice(len(parts), size, p=weights / weights.sum())
+            draws = {name: np.empty(size) for name in shared}
+            for place in np.unique(chosen):
+                own = parts[place].sample(np.sum(chosen == place), rng)
+                for name in shared:
+                    draws[name][chosen == place] = own[name] if isinstance(own, Mapping) else own
+            return draws
+
+        fit = Fit(method=self.method, evidence=space.log_mean_evidence())
+        if len(shared) == 1:
+            return Marginal(law(shared[0]), shared[0], fit)
+        return Averaged(shared, fit, law, draw)
+
+
+def _law(posterior: Posterior, name: str) -> Any:
+    law = getattr(posterior[name], "law", None) if name in posterior.names else None
+    return law if law is not None and not law.shape else None
+
+
+def _evidence(name: str, model: Any) -> tuple[float, float]:
+    what = f"The log evidence of {name!r}"
+    if not hasattr(type(model), "log_evidence") and not hasattr(model, "log_evidence"):
+        return single(what, finite(what, model)), 0.0
+    return single(what, finite(what, model.log_evidence)), float(model.log_evidence_error)
+
+
+def _chances(names: Sequence[str], prior: Any) -> FloatArray:
+    if isinstance(prior, Mapping):
+        given = {str(name): chance for name, chance in prior.items()}
+        if set(given) != set(names):
+            raise InputError(f"prior must name the models {list(names)}, but names {list(given)}.")
+        prior = [given[name] for name in names]
+    chances = non_negative("prior", np.ones(len(names)) if prior is None else prior)
+    if np.shape(chances) != (len(names),) or not np.any(chances):
+        raise InputError(f"prior needs a weight for each of the {len(names)} models, not all zero.")
+    return np.asarray(chances / chances.sum())
+
+
+def compare(models: Mapping[str, Any], prior: Any = None) -> Comparison:
+    """Which of several models predicted the same data best?
+
+    Parameters
+    ----------
+    models
+        By name: posteriors, evidences from draws, or plain log evidences. The first one is the
+        null model, which Bayes factors are against unless another is named.
+    prior
+        The models' probabilities before the data, by name or in order. They need not sum to one.
+
+    Returns
+    -------
+    Comparison
+        Its `posterior` is that of the parameters that all the models share, averaged over them.
+    """
+    names = list(map(str, models)) if isinstance(models, Mapping) else []
+    if len(set(names)) < max(2, len(names)):
+        raise InputError(
+            'compare takes a dict of two or more models by name, such as {"a": one, "b": other}, '
+            f"but got {reprlib.repr(models)}."
+        )
+    parts = list(models.values())
+    logs, errors = np.transpose(list(map(_evidence, names, parts)))
+    chances = _chances(names, prior)
+    with np.errstate(divide="ignore"):
+        log_chances = np.log(chances)
+    # The least exact method among the models' own speaks for the whole.
+    used = {getattr(part, "method", "conjugate") for part in parts}
+    method = next((name for name in reversed(METHODS) if name in used), "monte-carlo")
+    method = method if used <= set(METHODS) else "monte-carlo"
+    space = Enumerated(logs, errors, np.arange(len(names)), log_chances.take, independent=True)
+    return Comparison(space, _Candidates(names, parts, chances, method), method)

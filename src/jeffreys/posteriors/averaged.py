@@ -1,0 +1,57 @@
+"""The posterior of several parameters, averaged over models."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from jeffreys.errors import InputError
+from jeffreys.numerics.arrays import FloatArray, Seed, Values, generator, unwrap
+from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.posteriors.joint import Joint
+from jeffreys.posteriors.marginal import Marginal, sample_size
+from jeffreys.priors import Prior
+
+_DRAWS = 2**16
+
+
+class Averaged(Joint):
+    """`law` gives a parameter's law when it is first asked for; `draw` gives joint draws."""
+
+    def __init__(
+        self,
+        names: Iterable[str],
+        fit: Fit,
+        law: Callable[[str], Prior],
+        draw: Callable[[int, np.random.Generator], Mapping[str, FloatArray]],
+    ) -> None:
+        super().__init__(names, fit)
+        self._law, self._draw = law, draw
+
+    def marginal(self, name: str) -> Posterior:
+        fit = Fit(method=self.method, diagnostics=self.diagnostics)
+        return Marginal(self._law(name), name, fit)
+
+    def mode(self) -> Values:
+        """Each parameter's own mode: models of unlike dimension have no joint one."""
+        return self._each(lambda one: one.mode())
+
+    def sample(self, size: int, rng: Seed = None) -> Values:
+        return dict(self._draw(sample_size(size), np.random.default_rng(rng)))
+
+    def expect(self, fn: Callable[..., Any]) -> Values:
+        """By quadrature where `fn` takes one parameter; else over 65,536 fixed draws."""
+        taken = inspect.signature(fn).parameters
+        everything = any(p.kind is p.VAR_KEYWORD for p in taken.values())
+        wanted = self.names if everything else tuple(taken)
+        if not wanted or not set(wanted) <= set(self.names):
+            raise InputError(
+                f"fn must take some of the parameters {list(self.names)} by name (or all, as "
+                f"**keywords), but takes {list(wanted)}."
+            )
+        if len(wanted) == 1:
+            return self[wanted[0]].expect(lambda value: fn(**{wanted[0]: value}))
+        draws = self._draw(_DRAWS, generator(None))
+        rows = zip(*(draws[name] for name in wanted), strict=True)
+        return unwrap(np.mean([fn(**dict(zip(wanted, row, strict=True))) for row in rows], axis=0))
