@@ -52,6 +52,23 @@ class Chart:
         return rng.standard_normal(shape) * np.where(bounded, 3.0, scales)
 
 
+class TamedChart(Chart):
+    """A heavy-tailed law on the whole line, as centre + scale · sinh(u)."""
+
+    def __init__(self, centre: Values, scale: Values) -> None:
+        self.centre, self.scale = centre, scale
+
+    def forward(self, law: Any, u: FloatArray) -> tuple[FloatArray, FloatArray]:
+        x = self.centre + self.scale * np.sinh(np.clip(u, -300, 300))
+        return x, np.where(abs(u) < 300, law.log_pdf(x) + np.log(self.scale * np.cosh(u)), -np.inf)
+
+    def inverse(self, law: Any, x: FloatArray) -> tuple[FloatArray]:
+        return (np.arcsinh((x - self.centre) / self.scale),)
+
+    def draw(self, law: Any, shape: tuple[int, ...], rng: np.random.Generator) -> FloatArray:
+        return self.inverse(law, super().draw(law, shape, rng))[0]
+
+
 class ChildChart(Chart):
     """A continuous law that depends on other parameters, partly non-centred.
 
@@ -100,7 +117,7 @@ class QuantileChart(Chart):
         self.smooth = smooth
 
     def forward(self, law: Any, u: FloatArray) -> tuple[FloatArray, FloatArray]:
-        x = law.quantile(np.clip(special.ndtr(u), 1e-300, 1 - 1e-16))
+        x = _quantile(law, np.clip(special.ndtr(u), 1e-300, 1 - 1e-16))
         return inside(x, law.low, law.high) if self.smooth else x, log_standard_normal(u)
 
     def inverse(self, law: Any, x: FloatArray) -> tuple[FloatArray]:
@@ -113,6 +130,21 @@ class QuantileChart(Chart):
 
     def draw(self, law: Any, shape: tuple[int, ...], rng: np.random.Generator) -> FloatArray:
         return rng.standard_normal(shape)
+
+
+def _quantile(law: Any, q: FloatArray) -> FloatArray:
+    """A mixture searches for its quantiles, which spikes beside one slab can do without."""
+    slabs = [part for part in getattr(law, "components", ()) if part.has_density]
+    if len(slabs) != 1 or slabs[0].atoms.values.size:
+        return np.asarray(law.quantile(q))
+    spikes, weights = law.atoms.values, np.exp(law.atoms.log_weights)
+    ends = law.cdf(spikes)
+    passed = ends.searchsorted(q)
+    share = (q - np.append(0, weights.cumsum())[passed]) / (1 - weights.sum())
+    on_spike = q > np.append(ends - weights, 2)[passed]
+    return np.where(
+        on_spike, np.append(spikes, 0)[passed], slabs[0].quantile(share.clip(1e-300, 1 - 1e-16))
+    )
 
 
 class FixedChart(Chart):

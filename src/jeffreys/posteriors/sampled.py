@@ -93,11 +93,11 @@ class SampledMarginal(Marginal):
         return np.reshape(self._each(ask), self.law.shape)
 
     def mean(self) -> Values:
-        return self.law._existing("mean", self._shaped(lambda one: one.moments[0]))
+        return self.law.existing("mean", self._shaped(lambda one: one.moments[0]))
 
     def sd(self) -> Values:
         variances = self._shaped(lambda one: one.moments[1])
-        return self.law._existing("standard deviation", variances) ** 0.5
+        return self.law.existing("standard deviation", variances) ** 0.5
 
     def _regions(self, level: float) -> list[list[tuple[float, float]]]:
         level = arrays.single("level", arrays.fraction("level", level))
@@ -122,7 +122,7 @@ class SampledMarginal(Marginal):
         if not self.law.shape:
             return self._element(0).estimate(loss, choices)
         by_law = dict(self._each(lambda one: (one.law, one)))
-        return estimates._each(self.law, lambda law: by_law[law].estimate(loss, choices))
+        return estimates.each(self.law, lambda law: by_law[law].estimate(loss, choices))
 
 
 def _rows(weights: Weights, size: int, rng: Seed) -> IntArray:

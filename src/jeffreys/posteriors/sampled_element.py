@@ -64,13 +64,24 @@ class Element:
     @np.errstate(all="ignore")
     def diverges(self, f: Callable[[FloatArray], FloatArray]) -> bool:
         """Whether |f| has no mean, by the draws' tail or by the density far beyond the draws."""
-        if self.weights.too_heavy(f(self.values)):
+        if self.weights.too_heavy(f(self.values)) or self._has_pole(f):
             return True
         middle = self._tails.quartiles[1]
         # The small power decides a tie, such as the mean of a Cauchy law, for divergence.
         return self.law.has_density and self._tails.outgrows_tails(
             lambda x: np.log(abs(f(x))) + 0.02 * np.log(abs(x - middle))
         )
+
+    def _has_pole(self, f: Callable[[FloatArray], FloatArray]) -> bool:
+        """Whether |f| grows towards a bound about as fast as the mass next to the bound shrinks."""
+        for way, end in ((1, self.support.low), (-1, self.support.high)):
+            if not (np.isfinite(end) and self.law.has_density):
+                continue
+            near, far = abs(self.law.quantile(0.5 + way * np.array([-0.498, -0.47])) - end)
+            closer, close = abs(f(end + way * far * np.array([1e-9, 1e-5])))
+            if np.log(closer / close) / np.log(1e4) > 0.7 * np.log(15) / np.log(far / near) > 0:
+                return True
+        return False
 
     @cached_property
     def moments(self) -> tuple[float, float]:

@@ -10,15 +10,17 @@ import numpy as np
 from scipy import special
 
 from jeffreys.engines.curvature import LogDensity
+from jeffreys.engines.monte_carlo import elliptical, triangular
+from jeffreys.engines.monte_carlo.maps import Chain
 from jeffreys.engines.monte_carlo.proposal import Component, Proposal, mixture
-from jeffreys.engines.monte_carlo.triangular import fit, refit_linear
-from jeffreys.engines.monte_carlo.weights import Cloud, drawn, effective_size, largest_power
+from jeffreys.engines.monte_carlo.weights import Cloud, drawn, effective_size, joined, largest_power
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.special import log_sum_exp
 
 GOOD_EFFICIENCY = 0.72
 _FIRST_DRAWS = 1024
-_MOST_DRAWS = 16_384
+_MOST_DRAWS = 32_768
+_WORTH_BY_SIZE = 20
 _LEAST_WORTH = 0.15
 _MOST_ROUNDS = 30
 
@@ -38,27 +40,33 @@ def trial(
 
 def adapt(f: LogDensity, current: Trial, rng: np.random.Generator, aim: float) -> Trial:
     """The best proposal of some rounds, for an estimate with the standard error `aim`."""
-    best, stalls, count = current, 0, _FIRST_DRAWS
+    best, stalls, count, mature = current, 0, _FIRST_DRAWS, True
     pool: list[tuple[FloatArray, FloatArray]] = []
     for _ in range(_MOST_ROUNDS):
-        efficiency = best.cloud.efficiency
-        if efficiency > GOOD_EFFICIENCY or not current.cloud.efficiency:
+        cloud, efficiency = current.cloud, best.cloud.efficiency
+        if not cloud.efficiency:
             break
         needed = (1 / efficiency - 1) / aim**2
-        if stalls > (2 if needed > 50 * count else 0) or needed < 6 * count:
+        enough = efficiency > GOOD_EFFICIENCY or needed < 4 * count
+        if (enough and mature) or stalls > (2 if needed > 12 * count else 0):
             break
-        power = largest_power(current.cloud.log_weights, _LEAST_WORTH)
-        logs = power * current.cloud.log_weights
+        # Every coordinate's fit adds its noise, so the points must be worth more in proportion.
+        wanted = _WORTH_BY_SIZE * len(cloud.x) / max(cloud.efficiency, _LEAST_WORTH)
+        if (lacking := int(min(wanted, _MOST_DRAWS)) - len(cloud.log_target)) > 256:
+            cloud = joined([cloud, drawn(f, current.proposal, rng, lacking)])
+        power = largest_power(cloud.log_weights, _LEAST_WORTH)
+        logs = power * cloud.log_weights
+        own = (cloud.x, special.log_softmax(logs) + np.log(effective_size(logs)))
         # Rounds at full power share one target, so their draws are pooled by their worth.
-        pool = pool[-2:] if power == 1 else []
-        pool.append((current.cloud.x, special.log_softmax(logs) + np.log(effective_size(logs))))
-        x, logs = (np.concatenate(parts, axis=-1) for parts in zip(*pool, strict=True))
-        pool = pool if power == 1 else []
-        count = int(min(1.4 * count + 8 * current.proposal.size, _MOST_DRAWS))
+        pool = [*pool[-2:], own] if power == 1 else []
+        x, logs = (np.concatenate(parts, axis=-1) for parts in zip(*pool or [own], strict=True))
+        count = int(min(count * (1.6 if power == 1 or stalls else 1.1), _MOST_DRAWS))
         current = trial(f, refit(current.proposal, x, logs), rng, count)
         gain = _merit(current.cloud) - _merit(best.cloud)
         stalls = 0 if gain > 0.08 else stalls + 1
-        best = current if gain > -0.03 else best
+        if gain > (-0.03 if mature else -0.3):
+            # A fit to poor draws can look efficient only because it still lacks a tail.
+            best, mature = current, cloud.efficiency > 0.35
     return best
 
 
@@ -87,52 +95,34 @@ def refit(
 ) -> Proposal:
     """One EM step. `worth` discounts points that are not independent."""
     kept = log_weights > log_sum_exp(log_weights) - np.log(len(log_weights)) - 6
-    x, logs = x[:, kept], log_weights[None, kept]
+    x, logs, proposal = x[:, kept], log_weights[None, kept], proposal.bare
     if len(proposal.components) > 1:
         logs = logs + np.nan_to_num(special.log_softmax(proposal.log_joint(x), axis=0), nan=-1e3)
-    components = [
-        _refitted(component, x, own, worth)
-        for component, own in zip(proposal.components, logs, strict=True)
-    ]
-    return mixture(components, log_sum_exp(logs, axis=1))
+    components, log_shares = [], []
+    whole = mixture(proposal.components, log_sum_exp(logs, axis=1))
+    for old, log_share, own in zip(whole.components, whole.log_shares, logs, strict=True):
+        for component, share in _refitted(old, x, own, worth):
+            components.append(component)
+            log_shares.append(log_share + np.log(share))
+    return Proposal(components, np.array(log_shares))
 
 
-def _refitted(component: Component, x: FloatArray, logs: FloatArray, worth: float) -> Component:
+def _refitted(
+    old: Component, x: FloatArray, logs: FloatArray, worth: float
+) -> list[tuple[Component, float]]:
+    """A triangular and an elliptical component, and the shares that suit the points best."""
     kept = logs > logs.max() - 12
-    inner = component.outer.inverse(x[:, kept])[0]
+    inner, weights = old.outer.inverse(x[:, kept])[0], special.softmax(logs[kept])
     count = worth * effective_size(logs[kept])
     if count < 20 or not np.isfinite(inner).all():
-        return component
-    return Component(
-        fit(inner, special.softmax(logs[kept]), component.linear, count), component.outer
-    )
-
-
-def split(proposal: Proposal, x: FloatArray, parts: int, rng: np.random.Generator) -> Proposal:
-    """Cut each component into clusters (k-means), given equally weighted points of the target."""
-    owners = proposal.log_joint(x).argmax(axis=0)
-    components, counts = [], []
-    for index, component in enumerate(proposal.components):
-        inner = component.outer.inverse(x[:, owners == index])[0]
-        if inner.shape[1] < 200 * parts:
-            components.append(component)
-            counts.append(inner.shape[1] + 1)
-            continue
-        labels = _clusters(inner, parts, rng)
-        for label in np.flatnonzero(np.bincount(labels) >= 4):
-            members = inner[:, labels == label]
-            count = members.shape[1]
-            linear = refit_linear(members, np.full(count, 1 / count), component.linear, count)
-            components.append(Component(linear, component.outer))
-            counts.append(count)
-    return mixture(components, np.log(counts))
-
-
-def _clusters(x: FloatArray, parts: int, rng: np.random.Generator) -> np.ndarray:
-    scores = ((x - x.mean(axis=1, keepdims=True)) / (x.std(axis=1, keepdims=True) + 1e-300)).T
-    centres = scores[rng.choice(len(scores), parts)]
-    for _ in range(15):
-        labels = np.argmax(scores @ centres.T - np.sum(centres**2, axis=1) / 2, axis=1)
-        members = labels == np.arange(parts)[:, None]
-        centres = members @ scores / np.maximum(members.sum(axis=1, keepdims=True), 1)
-    return np.asarray(labels)
+        return [(old, 1.0)]
+    maps = [fit(inner, weights, old.linear, count) for fit in (triangular.fit, elliptical.fit)]
+    some = slice(None, None, 1 + len(weights) // 2048)
+    flexible, plain = (Component(one, Chain([])).log_pdf(inner[:, some]) for one in maps)
+    # The triangular map has more freedom, and is judged on the points that it was fitted to.
+    advantage = np.nan_to_num(flexible - plain - 4 * len(inner) / count)
+    share = 0.5
+    for _ in range(10):
+        share = np.average(special.expit(advantage + special.logit(share)), weights=weights[some])
+        share = float(np.clip(share, 0.1, 0.92))
+    return [(Component(maps[0], old.outer), share), (Component(maps[1], old.outer), 1 - share)]

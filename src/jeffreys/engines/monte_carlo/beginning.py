@@ -6,7 +6,7 @@ from jeffreys.engines.curvature import LogDensity, triangular
 from jeffreys.engines.model import Model
 from jeffreys.engines.modes import Mode, Search
 from jeffreys.engines.monte_carlo.adaptation import GOOD_EFFICIENCY, Trial, refit, trial
-from jeffreys.engines.monte_carlo.hubs import roles
+from jeffreys.engines.monte_carlo.hubs import declared_hubs, roles
 from jeffreys.engines.monte_carlo.maps import Affine, Chain, Reorder
 from jeffreys.engines.monte_carlo.proposal import Component, Proposal, mixture
 from jeffreys.engines.monte_carlo.spine import straighten
@@ -15,9 +15,9 @@ from jeffreys.engines.monte_carlo.weights import Cloud
 from jeffreys.numerics.arrays import FloatArray, IntArray
 
 
-def from_peaks(f: LogDensity, search: Search, rng: np.random.Generator) -> Trial | None:
+def from_peaks(model: Model, search: Search, rng: np.random.Generator) -> Trial | None:
     """Laplace's approximation at each peak, with the main one's hubs followed if that is better."""
-    modes, escape = search.modes, search.escape
+    f, modes, escape = model.log_density, search.modes, search.escape
     if not search.complete or (not modes and escape is None):
         return None
     masses = [mode.log_mass for mode in modes]
@@ -27,11 +27,10 @@ def from_peaks(f: LogDensity, search: Search, rng: np.random.Generator) -> Trial
         plain = trial(f, mixture([_gaussian(mode, order) for mode in modes], masses), rng)
         if escape is None and plain.cloud.efficiency > GOOD_EFFICIENCY:
             return plain
-    if escape is None:
-        start = modes[0].point
-        order, hubs, moves = roles(f, start, search.spread, np.linalg.norm(modes[0].frame, axis=1))
-    else:
-        order, hubs, moves = roles(f, escape, search.spread, None)
+    start = modes[0].point if escape is None else escape
+    sds = np.linalg.norm(modes[0].frame, axis=1) if escape is None else None
+    order, hubs, moves = roles(f, start, search.spread, sds, declared_hubs(model, start))
+    if escape is not None:
         # The ascent ended far down a neck, so its hubs are no place to begin.
         start, good = escape.copy(), search.points[np.argsort(-search.values)[:32]]
         start[order[:hubs]] = np.median(good, axis=0)[order[:hubs]]
@@ -50,7 +49,9 @@ def from_peaks(f: LogDensity, search: Search, rng: np.random.Generator) -> Trial
     straight = trial(f, mixture(components, [found[1], *(masses[i] for i in others)]), rng)
     if plain is None or escape is not None:
         return straight
-    return max(plain, straight, key=lambda one: np.median(one.cloud.log_weights))
+    # A spine reaches where the Gaussian's draws cannot tell that it fails, so it wins a near tie.
+    medians = [np.median(one.cloud.log_weights) for one in (plain, straight)]
+    return plain if medians[0] > medians[1] + 0.15 else straight
 
 
 def _gaussian(mode: Mode, order: IntArray) -> Component:
@@ -78,5 +79,5 @@ def from_prior(model: Model, search: Search, rng: np.random.Generator) -> Trial:
         return proposal
 
     scan = Cloud(search.points.T, search.values, log_prior(search.points))
-    cloud, _ = temper(model.log_density, scan, kernel, rng, source=log_prior)
+    cloud = temper(model.log_density, scan, kernel, rng, source=log_prior)
     return trial(model.log_density, kernel(cloud), rng)

@@ -80,7 +80,7 @@ class Bend:
 
     def __init__(self, knots: FloatArray, values: FloatArray) -> None:
         self.first, self.step, self.values = knots[0], knots[1] - knots[0], values
-        self.slopes = np.diff(values) / self.step
+        self.knots, self.slopes = knots, np.diff(values) / self.step
         self.log_slopes = np.log(self.slopes)
 
     def forward(self, z: FloatArray) -> tuple[FloatArray, Values]:

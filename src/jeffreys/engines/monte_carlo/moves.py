@@ -33,7 +33,7 @@ def walk(
 
     Each gives the cloud, and the share of its starting place that it has forgotten.
     """
-    x, log_target, log_source = (part.copy() for part in cloud)
+    x, log_target, log_source = cloud.copy()
     size, count = x.shape
     df = 10 + 2 * size
     joint = kernel.log_joint(x)

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from jeffreys.engines.monte_carlo.elliptical import Elliptical
 from jeffreys.engines.monte_carlo.maps import Affine, Chain, Map
 from jeffreys.engines.monte_carlo.triangular import Triangular
 from jeffreys.numerics.arrays import FloatArray, IntArray, Values
@@ -27,12 +28,16 @@ _ALL_WIDE_DF = 4
 class Component:
     """A map that is fitted to draws, inside one that stays."""
 
-    inner: Affine | Triangular
+    inner: Affine | Triangular | Elliptical
     outer: Map
 
     @cached_property
     def map(self) -> Map:
         return Chain([self.inner, self.outer])
+
+    def log_pdf(self, x: FloatArray) -> FloatArray:
+        z, log_det = self.map.inverse(x)
+        return np.fmax(log_latent(z) - log_det, -np.inf)
 
     @property
     def linear(self) -> Affine:
@@ -43,6 +48,13 @@ class Component:
 class Proposal:
     components: Sequence[Component]
     log_shares: FloatArray
+
+    @cached_property
+    def bare(self) -> "Proposal":
+        """Without the elliptical components. Each hands its share to the one that it follows."""
+        kept = [i for i, one in enumerate(self.components) if not isinstance(one.inner, Elliptical)]
+        shares = np.logaddexp.reduceat(self.log_shares, kept)
+        return Proposal([self.components[i] for i in kept], shares)
 
     @property
     def size(self) -> int:
@@ -69,19 +81,20 @@ class Proposal:
 
     def place(self, z: FloatArray, owners: IntArray) -> tuple[FloatArray, FloatArray]:
         """The points that the owners' maps make of z, and the mixture's log density there."""
-        if len(self.components) == 1:
-            x, log_det = self.components[0].map.forward(z)
-            return x, log_latent(z) - log_det
-        x = np.empty_like(z)
+        x, joint = np.empty_like(z), np.empty((len(self.components), z.shape[1]))
+        members: list[Values] = [np.flatnonzero(owners == i) for i in range(len(joint))]
+        members = [slice(None)] if len(joint) == 1 else members
+        for row, component, own in zip(joint, self.components, members, strict=True):
+            x[:, own], log_det = component.map.forward(z[:, own])
+            row[own] = log_latent(z[:, own]) - log_det
         for index, component in enumerate(self.components):
-            x[:, owners == index] = component.map.forward(z[:, owners == index])[0]
-        return x, log_sum_exp(self.log_joint(x), axis=0)
+            if len(others := np.flatnonzero(owners != index)):
+                joint[index, others] = component.log_pdf(x[:, others])
+        return x, log_sum_exp(joint + self.log_shares[:, None], axis=0)
 
     def log_joint(self, x: FloatArray) -> FloatArray:
         """Each component's share times its density, in logs: (components, n)."""
-        pulled = (component.map.inverse(x) for component in self.components)
-        logs = np.array([log_latent(z) - log_det for z, log_det in pulled])
-        return np.where(np.isnan(logs), -np.inf, logs) + self.log_shares[:, None]
+        return np.array([one.log_pdf(x) for one in self.components]) + self.log_shares[:, None]
 
 
 def log_latent(z: FloatArray) -> Values:

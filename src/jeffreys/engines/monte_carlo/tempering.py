@@ -12,10 +12,9 @@ from jeffreys.engines.curvature import LogDensity
 from jeffreys.engines.monte_carlo.moves import walk
 from jeffreys.engines.monte_carlo.proposal import Proposal
 from jeffreys.engines.monte_carlo.weights import Cloud, largest_power, resampled
-from jeffreys.numerics.special import log_sum_exp
 
-_MOST_STAGES = 300
-_MOST_STEPS = 40
+_MOST_STAGES = 100
+_MOST_STEPS = 25
 
 
 def temper(
@@ -25,20 +24,17 @@ def temper(
     rng: np.random.Generator,
     *,
     source: LogDensity | None = None,
-    kept: float = 0.5,
-) -> tuple[Cloud, float]:
-    """Equally weighted points of the target, and the log of its integral (NaN if not reached).
+) -> Cloud:
+    """Equally weighted points of the target, from a `cloud` of draws of the source.
 
-    `cloud` holds draws of the source. `kernel` gives the proposal to move a stage's points by;
-    without a `source`, that must be the law that they were drawn from. Each stage keeps the share
-    `kept` of the effective size.
+    `kernel` gives the proposal to move a stage's points by; without a `source`, that must be the
+    law that they were drawn from. Each stage keeps half of the effective size.
     """
-    count, remaining, log_total = len(cloud.log_target), 1.0, 0.0
+    count, remaining = len(cloud.log_target), 1.0
     for _ in range(_MOST_STAGES):
-        if cloud.log_weights.max() == -np.inf:
-            return cloud, -np.inf
-        rise = largest_power(cloud.log_weights, kept, remaining)
-        log_total += log_sum_exp(rise * cloud.log_weights) - np.log(count)
+        if not remaining or cloud.log_weights.max() == -np.inf:
+            break
+        rise = largest_power(cloud.log_weights, 0.5, remaining)
         cloud = cloud.take(resampled(rise * cloud.log_weights, count, rng))
         remaining -= rise
         steps = walk(f, cloud, kernel(cloud), rng, max(1 - remaining, rise), source)
@@ -46,6 +42,4 @@ def temper(
             cloud = moved
             if forgotten > 0.6:
                 break
-        if not remaining:
-            return cloud, log_total
-    return cloud, np.nan
+    return cloud

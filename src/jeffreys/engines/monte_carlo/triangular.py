@@ -23,6 +23,7 @@ _LEADING = 6
 _HINGES = np.array([[-1.2], [0.0], [1.2]])
 _MOST_TERMS = 12
 _KNOT_STEP = 0.5
+_OUTER_KNOTS = 4
 
 
 class _Features:
@@ -110,9 +111,9 @@ def fit(x: FloatArray, weights: FloatArray, linear: Affine, count: float) -> Tri
         log_scale = regress(fitted + ratios / (ratios @ weights)[:, None])
         log_scale[:, 0] -= 1
         fitted = log_scale @ features.rows
-    bends = _bends(residuals * np.exp(-fitted), weights, count)
+    shapes = bends(residuals * np.exp(-fitted), weights, count)
     conditionals = []
-    for *both, seen, bend in zip(location, log_scale, fitted, bends, strict=True):
+    for *both, seen, bend in zip(location, log_scale, fitted, shapes, strict=True):
         terms = np.flatnonzero(np.any(both, axis=0))
         limits = (seen.min() - 1, seen.max() + 1)
         conditionals.append(_Conditional(terms, np.array(both)[:, terms], limits, bend))
@@ -145,6 +146,7 @@ class _Regressions:
         centred /= self.sds[:, None]
         self.weighted = centred * weights
         self.gram = self.weighted @ centred.T
+        self.leverages = self.weighted**2 / (weights @ weights)
         self.allowed = np.arange(len(centred)) < features.ends[:-1, None]
         self.threshold = 2 * np.log(features.ends[:-1]) + 4
 
@@ -153,7 +155,10 @@ class _Regressions:
         size, width = self.allowed.shape
         means = responses @ self.weights
         products = responses @ self.weighted.T
-        unexplained = (responses - means[:, None]) ** 2 @ self.weights
+        squares = (responses - means[:, None]) ** 2
+        unexplained = squares @ self.weights
+        # A few heavy points in a feature's tail can fake a product: White's (1980) variance.
+        doubts = np.maximum(squares @ self.leverages.T / (unexplained[:, None] + 1e-300), 1)
         free = np.where(self.allowed, np.diag(self.gram), 0.0)
         coefficients = np.zeros((size, width))
         # Each chosen direction: its products with all features, and its make-up from them.
@@ -161,8 +166,10 @@ class _Regressions:
         rows = np.arange(size)
         for step in range(_MOST_TERMS):
             gains = np.where(free[rows] > 1e-3, products[rows] ** 2 / (free[rows] + 1e-12), 0)
-            best, gain = gains.argmax(axis=1), gains.max(axis=1)
-            real = gain * self.count > self.threshold[rows] * (unexplained[rows] - gain) + 1e-9
+            best = np.argmax(gains / np.sqrt(doubts[rows]), axis=1)
+            gain = gains[np.arange(len(rows)), best]
+            noise = np.sqrt(doubts[rows, best]) * (unexplained[rows] - gain) + 1e-9
+            real = gain * self.count > self.threshold[rows] * noise
             rows, best, gain = rows[real], best[real], gain[real]
             if not len(rows):
                 break
@@ -182,7 +189,7 @@ class _Regressions:
         return coefficients
 
 
-def _bends(residuals: FloatArray, weights: FloatArray, count: float) -> Iterator[Bend]:
+def bends(residuals: FloatArray, weights: FloatArray, count: float) -> Iterator[Bend]:
     """Quantile functions whose log slopes are smoothed as far as Mallows's Cp advises."""
     reach = max(2, int(-special.ndtri(min(4 / count, 0.5)) / _KNOT_STEP))
     knots = _KNOT_STEP * np.arange(-reach, reach + 1)
@@ -201,10 +208,18 @@ def _bends(residuals: FloatArray, weights: FloatArray, count: float) -> Iterator
     freedom = np.trace(smoothers, axis1=1, axis2=2)[:, None]
     scores = (smooth - log_slopes) ** 2 @ np.diag(precisions) + 3 * freedom
     slopes = np.exp(smooth[scores.argmin(axis=0), np.arange(len(residuals))])
-    # Beyond the points, err on the wide side.
-    ends = 1.15 * slopes[:, :2].max(axis=1), 1.15 * slopes[:, -2:].max(axis=1)
-    values = np.column_stack([0 * ends[0], ends[0], slopes, ends[1]]).cumsum(axis=1)
-    masses = np.exp(-(knots**2) / 2)
-    values += np.average(quantiles - values[:, 1:-1], axis=1, weights=masses)[:, None]
-    wider = _KNOT_STEP * np.arange(-reach - 1, reach + 2)
+    # For a straight line, the moments are less noisy than the quantiles.
+    straight = residuals[scores.argmin(axis=0) == 0]
+    sds = np.sqrt((straight - (straight @ weights)[:, None]) ** 2 @ weights)
+    slopes[scores.argmin(axis=0) == 0] = _KNOT_STEP * sds[:, None] + 1e-12
+    # Beyond the points, a tail goes on widening as it began to, and never narrows.
+    beyond = np.arange(1, _OUTER_KNOTS + 1)
+    left, right = (
+        end.max(axis=1)[:, None] * np.clip(end[:, :1] / end[:, 1:], 1.08, 6) ** beyond
+        for end in (slopes[:, :2], slopes[:, :-3:-1])
+    )
+    values = np.hstack([0 * left[:, :1], left[:, ::-1], slopes, right]).cumsum(axis=1)
+    misses = quantiles - values[:, _OUTER_KNOTS:-_OUTER_KNOTS]
+    values += misses[:, reach - 2 : reach + 3].mean(axis=1, keepdims=True)
+    wider = _KNOT_STEP * np.arange(-reach - _OUTER_KNOTS, reach + _OUTER_KNOTS + 1)
     return (Bend(wider, row) for row in values)

@@ -1,5 +1,6 @@
 """Weighted points, and what their weights say."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy import special
 from jeffreys.engines.curvature import LogDensity
 from jeffreys.engines.monte_carlo.proposal import Proposal
 from jeffreys.numerics.arrays import FloatArray, IntArray, Values
+
+_MOST_AT_ONCE = 4096
 
 
 class Cloud(NamedTuple):
@@ -18,6 +21,7 @@ class Cloud(NamedTuple):
     log_source: FloatArray
 
     @property
+    @np.errstate(invalid="ignore")
     def log_weights(self) -> FloatArray:
         logs = self.log_target - self.log_source
         return np.where(logs < np.inf, logs, -np.inf)
@@ -26,13 +30,24 @@ class Cloud(NamedTuple):
     def efficiency(self) -> float:
         return effective_size(self.log_weights) / len(self.log_target)
 
+    def copy(self) -> "Cloud":
+        return Cloud(*(part.copy() for part in self))
+
     def take(self, index: Values) -> "Cloud":
         return Cloud(self.x[:, index], self.log_target[index], self.log_source[index])
+
+
+def joined(clouds: Sequence[Cloud]) -> Cloud:
+    return Cloud(*(np.concatenate(part, axis=-1) for part in zip(*clouds, strict=True)))
 
 
 def drawn(
     f: LogDensity, proposal: Proposal, rng: np.random.Generator, count: int, groups: int = 1
 ) -> Cloud:
+    if count > 2 * _MOST_AT_ONCE:
+        return joined(
+            [drawn(f, proposal, rng, _MOST_AT_ONCE) for _ in range(count // _MOST_AT_ONCE)]
+        )
     x, log_source = proposal.draw(rng, count, groups)
     return Cloud(x, f(x.T), log_source)
 

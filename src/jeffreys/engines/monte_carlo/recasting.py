@@ -1,18 +1,32 @@
-"""How far to centre each element of a declared hierarchy: as far as the data pin it down."""
+"""Coordinates that suit a sampler: without a prior's heavy tails, or a hierarchy's funnel."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from jeffreys.engines.charts import ChildChart
+from jeffreys.engines.charts import Chart, ChildChart, TamedChart
 from jeffreys.engines.climbing import climb
 from jeffreys.engines.curvature import along
 from jeffreys.engines.model import Model
 from jeffreys.numerics.arrays import FloatArray
 
+_LEVELS = (1e-4, 0.16, 0.84, 1 - 1e-4)
 
-def centre(model: Model, rng: np.random.Generator, start: object) -> None:
-    """Give each child in a hierarchy the Gaussian guess at its likelihood that its chart takes."""
+
+def recast(model: Model, rng: np.random.Generator, start: object) -> None:
+    for index, block in enumerate(model.blocks):
+        if type(block.chart) is Chart and block.law.proper:
+            if np.any(np.isfinite(block.law.low) | np.isfinite(block.law.high)):
+                continue
+            lowest, low, high, highest = map(block.law.quantile, _LEVELS)
+            if np.any(highest - lowest > 10 * (high - low)):
+                chart = TamedChart((low + high) / 2, (high - low) / 2)
+                model.recast(index, replace(block, chart=chart))
+    _centre(model, rng, start)
+
+
+def _centre(model: Model, rng: np.random.Generator, start: object) -> None:
+    """Centre each child in a hierarchy as far as the data pin it down; see `ChildChart`."""
     children = [i for i, block in enumerate(model.blocks) if isinstance(block.chart, ChildChart)]
     if not children:
         return
