@@ -25,7 +25,7 @@ def against_pingouin(job, ours, call, columns, goal):
     log_bf = np.ravel(ours(*columns).log_bf10)
     with np.errstate(divide="ignore"):
         off = ~(abs(np.log(found[1]) - log_bf[:FEW]) < 1e-5)
-    note = f"differs on {off.sum()} of {off.size}" if off.any() else ""
+    note = f"pingouin differs on {off.sum()} of {off.size}" if off.any() else ""
     row(job, seconds(lambda: ours(*columns)) / log_bf.size, "pingouin", found[0], goal, note)
 
 
@@ -61,9 +61,7 @@ def kendall():
         x, y = rng.normal(size=(2, n)).round(3)
         ours = seconds(lambda x=x, y=y: jf.correlation(x, y, method="kendall"))
         theirs = seconds(lambda x=x, y=y: stats.kendalltau(x, y))
-        print(
-            f"| {n:,} | {duration(ours)} | {duration(ours / n / math.log2(n))} | {duration(theirs)} |"
-        )
+        print(f"| {n:,} |", *(f"{duration(t)} |" for t in (ours, ours / n / math.log2(n), theirs)))
 
 
 def counts():

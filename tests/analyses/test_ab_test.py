@@ -89,6 +89,19 @@ def test_the_sides_average_to_the_whole_and_swap_with_the_arms(a, b, c, d, sd):
     assert mirrored.log_bf10 == pytest.approx(up.log_bf10, 1e-8, 1e-8)
 
 
+@pytest.mark.parametrize("alternative", SIDES[:2])
+def test_two_rules_that_agree_by_chance_do_not_understate_the_error(alternative):
+    """Small, lopsided arms are where they do. A mixture takes the adaptive road."""
+    rng = np.random.default_rng(5)
+    trials = np.round(300 ** rng.random((2, 700))).astype(int)
+    successes = rng.binomial(trials, 1e-3 ** rng.random(700))
+    counts = successes[0], trials[0], successes[1], trials[1]
+    same = priors.Mixture([priors.Normal(0, 1)] * 2, [1, 1])
+    quick = jf.ab_test(*counts, alternative=alternative)
+    adaptive = jf.ab_test(*counts, prior=same, alternative=alternative)
+    assert np.all(abs(quick.log_bf10 - adaptive.log_bf10) < quick.error + 2e-10)
+
+
 def test_a_spike_at_zero_is_not_better():
     slab = jf.ab_test(45, 100, 30, 100)
     prior = priors.Mixture([priors.Point(0), priors.Normal(0, 1)], [1, 1])

@@ -222,6 +222,14 @@ def test_a_batch_of_tables_equals_its_elements(sampling):
     assert found.log_bf10[::2] == pytest.approx(single) and np.isnan(found.posterior.median()[1])
 
 
+def test_an_element_without_an_answer_has_no_shares():
+    with pytest.warns(jf.NoAnswerWarning):
+        row = jf.multinomial([[1, 3], [0, 0]]).posterior.mean()
+        table = jf.contingency([[[1, 2, 3], [4, 5, 6]], [[1, 0, 3], [4, 0, 6]]]).posterior.mean()
+    assert row[0] == pytest.approx([1 / 3, 2 / 3]) and table[0].sum() == pytest.approx(1)
+    assert np.isnan(row[1]).all() and np.isnan(table[1]).all()
+
+
 def test_rows_and_aggregated_rows_give_the_counts_result():
     counted = CARS.groupby(["am", "vs"]).size().reset_index(name="k")
     by_arm = (

@@ -1,9 +1,9 @@
 """Does a variant convert differently from its control, and which of the two should be shipped?"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -116,7 +116,7 @@ def _probability(value: float) -> object:
 
 
 @dataclass(frozen=True)
-class ABTest(Analysis[TwoArms]):
+class ABTest(informed.PriorWidth, Analysis[TwoArms]):
     prior: Any = _STANDARD
     baseline: Any = _STANDARD
     alternative: Alternative = "two-sided"
@@ -184,13 +184,6 @@ class ABTest(Analysis[TwoArms]):
             "Priors: {prior}.",
             prior=self.prior_phrase(),
         )
-
-    def width(self) -> float | None:
-        width: float | None = self.prior.width
-        return width
-
-    def with_width(self, width: Values) -> Self:
-        return replace(self, prior=self.prior.with_width(width))
 
     def observed(self, statistics: TwoArms, names: Names) -> Counts:
         groups = counting.two_groups(names, _GROUPS)

@@ -3,19 +3,27 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from jeffreys.engines.closed_joint import Shares, share_laws
 from jeffreys.numerics.arrays import FloatArray, Seed, Values
 from jeffreys.posteriors.base import Fit
+from jeffreys.posteriors.marginal import Marginal
 from jeffreys.priors.bounded import Beta
+from jeffreys.priors.vectors import Dirichlet
 
 
 class CellShares(Shares):
-    """The shares sum to one within each row or column whose total is fixed, or else over all."""
+    """The shares sum to one within each row or column whose total is fixed, or else over all.
 
-    def __init__(self, after: FloatArray, before: FloatArray, sampling: str) -> None:
-        self._sampling, self._size = sampling, after.shape[-2:]
+    A table has the last two `axes`; a single row of categories has one.
+    """
+
+    def __init__(self, after: FloatArray, before: FloatArray, sampling: str, axes: int = 2) -> None:
+        self._sampling, self._size = sampling, after.shape[-axes:]
         self._simplex = Shares(self._lined_up(after), "p", Fit(method="conjugate"))
-        super().__init__(after, "p", Fit(method="conjugate", prior=self._laws(before)))
+        prior = self._laws(before) if axes > 1 else Dirichlet(before)
+        super().__init__(after, "p", Fit(method="conjugate", prior=prior))
         self.law = self._laws(after)
 
     def _lined_up(self, table: FloatArray) -> FloatArray:
@@ -32,6 +40,9 @@ class CellShares(Shares):
     def _laws(self, concentrations: FloatArray) -> Beta:
         laws = share_laws(self._lined_up(concentrations))
         return Beta(self._as_table(laws.a), self._as_table(laws.b))
+
+    def without(self, faulty: Values) -> Marginal:
+        return Marginal.without(self, np.reshape(faulty, np.shape(faulty) + (1,) * len(self._size)))
 
     def mode(self) -> Values:
         return self._answer(self._as_table(self._simplex.mode()))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -18,17 +18,16 @@ from jeffreys.analyses.base import (
     NanPolicy,
     runs,
 )
-from jeffreys.analyses.kernels import concordance, kendall, pearson
+from jeffreys.analyses.kernels import association, concordance, kendall, pearson
+from jeffreys.analyses.kernels.association import Association, CloseAssociation, Statistics
 from jeffreys.analyses.running import Source, run
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError, require_choice
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics.arrays import (
-    EPSILON,
     FloatArray,
     LogValue,
     Values,
-    everywhere,
     floats,
     require,
 )
@@ -44,29 +43,6 @@ from jeffreys.results import Scatter
 
 Method = Literal["pearson", "kendall"]
 _KERNELS = {"pearson": pearson, "kendall": kendall}
-CLOSE = 1e-5  # Nearer than this to ±1, sums of products no longer give 1 − |r| its digits.
-
-
-class Association(NamedTuple):
-    r: Values
-    n: Values
-
-
-class CloseAssociation(NamedTuple):
-    """With Fisher's z = atanh r, taken from the residuals."""
-
-    r: Values
-    n: Values
-    z: Values
-
-
-Statistics = Association | CloseAssociation
-
-
-def _rescaled(column: FloatArray) -> FloatArray:
-    """Scaled exactly, by a power of two, so that squares neither overflow nor vanish."""
-    size = np.fmax.reduce(abs(column), axis=-1, keepdims=True, initial=0)
-    return np.ldexp(column, -np.frexp(size)[1])
 
 
 @dataclass(frozen=True)
@@ -98,35 +74,13 @@ class Correlation(Analysis[Statistics]):
     def mergeable(self) -> bool:
         return self.method == "pearson"
 
-    @np.errstate(all="ignore")
     def statistics(self, tally: Tally) -> Statistics:
-        (xx, xy), (_, yy) = tally.products
-        r = xy / np.sqrt(xx) / np.sqrt(yy)
-        # What rounding the data alone leaves of each column's spread.
-        x_noise, y_noise = (
-            tally.count * (2 * EPSILON * mean) ** 2 / tally.products[i][i]
-            for i, mean in enumerate(tally.means)
-        )
-        perfect = 1 - abs(r) <= 16 * EPSILON + x_noise + y_noise
-        r = np.where((x_noise < 1) & (y_noise < 1), np.where(perfect, np.sign(r), r), np.nan)
-        return Association(r[()], tally.count)
+        return association.of_tally(tally)
 
-    @np.errstate(all="ignore")
     def statistics_of_rows(self, *columns: FloatArray) -> Statistics:
         if self.method == "kendall":
             return Association(*concordance.tau_b(*columns))
-        tally = Tally.of(*columns)
-        if not all(everywhere(abs(np.log(tally.products[i][i])) < 400) for i in (0, 1)):
-            columns = tuple(map(_rescaled, columns))
-            tally = Tally.of(*columns)
-        found = self.statistics(tally)
-        if not np.any((abs(found.r) > 1 - CLOSE) & (abs(found.r) < 1)):
-            return found
-        (xx, xy), (_, yy) = tally.products
-        x, y = (c - np.expand_dims(m, -1) for c, m in zip(columns, tally.means, strict=True))
-        (_, left), (_, unexplained) = Tally.of(x, y - np.expand_dims(xy / xx, -1) * x).products
-        z = np.arcsinh(found.r / np.sqrt((unexplained - left**2 / xx) / yy))
-        return CloseAssociation(*found, z)
+        return association.of_rows(*columns)
 
     def running_statistics(self, x: FloatArray, y: FloatArray) -> Association:
         """Kendall's statistics after each of the complete pairs."""
@@ -264,11 +218,13 @@ class Correlation(Analysis[Statistics]):
         return {"r" if self.method == "pearson" else "tau": statistics.r, "n": statistics.n}
 
 
-def source_of(names: tuple[str, str], call: str, x: FloatArray, y: FloatArray, n: Values) -> Source:
-    def scatter() -> Scatter:
-        complete = ~(np.isnan(x) | np.isnan(y))
-        return Scatter(*names, x[complete], y[complete])
+def _scatter(names: tuple[str, str], x: FloatArray, y: FloatArray) -> Scatter:
+    complete = ~(np.isnan(x) | np.isnan(y))
+    return Scatter(*names, x[complete], y[complete])
 
+
+def source_of(names: tuple[str, str], call: str, x: FloatArray, y: FloatArray, n: Values) -> Source:
+    scatter = partial(_scatter, names, x, y)
     return Source(Names(names), ("correlation", call), scatter, n, x.shape[-1] - n)
 
 
@@ -307,12 +263,12 @@ def correlation(
         Its `posterior` is that of ρ or τ.
     """
     analysis = Correlation(method, kappa, prior, alternative)
-    columns, names = samples.paired(x, y, axis, nan_policy), samples.names_of(x, y)
-    statistics = analysis.statistics_of_rows(*columns)
+    (first, second), names = samples.paired(x, y, axis, nan_policy), samples.names_of(x, y)
+    statistics = analysis.statistics_of_rows(first, second)
     counting.require_aligned(
         **{"the batch": statistics.r}, kappa=analysis.kappa, prior=analysis.prior
     )
-    return run(analysis, statistics, source_of(names, "x, y", *columns, statistics.n))
+    return run(analysis, statistics, source_of(names, "x, y", first, second, statistics.n))
 
 
 @runs(Correlation)

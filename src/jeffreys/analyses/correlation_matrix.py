@@ -9,15 +9,8 @@ from typing import Any
 import numpy as np
 
 from jeffreys.analyses.base import Alternative, Names
-from jeffreys.analyses.correlation import (
-    CLOSE,
-    Association,
-    CloseAssociation,
-    Correlation,
-    Method,
-    Statistics,
-    source_of,
-)
+from jeffreys.analyses.correlation import Correlation, Method, source_of
+from jeffreys.analyses.kernels.association import CLOSE, Association, CloseAssociation, Statistics
 from jeffreys.analyses.running import Source, run
 from jeffreys.errors import InputError
 from jeffreys.evidence import wording

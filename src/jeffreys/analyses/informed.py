@@ -1,7 +1,8 @@
 """A user's prior on a test's effect: its checks, and its part on the side of H1."""
 
 import math
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +18,19 @@ from jeffreys.priors.updating import Curve, impossible, log_marginal
 
 Range = tuple[Values, Values]
 WHOLE_LINE = (-math.inf, math.inf)
+
+
+class PriorWidth:
+    """For an analysis whose width is that of its field `prior`."""
+
+    prior: Any
+
+    def width(self) -> float | None:
+        width: float | None = self.prior.width
+        return width
+
+    def with_width(self, width: Values) -> Self:
+        return replace(self, prior=self.prior.with_width(width))  # type: ignore[type-var]
 
 
 def prior_on(given: Any, name: str, bounds: Range = WHOLE_LINE) -> Prior:

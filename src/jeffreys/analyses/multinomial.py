@@ -9,16 +9,15 @@ import numpy as np
 
 from jeffreys.analyses import counting
 from jeffreys.analyses.base import Analysis, Layout, Names, runs
+from jeffreys.analyses.cell_shares import CellShares
 from jeffreys.analyses.kernels import tables
 from jeffreys.analyses.running import Source, run
 from jeffreys.analyses.tally import Tally
-from jeffreys.engines.closed_joint import Shares
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values, positive
 from jeffreys.phrases import Phrase
-from jeffreys.posteriors.base import Fit, Posterior
-from jeffreys.priors.vectors import Dirichlet
+from jeffreys.posteriors.base import Posterior
 from jeffreys.results import Counts
 
 
@@ -77,7 +76,7 @@ class Multinomial(Analysis[Categories]):
     def posterior(self, statistics: Categories, names: Names) -> Posterior:
         counts = statistics.counts + 0 * self._null(statistics.counts.shape[-1])
         a = self._concentrations(counts)
-        return Shares(counts + a, "p", Fit(method="conjugate", prior=Dirichlet(a)))
+        return CellShares(counts + a, a, "rows", axes=1)
 
     def title(self) -> Phrase:
         return Phrase("Multinomial test", "Multinomialtest")

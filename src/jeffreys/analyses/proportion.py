@@ -1,8 +1,8 @@
 """Is a proportion different from a given value?"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -51,7 +51,7 @@ def _symbol(names: Names) -> Phrase:
 
 
 @dataclass(frozen=True)
-class Proportion(Analysis[Trials]):
+class Proportion(informed.PriorWidth, Analysis[Trials]):
     p0: Values = 0.5
     prior: Any = UNIFORM
     alternative: Alternative = "two-sided"
@@ -131,13 +131,6 @@ class Proportion(Analysis[Trials]):
             prior=self.prior_phrase(),
             p0=shown(self.p0),
         )
-
-    def width(self) -> float | None:
-        width: float | None = self.prior.width
-        return width
-
-    def with_width(self, width: Values) -> Self:
-        return replace(self, prior=self.prior.with_width(width))
 
     def observed(self, statistics: Trials, names: Names) -> Counts:
         successes, trials = statistics

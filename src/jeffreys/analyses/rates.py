@@ -5,8 +5,8 @@ exposure) for the log rate ratio ψ. The prior is on the rate's share, expit ψ.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -34,7 +34,7 @@ _GROUPS = (Phrase("treatment", "Behandlung"), Phrase("control", "Kontrolle"))
 
 
 class Events(NamedTuple):
-    count: Values  # type: ignore[assignment]
+    count: Values
     exposure: Values
     control_count: Values
     control_exposure: Values
@@ -70,7 +70,7 @@ def _ratio_of_share(law: Prior) -> Prior:
 
 
 @dataclass(frozen=True)
-class Rates(Analysis[Events]):
+class Rates(informed.PriorWidth, Analysis[Events]):
     prior: Any = UNIFORM
     alternative: Alternative = "two-sided"
 
@@ -146,13 +146,6 @@ class Rates(Analysis[Events]):
             "({prior}) mit gleichen Raten (Jeffreys, 1961).",
             prior=self.prior_phrase(),
         )
-
-    def width(self) -> float | None:
-        width: float | None = self.prior.width
-        return width
-
-    def with_width(self, width: Values) -> Self:
-        return replace(self, prior=self.prior.with_width(width))
 
     def observed(self, statistics: Events, names: Names) -> Counts:
         groups = [

@@ -87,22 +87,28 @@ def hermite(size: int) -> Rule:
 
 
 class RulePair(NamedTuple):
-    """A coarse rule and a fine one, side by side: their difference bounds the fine one's error."""
+    """A coarse rule and a fine one, side by side. Values have the nodes on their first axis.
+
+    `moments` are the fine rule's weights for 1, x and x². `differences` are its weights less the
+    coarse rule's for 1 and x: two rules can agree on one integral by chance, but hardly on both.
+    """
 
     nodes: FloatArray
-    weights: FloatArray
+    moments: FloatArray
+    differences: FloatArray
 
     def log_area(self, values: FloatArray) -> LogValue:
-        """From the integrand's values, with the nodes on the first axis."""
-        coarse, fine = self.weights @ values
-        return LogValue(np.log(fine), abs(coarse / fine - 1) + 1e-14)
+        area, (plain, tilted) = self.moments[0] @ values, abs(self.differences @ values)
+        return LogValue(np.log(area), (plain + tilted) / area + 1e-14)
 
 
 @cache
 def rule_pair(family: Family, coarse: int, fine: int) -> RulePair:
-    (nodes, weights), (more_nodes, more_weights) = family(coarse), family(fine)
-    rows = [np.r_[weights, np.zeros(fine)], np.r_[np.zeros(coarse), more_weights]]
-    return RulePair(np.r_[nodes, more_nodes], np.array(rows))
+    (nodes, weights), (fine_nodes, fine_weights) = family(coarse), family(fine)
+    both = np.r_[nodes, fine_nodes]
+    powers = ((both - both.mean()) / both.std()) ** np.arange(3)[:, None]
+    moments = powers * np.r_[np.zeros(coarse), fine_weights]
+    return RulePair(both, moments, powers[:2] * np.r_[-weights, fine_weights])
 
 
 def side_by_side(*landmarks: FloatArray) -> FloatArray:

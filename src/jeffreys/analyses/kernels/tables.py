@@ -214,7 +214,7 @@ def _hypergeometric(table: FloatArray, a: FloatArray) -> LogValue:
     surprise = _total(deviance(cells, expected) + factorial_excess(cells)) + factorial_excess(n)
     surprise -= _total(factorial_excess(rows) + factorial_excess(columns))
     if np.all(a == 1):
-        tables = LogValue(np.log1p(np.minimum(rows, columns).min(axis=-1)), 0.0)
+        tables = LogValue(np.log1p(np.minimum(rows, columns).min(axis=-1)) + 0 * a[..., 0, 0], 0.0)
     else:
         roads = [Road(_log_weight_of_all, _END)]
         tables = first_accurate(roads, *corners(table), *corners(a))

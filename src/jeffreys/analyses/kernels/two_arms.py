@@ -168,9 +168,9 @@ def _reach(arms: Arms, at: Point, fall: Values, along: Values, side: int, *laws:
 
 
 @cache
-def _between(family: Family, knots: int, nodes: int) -> FloatArray:
-    """Lagrange's matrix, which takes a polynomial from one Gauss rule's nodes to another's."""
-    source, target, own = family(knots)[0], family(nodes)[0], np.eye(knots)
+def _between(family: Family, knots: int, *sizes: int) -> FloatArray:
+    """Lagrange's matrix, which takes a polynomial from one Gauss rule's nodes to a pair's."""
+    source, target, own = family(knots)[0], rule_pair(family, *sizes).nodes, np.eye(knots)
     factors = (target[:, None, None] - source) / (source[:, None] - source + own)
     return np.asarray(np.where(own, 1, factors).prod(axis=-1))
 
@@ -182,18 +182,36 @@ def _along_ridge(
     given = np.broadcast_arrays(*given)
     arms, (scale, tilt, start, width) = Arms(*given[:4]), given[10:]
     at, baseline, prior = ((given[i], given[i + 1]) for i in (4, 6, 8))
-    logs = []
-    for across, knots, along in levels:
-        (steps, step_weights), (places, weights) = hermite(across), family(along)
+
+    def log_breadth(across: int, knots: int) -> FloatArray:
+        steps, weights = hermite(across)
         shift = start + np.multiply.outer(family(knots)[0], width)
         step = np.multiply.outer(steps, scale)[:, None] + tilt * shift
         rise = _rise(arms, (step, shift), at, prior, baseline)
-        breadth = np.log(np.einsum("i,i...->...", step_weights, np.exp(rise - rise[across // 2])))
-        shift = start + np.multiply.outer(places, width)
-        ridge = _rise(arms, (tilt * shift, shift), at, prior, baseline)
-        values = np.exp(ridge + _between(family, knots, along) @ breadth)
-        logs.append(np.log(weights @ (values * -np.expm1(-at[1] - shift) if gap else values)))
-    return LogValue(logs[1], abs(logs[1] - logs[0]) + _CUT_ERROR)
+        return np.asarray(
+            np.log(np.einsum("i,i...->...", weights, np.exp(rise - rise[across // 2])))
+        )
+
+    rule = rule_pair(family, levels[0][2], levels[1][2])
+    rough, breadth = (
+        _between(family, knots, levels[0][2], levels[1][2]) @ log_breadth(across, knots)
+        for across, knots, _ in levels
+    )
+    shift = start + np.multiply.outer(rule.nodes, width)
+    values = np.exp(_rise(arms, (tilt * shift, shift), at, prior, baseline) + breadth)
+    values = values * -np.expm1(-at[1] - shift) if gap else values
+    area = rule.log_area(values)
+    # The breadth's error can average to zero by chance, but hardly in three moments at once.
+    mass, first, second = rule.moments @ values
+    doubt, tilted, bent = rule.moments @ (values * (rough - breadth))
+    mean = first / mass
+    variance = second / mass - mean * mean
+    doubt = (
+        abs(doubt)
+        + abs(tilted - mean * doubt) / np.sqrt(variance)
+        + abs(bent - 2 * mean * tilted + mean * mean * doubt) / variance / 2
+    )
+    return LogValue(area.log, area.error + doubt / mass + _CUT_ERROR)
 
 
 def over_both(positive: bool, gap: bool, *given: Values) -> LogValue:
