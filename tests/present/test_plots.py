@@ -101,6 +101,15 @@ def test_the_poll_shows_the_priors_and_what_they_predicted():
     assert line(below, "observed").get_xdata()[0] == 57
 
 
+def test_a_spike_and_its_density_stand_as_high_as_their_probabilities():
+    post = RESULTS["spike"]()
+    ax = post.plot()
+    (spike,) = [each for each in ax.lines if each.get_marker() == "o" and each.get_ls() == "-"]
+    chance = post.probability(0.5, 0.5)
+    heights = np.nanmax(spike.get_ydata()) / line(ax, "posterior").get_ydata().max()
+    assert heights == pytest.approx(chance / (1 - chance))
+
+
 def test_a_narrow_posterior_fills_the_plot():
     ax = jf.posterior(likelihoods.Binomial(3 * 10**8, 10**9), priors.Beta(1, 1)).plot()
     assert 4 < np.ptp(ax.get_xlim()) / np.sqrt(0.21e-9) < 20

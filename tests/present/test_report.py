@@ -23,6 +23,7 @@ PROBE = """<iframe src="page.html" style="width: 360px; border: 0" onload="
   const page = this.contentDocument, all = (query) => [...page.querySelectorAll(query)];
   document.body.textContent = JSON.stringify({
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    cut: all('.table').filter((table) => table.scrollWidth > table.clientWidth).length,
     requests: this.contentWindow.performance.getEntriesByType('resource').length,
     scripts: page.scripts.length,
     cells: all('td').map((cell) => cell.textContent),
@@ -48,7 +49,7 @@ def test_a_test_has_every_section(page, two_groups):
     assert source.count("<svg") == 3
     for part in (
         result.describe(),
-        "Rows used: 17. Rows left out for missing values: 1.",
+        "Rows used: 17. Rows left out: 1.",
         "One line was skipped.",
         result.background().call,
         result.background().references[0],
@@ -143,6 +144,7 @@ def test_a_browser_shows_it_on_a_phone(page, two_groups, tmp_path):
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
     seen = json.loads(html.unescape(re.search(r"\{.*\}", dom)[0]))
     assert (seen["overflow"], seen["requests"], seen["scripts"]) == (0, 0, 0)
+    assert seen["cut"] == 0
     assert name in seen["cells"]
     assert {name, "$x^2$"} <= set(seen["labels"])
     assert [height > 100 for height in seen["plots"]] == [True] * 3

@@ -54,8 +54,8 @@ class Section(NamedTuple):
 
 def sections(result: Result) -> list[Section]:
     """The sections that have something to say."""
-    background, factor = result.background(), headline(result)
-    scale = [Scale(factor.log_bf10, *factor.question.hypotheses())] if factor else []
+    background = result.background()
+    scale = _scale(result, background)
     outline = [
         Section(
             "result",
@@ -83,6 +83,14 @@ def sections(result: Result) -> list[Section]:
     return [section for section in outline if section.blocks]
 
 
+def _scale(result: Result, background: Background) -> list[Scale]:
+    if isinstance(result, Comparison) and isinstance(background.observed, Studies):
+        effect = Phrase("μ ≠ 0, averaged over the models", "μ ≠ 0, über die Modelle gemittelt")
+        return [Scale(result.log_inclusion_bf("effect"), effect, "μ = 0")]
+    factor = headline(result)
+    return [Scale(factor.log_bf10, *factor.question.hypotheses())] if factor else []
+
+
 def _plots(result: Result) -> list[View]:
     # These two are the halves of a plot that is shown whole.
     views = own_views(result)
@@ -101,8 +109,8 @@ def _if_possible(blocks: Callable[[Result], Iterator[Block]], result: Result) ->
 def _data(result: Result, background: Background) -> Iterator[Block]:
     if background.n_used is not None:
         yield Phrase(
-            "Rows used: {used}. Rows left out for missing values: {dropped}.",
-            "Verwendete Zeilen: {used}. Wegen fehlender Werte ausgelassene Zeilen: {dropped}.",
+            "Rows used: {used}. Rows left out: {dropped}.",
+            "Verwendete Zeilen: {used}. Ausgelassene Zeilen: {dropped}.",
             used=background.n_used,
             dropped=background.n_dropped,
         )

@@ -14,7 +14,7 @@ from jeffreys.studies.groups import Groups
 from jeffreys.studies.risk import Risk
 from jeffreys.studies.sequential import Sequential
 
-_QUESTIONS: dict[type[Result], Phrase] = {
+_QUESTIONS: dict[type, Phrase] = {
     Posterior: Phrase(
         "Which values are credible, given the prior and the data?",
         "Welche Werte sind angesichts des Priors und der Daten glaubwürdig?",

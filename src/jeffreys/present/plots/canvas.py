@@ -46,6 +46,11 @@ class _Numbers(ScalarFormatter):
     def __call__(self, x: float, pos: int | None = None) -> str:
         return super().__call__(x, pos).replace(".", self.mark)
 
+    def set_locs(self, locs: Sequence[float]) -> None:
+        # An offset is hard to read, so it waits until the ticks would need seven digits.
+        self.set_useOffset(bool(len(locs) and np.ptp(locs) < 1e-5 * np.abs(locs).max()))
+        super().set_locs(list(locs))
+
     def get_offset(self) -> str:
         return super().get_offset().replace(".", self.mark)
 
@@ -66,7 +71,7 @@ class Canvas:
         return textwrap.fill(words, width, max_lines=lines, placeholder="…", break_on_hyphens=False)
 
     def label(self, x: object = None, y: object = None) -> None:
-        self.ax.set_xlabel(self.say(x))
+        self.ax.set_xlabel(self.say(x, 42))
         self.ax.set_ylabel(self.say(y, 36))
 
     def title(self, title: object, width: int = 60) -> None:

@@ -23,10 +23,10 @@ from jeffreys.present.plots.estimators import risk_view, shrinkage_view
 from jeffreys.present.plots.factor import batch_view, factors_view, hypotheses_views, verdict
 from jeffreys.present.plots.forest import evidence_view
 from jeffreys.present.plots.matrix import matrix_view
-from jeffreys.present.plots.posterior import posterior_view
+from jeffreys.present.plots.posterior import levels_view, posterior_view
 from jeffreys.present.plots.robustness import robustness_view
 from jeffreys.present.plots.sequential import sequential_view
-from jeffreys.results import Counts, Result
+from jeffreys.results import Counts, Result, Studies
 from jeffreys.studies.design import Design
 from jeffreys.studies.empirical_bayes import Shrunk
 from jeffreys.studies.groups import Groups
@@ -44,7 +44,7 @@ def chosen_view(result: Result, kind: str | None) -> View:
     if isinstance(result, BayesFactor | Comparison):
         name = "effects" if isinstance(result, Comparison) else "posterior"
         further[name] = lambda: effect_view(result)
-        further["robustness"] = lambda: robustness_view(result.robustness())
+        further["robustness"] = lambda: robustness_view((headline(result) or result).robustness())
     if observed := result.background().observed:
         further["data"] = lambda: data_view(observed)
     if not own and not further:
@@ -58,7 +58,10 @@ def own_views(result: Result) -> dict[str, View]:
     """The plots of the answer itself, by kind."""
     match result:
         case Shrunk():
-            return {"shrinkage": shrinkage_view(result), "posterior": posterior_view(result)}
+            return {
+                "shrinkage": shrinkage_view(result),
+                "posterior": posterior_view(result, None, result.labels or ()),
+            }
         case Posterior():
             return {"posterior": posterior_view(result, None, _cell_names(result))}
         case BayesFactor() if np.ndim(result.log_bf10):
@@ -87,10 +90,14 @@ def own_views(result: Result) -> dict[str, View]:
 
 
 def effect_view(result: BayesFactor | Comparison) -> View:
-    single = isinstance(result, BayesFactor) and headline(result)
-    if not single:
-        return posterior_view(result.posterior)
-    return posterior_view(result.posterior, verdict(single), _cell_names(result))
+    post = result.posterior
+    if isinstance(result, BayesFactor):
+        if np.ndim(result.log_bf10):
+            return posterior_view(post)
+        return posterior_view(post, verdict(result), _cell_names(result))
+    effects = [name for name in post.names if name != "(intercept)"]
+    of_levels = effects and all(name.endswith("]") for name in effects)
+    return levels_view(post, effects) if of_levels else posterior_view(post)
 
 
 def _cell_names(result: Result) -> list[object]:
@@ -110,6 +117,9 @@ def headline(result: Result) -> BayesFactor | None:
             return result
         case Sequential():
             return headline(result.final)
+        case Comparison() if isinstance(result.background().observed, Studies):
+            studies = result.best.split()[0]
+            return result.factor(f"{studies} H1", f"{studies} H0")
         case Comparison() if best := next(filter(None, result.space.ranked(2)), None):
             return result.factor(result.inquiry.name(best))
     return None

@@ -17,7 +17,8 @@ _MOST_ROWS = 200
 
 def quantiles(level: float) -> FloatArray:
     """The probabilities at a central interval's low end, its median and its high end."""
-    return 0.5 + single("level", fraction("level", level)) * np.array([-0.5, 0, 0.5])
+    half = single("level", fraction("level", level)) / 2
+    return np.array([0.5 - half, 0.5, 0.5 + half])
 
 
 def row_count(top: int) -> int:

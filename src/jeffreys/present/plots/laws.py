@@ -1,6 +1,7 @@
 """Two laws of one quantity on the same axes: the one in front solid, the one behind dashed."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ def peak(drawn: Shape) -> float:
         return 0.0
     inner = np.minimum(x - x[0], x[-1] - x) > 0.02 * (x[-1] - x[0])
     at_end = min(x[density.argmax()] - x[0], x[-1] - x[density.argmax()]) < 1e-4 * (x[-1] - x[0])
-    return float(min(density.max(), 1.3 * density[inner].max()) if at_end else density.max())
+    return float(min(density.max(), 3 * density[inner].max()) if at_end else density.max())
 
 
 def draw_shapes(
@@ -88,6 +89,8 @@ def draw_shapes(
     ax, peaks = canvas.ax, [peak(drawn) for drawn in shapes]
     chance = max(drawn.chances.max(initial=0) for drawn in shapes)
     top = min(max(peaks), 4 * peaks[0] or np.inf)
+    # Beside its spike, a density stands as high as the probability that is left for it.
+    top = max(top, peaks[0] / max(1 - shapes[0].chances.sum(), 0.1))
     pairs = list(zip(shapes, labels, (SOLID, DASHED), strict=False))
     for drawn, label, style in reversed(pairs):
         if drawn.x.size:
@@ -100,7 +103,9 @@ def draw_shapes(
     ax.set_xlim(span[0] - margin, span[1] + margin)
     ax.set_ylabel(canvas.say(DENSITY if top else PROBABILITY))
     if top and chance:
-        side = ax.secondary_yaxis("right", (lambda y: y / top, lambda p: p * top))
+        side = ax.secondary_yaxis(
+            "right", (partial(np.multiply, 1 / top), partial(np.multiply, top))
+        )
         canvas.name_ticks(side.yaxis, [0, 0.5, 1], [0, 0.5, 1])
         side.set_ylabel(canvas.say(Phrase("spike's probability", "Punktmasse")))
     whole = not top and all(np.all(drawn.atoms % 1 == 0) for drawn in shapes)

@@ -16,9 +16,9 @@ _MOST_WRITTEN = 12
 def matrix_view(matrix: CorrelationMatrix) -> View:
     caption = Phrase(
         "Below the diagonal, the correlations; above it, the base-10 logarithm of BF10. Blue is "
-        "positive, orange is negative.",
+        "positive, orange is negative; where no number fits, a dot marks a negative one.",
         "Unter der Diagonale die Korrelationen, darüber der Zehnerlogarithmus von BF10. Blau ist "
-        "positiv, Orange ist negativ.",
+        "positiv, Orange negativ; wo keine Zahl Platz hat, markiert ein Punkt die negativen.",
     )
     return View(caption, partial(_draw, matrix))
 

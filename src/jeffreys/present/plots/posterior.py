@@ -17,7 +17,7 @@ from jeffreys.present.plots import forest, laws
 from jeffreys.present.plots.canvas import INK, MOST_ROWS, PALE_BLUE, Canvas, View, first_of
 from jeffreys.priors import Prior
 
-_MOST_PANELS = 12
+_MOST_PANELS = 16
 _POSTERIOR = Phrase("posterior", "Posterior")
 _PRIOR = Phrase("prior", "Prior")
 
@@ -40,6 +40,24 @@ def posterior_view(post: Posterior, title: object = None, names: Sequence[object
     return View(
         caption, partial(_rows, one, title, names) if one.law.shape else partial(_curve, one, title)
     )
+
+
+def levels_view(post: Posterior, names: Sequence[str]) -> View:
+    """Effects in the outcome's units, which can share an axis."""
+    caption = Phrase(
+        "The effects, averaged over the models: posterior medians and credible intervals.",
+        "Die Effekte, über die Modelle gemittelt: Posterior-Mediane und "
+        "Glaubwürdigkeitsintervalle.",
+    )
+
+    def draw(canvas: Canvas, *, level: float = 0.95, top: int = MOST_ROWS) -> None:
+        shown = [marginal(post, name) for name in names[: forest.row_count(top)]]
+        bounds = np.array([one.quantile(forest.quantiles(level)) for one in shown])
+        forest.draw_intervals(canvas, [one.label for one in shown], bounds)
+        canvas.label(forest.interval_label(level))
+        canvas.title(first_of(len(shown), len(names)))
+
+    return View(caption, draw)
 
 
 def marginal(post: Posterior, name: str) -> Marginal:
@@ -131,7 +149,9 @@ def _panels(
     parameters = [marginal(post, name) for name in post.names[: forest.row_count(top)]]
     vectors = any(one.law.shape for one in parameters)
     columns = 1 if vectors or len(parameters) < 3 else 2
-    panels = canvas.split(len(parameters), columns, inches=2.3 if vectors else 1.7)
+    panels = canvas.split(
+        len(parameters), columns, inches=2.3 if vectors else 1.7 if len(parameters) < 9 else 1.15
+    )
     for one, panel in zip(parameters, panels, strict=True):
         if one.law.shape:
             _rows(one, None, (), panel, level=level, top=10)

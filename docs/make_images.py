@@ -1,0 +1,76 @@
+"""Draw the pictures of the manual: python docs/make_images.py. The report's needs Chromium."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+import jeffreys as jf
+from jeffreys import likelihoods, priors
+from jeffreys.present.plots import save_plot
+
+DOCS = Path(__file__).resolve().parent
+IMAGES, EXAMPLES = DOCS / "images", DOCS.parent / "examples"
+BROWSER_FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--hide-scrollbars",
+    "--window-size=840,1000",
+    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+]
+
+
+def shrink(path: Path) -> None:
+    """Screen size and a palette keep the repository small."""
+    with Image.open(path) as image:
+        small = image.convert("RGB")
+    small.thumbnail((840, 2000), Image.Resampling.LANCZOS)
+    small.quantize(128, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+
+
+def photograph(result: jf.BayesFactor, path: Path) -> None:
+    browser = shutil.which("chromium") or sys.exit(f"{path.name} needs chromium on PATH.")
+    with tempfile.TemporaryDirectory() as folder:
+        page = Path(folder) / "report.html"
+        result.report(page)
+        own = [f"--user-data-dir={folder}/profile", f"--screenshot={path}", page.as_uri()]
+        subprocess.run([browser, *BROWSER_FLAGS, *own], check=True, capture_output=True)
+    shrink(path)
+
+
+def main() -> None:
+    teeth = jf.read(EXAMPLES / "toothgrowth.csv")
+    ttest = jf.on_frame(jf.ttest, teeth, value="len", group="supp")
+    urn, poll = likelihoods.Binomial(1, 6), likelihoods.Binomial(57, 100)
+    results = {
+        "urn": jf.posterior(urn, priors.Beta(1, 1)),
+        "poll": jf.bayes_factor(poll, h1=priors.Beta(60, 40), h0=priors.Beta(10, 10)),
+        "ttest": ttest,
+        "robustness": ttest.robustness(),
+        "sequential": jf.sequential(
+            jf.correlation, jf.read(EXAMPLES / "attitude.csv"), x="rating", y="learning"
+        ),
+        "design": jf.design(jf.ttest, effect=0.5, min_n=10, max_n=200),
+        "inclusion": jf.regression("rating ~ .", jf.read(EXAMPLES / "attitude.csv")),
+        # Made-up studies.
+        "forest": jf.meta_analysis([0.42, 0.1, 0.35, 0.61, 0.22], [0.2, 0.12, 0.25, 0.3, 0.1]),
+        "risk": jf.risk(urn, priors.Beta(1, 1)),
+    }
+    IMAGES.mkdir(exist_ok=True)
+    for name, result in results.items():
+        save_plot(result, IMAGES / f"{name}.png")
+        shrink(IMAGES / f"{name}.png")
+    photograph(ttest, IMAGES / "report.png")
+
+
+if __name__ == "__main__":
+    main()
