@@ -70,6 +70,7 @@ class Fitter:
         self.design, self.target = design, _MARGIN * (rtol or _STANDARD_ERROR)
         self.seed = int(generator(rng).integers(2**32))
         self.summary: Strata | Reduced
+        self._known: dict[bytes, tuple[float, float, bool]] = {}
         strata = find_strata(design)
         if strata is not None:
             design.require_residual(round(strata.df[-1]), strata.squares[-1])
@@ -85,12 +86,14 @@ class Fitter:
         each = scales.of(self.design.effects)
         if isinstance(self.summary, Strata):
             return nested.log_bfs(self.summary, each, models), True
-        values, exact = [], True
+        found = []
         with progress("Comparing models", len(models)) as advance:
             for model in models:
-                weighed = weigh(Likelihood(self.summary, model, each), self.target, self.seed)
-                values.append(weighed.log_bf)
-                exact &= weighed.exact
+                # Over a range of scales, the null model is as a rule the same each time.
+                if (key := (each * model).tobytes()) not in self._known:
+                    weighed = weigh(Likelihood(self.summary, model, each), self.target, self.seed)
+                    self._known[key] = (*weighed.log_bf, weighed.exact)
+                found.append(self._known[key])
                 advance(1)
-        log_bf, error = np.transpose(values)
-        return LogValue(log_bf - log_bf[0], error), exact
+        log_bf, error, exact = np.transpose(found)
+        return LogValue(log_bf - log_bf[0], error), bool(exact.all())
