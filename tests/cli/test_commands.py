@@ -265,6 +265,11 @@ def test_help_shows_an_example(shell, name):
     assert f"jeffreys {name} " in shell.text(f"{name} --help").partition("Examples:")[2]
 
 
+@pytest.mark.parametrize("line", ["", "--help", "-h"])
+def test_the_first_help_lists_every_command(shell, line):
+    assert set(shell.text(line).split()) >= {*app._PARTS, *app._STUDIES}
+
+
 def test_standard_input(shell, monkeypatch):
     piped = io.TextIOWrapper(io.BytesIO((EXAMPLES / "toothgrowth.csv").read_bytes()))
     monkeypatch.setattr(sys, "stdin", piped)

@@ -105,8 +105,9 @@ def run(arguments: Sequence[str]) -> None:
         build, bound, _ = _build(words).parse_args(words, exit_on_error=False, print_error=False)
     except CycloptsError as error:
         raise InputError(str(error)) from None
-    if empty := [name for name, value in bound.arguments.items() if value in ([], "")]:
-        raise InputError(f"{flags(empty)} needs a value.")
     command = build(*bound.args, **bound.kwargs)
+    # Else it was the help or the version, and is printed.
     if isinstance(command, Command):
+        if empty := [name for name, value in bound.arguments.items() if value in ([], "")]:
+            raise InputError(f"{flags(empty)} needs a value.")
         command.run(shlex.join(["jeffreys", *arguments]))
