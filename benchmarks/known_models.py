@@ -14,7 +14,7 @@ EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 
 
 class Known(NamedTuple):
-    """`log_likelihood` is vectorized. `given` holds the data, for a peer's own form of the model."""
+    """`log_likelihood` is vectorized. `given` is the data, for a peer's own form of the model."""
 
     name: str
     priors: dict[str, Any]

@@ -68,7 +68,8 @@ with pm.Model():
     start = time.process_time()
     trace = pm.sample_smc(chains=2, cores=1, random_seed=1, progressbar=False)
     seconds = time.process_time() - start
-stages = [np.hstack(chain).astype(float) for chain in trace.sample_stats.log_marginal_likelihood.values.reshape(2, -1)]
+chains = trace.sample_stats.log_marginal_likelihood.values.reshape(2, -1)
+stages = [np.hstack(chain).astype(float) for chain in chains]
 logs = [chain[np.isfinite(chain)][-1] for chain in stages]
 answer([seconds, None, float(logsumexp(logs) - np.log(2)) - model.log_evidence, True])
 """

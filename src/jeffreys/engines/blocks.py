@@ -153,20 +153,24 @@ def child_block(
     block = Block((name,), shape, law, chart_of(law, child=True), function, parents, "rows")
     if isinstance(block.chart, SimplexChart):
         return block
-    few = {parent: earlier[parent][:7] for parent in parents}
     u = block.draw(7, rng)
-    values, log_prior = block.forward(u, few)
     layouts: tuple[Layout, ...] = ("last", "first")
     for layout in layouts:
-        batched = replace(block, layout=layout)
-        try:
-            again, again_prior = batched.forward(u, few)
-        except Exception:  # Whatever a batch does to a function that was written for one point.
-            continue
-        pairs = ((values[name], again[name]), (log_prior, again_prior))
-        if all(a.shape == b.shape and np.allclose(a, b, 1e-9, 0, True) for a, b in pairs):
-            return batched
+        # Two sizes, since a batch as long as the data would broadcast against them by accident.
+        if all(_same(block, replace(block, layout=layout), u[:count], earlier) for count in (3, 7)):
+            return replace(block, layout=layout)
     return block
+
+
+def _same(block: Block, batched: Block, u: FloatArray, earlier: Batch) -> bool:
+    parents, (name,) = {parent: earlier[parent][: len(u)] for parent in block.parents}, block.names
+    try:
+        again, again_prior = batched.forward(u, parents)
+    except Exception:  # Whatever a batch does to a function that was written for one point.
+        return False
+    values, log_prior = block.forward(u, parents)
+    pairs = ((values[name], again[name]), (log_prior, again_prior))
+    return all(a.shape == b.shape and np.allclose(a, b, 1e-9, 0, True) for a, b in pairs)
 
 
 def refuse_parents(block: Block, values: Batch, row: int) -> None:

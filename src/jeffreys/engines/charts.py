@@ -132,11 +132,11 @@ class QuantileChart(Chart):
         return rng.standard_normal(shape)
 
 
-def _quantile(law: Any, q: FloatArray) -> FloatArray:
+def _quantile(law: Any, q: FloatArray) -> Values:
     """A mixture searches for its quantiles, which spikes beside one slab can do without."""
     slabs = [part for part in getattr(law, "components", ()) if part.has_density]
     if len(slabs) != 1 or slabs[0].atoms.values.size:
-        return np.asarray(law.quantile(q))
+        return law.quantile(q)
     spikes, weights = law.atoms.values, np.exp(law.atoms.log_weights)
     ends = law.cdf(spikes)
     passed = ends.searchsorted(q)

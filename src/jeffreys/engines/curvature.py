@@ -80,5 +80,5 @@ def principal(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 def triangular(frame: FloatArray) -> FloatArray:
     """The lower triangular frame of the same covariance, without squaring its condition."""
-    lower: FloatArray = np.linalg.qr(frame.T, mode="r").T
+    lower: FloatArray = np.transpose(np.linalg.qr(frame.T, mode="r"))
     return lower * np.where(np.diag(lower) < 0, -1.0, 1.0)

@@ -78,7 +78,7 @@ class Model:
     def unpack(self, u: FloatArray) -> tuple[dict[str, FloatArray], FloatArray]:
         """The values at some points, and the prior's log density in u."""
         values: dict[str, FloatArray] = {}
-        log_prior = np.zeros(len(u))
+        log_prior = np.where(np.einsum("ij,ij->i", u, u) < np.inf, 0.0, -np.inf)
         for index, (block, columns) in enumerate(zip(self.blocks, self.columns, strict=True)):
             own, terms = block.forward(u[:, columns], values)
             if block.function is not None and len(u):

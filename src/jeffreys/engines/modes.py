@@ -45,7 +45,7 @@ class Mode:
 
     @cached_property
     def _whitening(self) -> FloatArray:
-        return np.linalg.inv(self.frame).T
+        return np.linalg.inv(self.frame).T.astype(float)
 
     def drop(self, points: FloatArray) -> FloatArray:
         """How far the Gaussian's log density at the points lies below its top."""
@@ -162,7 +162,7 @@ def polish(f: LogDensity, mode: Mode) -> Mode | None:
 
 def _root(covariance: FloatArray) -> FloatArray:
     """A triangular frame of an ascent's covariance, which rounding may have left indefinite."""
-    scales = np.sqrt(np.maximum(np.nan_to_num(np.diag(covariance), posinf=0), 1e-300))
+    scales: FloatArray = np.sqrt(np.maximum(np.nan_to_num(np.diag(covariance), posinf=0), 1e-300))
     try:
         return scales[:, None] * np.linalg.cholesky(covariance / scales / scales[:, None])
     except np.linalg.LinAlgError:

@@ -143,7 +143,7 @@ class Drawn(Prior):
 
 def _sharpened(masses: FloatArray, kernels: FloatArray) -> FloatArray:
     """Two EM steps on the kernels' weights, which undo most of the bias of smoothing."""
-    weights = masses / masses.sum()
+    weights: FloatArray = masses / masses.sum()
     for _ in range(2):
         weights = weights * ((masses / (kernels @ weights + 1e-300)) @ kernels) / masses.sum()
     return weights

@@ -128,7 +128,7 @@ class Element:
         """By the smoothed density, since the draws' own count in a window is too ragged."""
         marks = law.binned.atoms.values
         actions = np.unique(np.clip([marks - reach, marks, marks + reach], law.low, law.high))
-        ends = np.clip(actions + [[-reach], [reach]], law.low, law.high)
+        ends = np.clip(np.add(actions, [[-reach], [reach]]), law.low, law.high)
         grid = np.union1d(marks, ends)
         masses = np.append(0, np.diff(grid) * law.pdf((grid[1:] + grid[:-1]) / 2)).cumsum()
         return float(actions[np.argmax(np.diff(masses[grid.searchsorted(ends)], axis=0))])
@@ -140,16 +140,17 @@ class Element:
             return float(self.weights.error(values))
         if action in law.atoms.values:
             return 0.0
-        step, cost = 0.07 * self._tails.spread, loss.__call__
+        step, cost, bias = 0.07 * self._tails.spread, loss.__call__, 0.0
         if isinstance(loss, ZeroOne) and isinstance(law, Drawn):
             step = law.bandwidth(action) / 2
+            bias = step / 4  # An allowance for the smoothing, which shifts a skewed law's peak.
             cost = partial(_blurred_miss, max(loss.tolerance, step / 10), 1.4 * step)
         elif (room := min(action - law.low, law.high - action)) > 0:
             step = min(step, room / 2)
         below, at, above = (cost(action + way * step, values) for way in (-1, 0, 1))
         bend = self.weights.mean(below + above - 2 * at)
         error = step * self.weights.error(above - below) / (2 * bend)
-        return float(min(error, self._tails.spread) if error > 0 else step)
+        return float(np.hypot(min(error, self._tails.spread), bias) if error > 0 else step)
 
 
 def _blurred_miss(reach: float, blur: float, action: float, theta: FloatArray) -> FloatArray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from jeffreys.errors import InputError, NoEstimateError
 from jeffreys.losses import Function, Loss
-from jeffreys.numerics.arrays import FloatArray
+from jeffreys.numerics.arrays import FloatArray, Values
 from jeffreys.posteriors.base import Estimate
 from jeffreys.posteriors.search import infinite_loss
 from jeffreys.posteriors.weighted import Weights
@@ -30,6 +30,7 @@ def vector_estimate(
     loss: Function, draws: FloatArray, weights: Weights, actions: Sequence[Any] | None
 ) -> Estimate:
     """The least mean loss over the draws: among `actions`, or by a descent from the best start."""
+    error: Values
     if actions is None:
         value, error = _descend(loss, draws, weights)
     else:

@@ -13,7 +13,7 @@ _TAIL = 0.01
 
 @dataclass(frozen=True)
 class Weights:
-    """Weights that sum to one, of draws that are independent replicates of equal length in a row."""
+    """They sum to one. The draws are independent replicates of equal length, in a row."""
 
     values: FloatArray
     replicates: int

@@ -1,8 +1,10 @@
 """The first proposal: Gaussians at the peaks, a straightened funnel, or the tempered prior."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from jeffreys.engines.curvature import LogDensity, triangular
+from jeffreys.engines.curvature import triangular
 from jeffreys.engines.model import Model
 from jeffreys.engines.modes import Mode, Search
 from jeffreys.engines.monte_carlo.adaptation import GOOD_EFFICIENCY, Trial, refit, trial
@@ -14,6 +16,8 @@ from jeffreys.engines.monte_carlo.tempering import temper
 from jeffreys.engines.monte_carlo.weights import Cloud
 from jeffreys.numerics.arrays import FloatArray, IntArray
 
+_MOST_SHRINKINGS = 20
+
 
 def from_peaks(model: Model, search: Search, rng: np.random.Generator) -> Trial | None:
     """Laplace's approximation at each peak, with the main one's hubs followed if that is better."""
@@ -24,9 +28,14 @@ def from_peaks(model: Model, search: Search, rng: np.random.Generator) -> Trial 
     plain = None
     if modes:
         order = np.arange(len(search.spread))
-        plain = trial(f, mixture([_gaussian(mode, order) for mode in modes], masses), rng)
-        if escape is None and plain.cloud.efficiency > GOOD_EFFICIENCY:
-            return plain
+        for _ in range(_MOST_SHRINKINGS):
+            plain = trial(f, mixture([_gaussian(mode, order) for mode in modes], masses), rng)
+            if np.isfinite(plain.cloud.log_target).sum() > 5:
+                break
+            # The density ends at a wall, of which the curvature knows nothing.
+            modes = [replace(mode, frame=mode.frame / 3) for mode in modes]
+    if plain is not None and escape is None and plain.cloud.efficiency > GOOD_EFFICIENCY:
+        return plain
     start = modes[0].point if escape is None else escape
     sds = np.linalg.norm(modes[0].frame, axis=1) if escape is None else None
     order, hubs, moves = roles(f, start, search.spread, sds, declared_hubs(model, start))

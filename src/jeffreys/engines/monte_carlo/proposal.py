@@ -35,7 +35,7 @@ class Component:
     def map(self) -> Map:
         return Chain([self.inner, self.outer])
 
-    def log_pdf(self, x: FloatArray) -> FloatArray:
+    def log_pdf(self, x: FloatArray) -> Values:
         z, log_det = self.map.inverse(x)
         return np.fmax(log_latent(z) - log_det, -np.inf)
 
@@ -76,7 +76,7 @@ class Proposal:
         z[:, every] *= np.sqrt(_ALL_WIDE_DF / rng.chisquare(_ALL_WIDE_DF, len(every)))
         return self.place(z, self.owners(pick))
 
-    def owners(self, uniform: FloatArray) -> IntArray:
+    def owners(self, uniform: Values) -> IntArray:
         return np.exp(self.log_shares).cumsum()[:-1].searchsorted(uniform)
 
     def place(self, z: FloatArray, owners: IntArray) -> tuple[FloatArray, FloatArray]:

@@ -149,7 +149,7 @@ class _Source:
             for index in range(0 if getattr(law, "proper", True) else draws[0].size):
                 element = self.element(name, index)
                 sizes = abs(element.values)
-                lost = self.weights.mean(1.0 * ((sizes < 1e-100) | (sizes > 1e100)))
+                lost = self.weights.values @ ((sizes < 1e-100) | (sizes > 1e100))
                 if lost > 1e-3 or element.diverges(np.ones_like):
                     farthest = {name: draws[[np.argmax(abs(np.log(sizes + 1e-300)))]]}
                     raise InputError(

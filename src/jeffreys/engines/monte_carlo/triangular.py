@@ -221,5 +221,5 @@ def bends(residuals: FloatArray, weights: FloatArray, count: float) -> Iterator[
     values = np.hstack([0 * left[:, :1], left[:, ::-1], slopes, right]).cumsum(axis=1)
     misses = quantiles - values[:, _OUTER_KNOTS:-_OUTER_KNOTS]
     values += misses[:, reach - 2 : reach + 3].mean(axis=1, keepdims=True)
-    wider = _KNOT_STEP * np.arange(-reach - _OUTER_KNOTS, reach + _OUTER_KNOTS + 1)
+    wider: Values = _KNOT_STEP * np.arange(-reach - _OUTER_KNOTS, reach + _OUTER_KNOTS + 1)
     return (Bend(wider, row) for row in values)

@@ -79,5 +79,6 @@ def largest_power(log_weights: FloatArray, share: float, limit: float = 1.0) -> 
 
 def resampled(log_weights: FloatArray, count: int, rng: np.random.Generator) -> IntArray:
     """Systematic resampling."""
-    sums = special.softmax(log_weights).cumsum()
-    return sums.searchsorted((rng.random() + np.arange(count)) * sums[-1] / count, side="right")
+    sums: FloatArray = special.softmax(log_weights).cumsum()
+    marks: FloatArray = (rng.random() + np.arange(count)) * sums[-1] / count
+    return sums.searchsorted(marks, side="right")
