@@ -98,8 +98,8 @@ class ABFactor(BayesFactor):
         title = Phrase("Decision", "Entscheidung")
         note = Phrase(
             "Given that the arms differ, in either direction. A loss is in successes per trial.",
-            "Unter der Annahme eines Unterschieds in beliebiger Richtung. Ein Verlust zählt in "
-            "Erfolgen pro Versuch.",
+            "Unter der Annahme eines Unterschieds in beliebiger Richtung. Verluste sind in "
+            "Erfolgen pro Versuch angegeben.",
         )
         (factors,) = super().tables()
         columns = [np.ravel(values)[: len(factors.rows)] for values in self._decision]

@@ -76,4 +76,4 @@ def log_bf(prior: Prior, ratio: Curve, within: Range) -> LogValue:
 def on_side(prior: Phrase, alternative: str) -> Phrase:
     if alternative == "two-sided":
         return prior
-    return Phrase("{p}, cut to the side of H1", "{p}, auf die Seite von H1 gestutzt", p=prior)
+    return Phrase("{p}, cut to the side of H1", "{p}, auf die Seite von H1 beschränkt", p=prior)

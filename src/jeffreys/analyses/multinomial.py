@@ -98,7 +98,7 @@ class Multinomial(Analysis[Categories]):
         return Phrase(
             "The counts were modelled as multinomial with probabilities p. The Bayes factor "
             "compares H1, with {prior}, against the expected proportions (Good, 1967).",
-            "Die Anzahlen wurden als multinomialverteilt mit den Wahrscheinlichkeiten p "
+            "Die Häufigkeiten wurden als multinomialverteilt mit den Wahrscheinlichkeiten p "
             "modelliert. Der Bayes-Faktor vergleicht H1 ({prior}) mit den erwarteten Anteilen "
             "(Good, 1967).",
             prior=self.prior_phrase(),

@@ -110,7 +110,7 @@ class Proportion(informed.PriorWidth, Analysis[Trials]):
         return Marginal(law, "p", Fit(method=self.computed_by, prior=prior), _symbol(names))
 
     def title(self) -> Phrase:
-        return Phrase("Test of a proportion", "Test eines Anteils")
+        return Phrase("Test of a proportion", "Test für einen Anteil")
 
     def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
         h1, h0 = (

@@ -122,7 +122,7 @@ class Rates(informed.PriorWidth, Analysis[Events]):
         )
 
     def title(self) -> Phrase:
-        return Phrase("Test of two rates", "Test zweier Raten")
+        return Phrase("Test of two rates", "Vergleich zweier Raten")
 
     def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
         groups = counting.two_groups(names, _GROUPS)
@@ -141,7 +141,7 @@ class Rates(informed.PriorWidth, Analysis[Events]):
             "The counts were modelled as Poisson, with means proportional to the exposures. Given "
             "the total count, the Bayes factor compares H1, with {prior}, against equal rates "
             "(Jeffreys, 1961).",
-            "Die Anzahlen wurden als Poisson-verteilt modelliert, mit Erwartungswerten "
+            "Die Häufigkeiten wurden als Poisson-verteilt modelliert, mit Erwartungswerten "
             "proportional zur Exposition. Bei gegebener Gesamtzahl vergleicht der Bayes-Faktor H1 "
             "({prior}) mit gleichen Raten (Jeffreys, 1961).",
             prior=self.prior_phrase(),
