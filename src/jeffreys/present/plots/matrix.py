@@ -10,15 +10,15 @@ from jeffreys.phrases import Digits, Phrase
 from jeffreys.present.plots.canvas import BLUE, INK, MOST_ROWS, ORANGE, Canvas, View, first_of
 
 _COLOURS = LinearSegmentedColormap.from_list("signed", [ORANGE, "#f7f7f7", BLUE])
-_MOST_WRITTEN = 12
+_MOST_WRITTEN = 10
 
 
 def matrix_view(matrix: CorrelationMatrix) -> View:
     caption = Phrase(
-        "Below the diagonal, the correlations; above it, the base-10 logarithm of BF10. Blue is "
-        "positive, orange is negative; where no number fits, a dot marks a negative one.",
-        "Unter der Diagonale die Korrelationen, darüber der Zehnerlogarithmus von BF10. Blau ist "
-        "positiv, Orange negativ; wo keine Zahl Platz hat, markiert ein Punkt die negativen.",
+        "Below the diagonal, the correlations; above it, BF10. Blue is positive, or for H1; orange "
+        "is negative, or for H0, and is dotted where no number fits.",
+        "Unter der Diagonale die Korrelationen, darüber BF10. Blau heißt positiv bzw. für H1, "
+        "Orange negativ bzw. für H0; wo keine Zahl Platz hat, markiert ein Punkt das Orange.",
     )
     return View(caption, partial(_draw, matrix))
 
@@ -26,18 +26,18 @@ def matrix_view(matrix: CorrelationMatrix) -> View:
 def _draw(matrix: CorrelationMatrix, canvas: Canvas) -> None:
     ax, size = canvas.ax, min(len(matrix.names), MOST_ROWS)
     below = np.tri(size, k=-1, dtype=bool)
-    values = np.where(below, matrix.r[:size, :size], matrix.log_bf10[:size, :size] / np.log(10))
+    values = np.where(below, matrix.r[:size, :size], matrix.log_bf10[:size, :size])
     # Above the diagonal, the colour is full at a factor of 100.
-    shades = np.where(below, values, values / 2)
+    shades = np.where(below, values, values / np.log(100))
     at = canvas.rows(matrix.names[:size], inches=min(0.45, 4.5 / size))
     ax.pcolormesh(at, at, shades, cmap=_COLOURS, vmin=-1, vmax=1, edgecolors="white", linewidth=0.5)
     if size <= _MOST_WRITTEN:
         for row, column in np.argwhere(np.isfinite(values)):
-            value = round(values[row, column], 2 if below[row, column] else 1)
+            value = values[row, column]
             ax.text(
                 column,
                 row,
-                canvas.say(Digits(value, 3)),
+                canvas.say(round(value, 2) if below[row, column] else _factor(value)),
                 color="white" if shades[row, column] > 0.6 else INK,
                 size="small" if size < 9 else "x-small",
                 horizontalalignment="center",
@@ -49,7 +49,12 @@ def _draw(matrix: CorrelationMatrix, canvas: Canvas) -> None:
     canvas.slant_crowded_ticks()
     ax.tick_params(length=0)
     ax.spines["bottom"].set_visible(False)
-    canvas.label(
-        Phrase("below: correlation; above: log₁₀ BF10", "unten: Korrelation; oben: log₁₀ BF10")
-    )
+    canvas.label(Phrase("below: correlation; above: BF10", "unten: Korrelation; oben: BF10"))
     canvas.title(first_of(size, len(matrix.names)))
+
+
+def _factor(log_bf: float) -> Phrase:
+    """Short enough for a cell; the table has the digits."""
+    if abs(log_bf) >= np.log(1000):
+        return Phrase("≥ 1e{k}" if log_bf > 0 else "≤ 1e-{k}", k=int(abs(log_bf) / np.log(10)))
+    return Phrase("{x}" if log_bf >= 0 else "1/{x}", x=Digits(np.exp(abs(log_bf)), 2))
