@@ -183,7 +183,7 @@ def _require_continuous(draws: FloatArray, labels: Sequence[str]) -> None:
     if 1 < len(rows) < rows.shape[1] / 2:
         eigenvalues, axes = np.linalg.eigh(np.corrcoef(rows))
         if eigenvalues[0] < 1e-13:
-            tied = [labels[index] for index in np.flatnonzero(abs(axes[:, 0]) > 1e-4)]
+            tied = [labels[index] for index in np.flatnonzero(abs(axes[:, 0]) > 1e-4).tolist()]
             raise InputError(
                 f"One of {reprlib.repr(tied)} follows from the others. Leave out derived "
                 "quantities, and the last element of shares that sum to one."

@@ -45,13 +45,13 @@ def posterior(model: Model, start: Any = None) -> Approximation:
     others = log_sum_exp(np.array([mode.log_mass for mode in search.modes[1:]])) - peak.log_mass
     if others > math.log(0.01):
         raise AccuracyError(
-            f"Laplace's method fits one peak, but this posterior has {len(search.modes)}. {INSTEAD}"
+            f"Laplace's method fits one peak, but there are {len(search.modes)}. {INSTEAD}"
         )
     evidence = LogValue(peak.log_mass, _miss(model.log_density, peak) + math.exp(others))
     if not evidence.error < 2 + model.size / 20:
         raise AccuracyError(
-            f"This posterior is far from normal: Laplace's method may be off by {evidence.error:.2g} "
-            f"on the log evidence, and its estimates are no better. {INSTEAD}"
+            "This posterior is far from normal: Laplace's method may be off by "
+            f"{evidence.error:.2g} on the log evidence, and its estimates are no better. {INSTEAD}"
         )
     fit = Fit(
         method="laplace",

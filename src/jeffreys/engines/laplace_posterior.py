@@ -50,7 +50,7 @@ class Approximation(Joint):
         reached = climb(model.log_posterior, peak.point[None], 4 * spread)
         top = polish(model.log_posterior, Mode(reached.points[0], reached.values[0], peak.frame))
         if top is None or np.any(np.diag(top.covariance) > (30 * spread) ** 2):
-            column = np.argmax(abs(reached.points[0] - peak.point) / spread)
+            column = int(np.argmax(abs(reached.points[0] - peak.point) / spread))
             pairs = zip(model.blocks, model.columns, strict=True)
             block, columns = next(pair for pair in pairs if column < pair[1].stop)
             name = block.names[min(column - columns.start, len(block.names) - 1)]
@@ -84,7 +84,7 @@ class Approximation(Joint):
         steps = 1 < np.unique(seen).size < 0.99 * seen.size
         if steps or not abs(mean - seen.mean()) <= 1.5 * seen.std() + 1e-9 * abs(mean):
             raise AccuracyError(
-                f"The Tierney-Kadane ratio needs a smooth fn. Average it over sample(). Or: {INSTEAD}"
+                "The Tierney-Kadane ratio needs a smooth fn. Average this one over sample()."
             )
         return mean
 

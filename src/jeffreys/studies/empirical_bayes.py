@@ -68,7 +68,8 @@ class Shrunk(Marginal):
         fitted = Phrase(
             "The prior that fits best is {prior}. The problems' own estimates range from {low} to "
             "{high}.",
-            "Am besten passt der Prior {prior}. Die Einzelschätzungen reichen von {low} bis {high}.",
+            "Am besten passt der Prior {prior}. Die Einzelschätzungen reichen von {low} bis "
+            "{high}.",
             prior=self.prior.phrase(),
             low=np.nanmin(self.raw),
             high=np.nanmax(self.raw),
@@ -77,7 +78,7 @@ class Shrunk(Marginal):
 
     def tables(self) -> Sequence[Table]:
         estimates, *others = super().tables()
-        names = self.labels or [row[0] for row in estimates.rows]
+        names: Sequence[object] = self.labels or [row[0] for row in estimates.rows]
         parts = zip(names, self.raw.flat, estimates.rows, strict=False)  # The table is cut short.
         rows = [[name, raw, *row[1:]] for name, raw, row in parts]
         header = [estimates.header[0], Phrase("raw", "roh"), *estimates.header[1:]]
@@ -118,7 +119,7 @@ def empirical_bayes(likelihood: Any, *, labels: Iterable[Any] | None = None) -> 
         with its `sd` or its `mean` known, with an `axis` that leaves a batch (`axis=()` makes each
         element a problem).
     labels
-        A name for each problem, for the table and the plot.
+        A name for each problem, for the table and `to_frame`.
 
     Returns
     -------

@@ -120,7 +120,7 @@ class _Rates(Family):
             weights = 1 / (rate + self._exposure)
             miss = rate * (self._events @ weights) - strength * (self._exposure @ weights)
             step = miss / (counts @ (self._exposure * weights * weights))
-            rate = max(rate - step, rate / 10)
+            rate = max(rate - float(step), rate / 10)
             if abs(step) < 1e-9 * rate:
                 break
         self._rate = strength / rate

@@ -78,7 +78,7 @@ class Risk(Result):
         ).value()
 
     def grid(self, size: int = 201) -> FloatArray:
-        """Values of the parameter to tabulate or plot over: where the prior is, and some way out."""
+        """Values of the parameter to plot over: where the prior is, and some way out."""
         low, high, likelihood = self.likelihood.low, self.likelihood.high, self.likelihood
         if high == math.inf:
             if self.prior.proper:

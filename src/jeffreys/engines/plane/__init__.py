@@ -28,7 +28,7 @@ _STEPS = np.linspace(-12, 12, 25)
 
 
 def applies(model: Model) -> bool:
-    """Whether there are two scalar parameters, and the second's atoms do not move with the first."""
+    """Whether there are two scalar parameters, and no atom of one moves with the other."""
     if len(model.names) != 2 or any(model.shapes.values()):
         return False
     first, second = model.names
@@ -61,9 +61,9 @@ def posterior(model: Model, rtol: float | None = None, start: Any = None) -> Pla
         )
     with progress("Integrating") as model.on_calls:
         try:
-            starts, *guides = _guides(model, start)
+            starts, guide, edges = _guides(model, start)
             axes = {name: axis._replace(starts=starts[name]) for name, axis in axes.items()}
-            sweeps, evidence = _agreeing_sweeps(model, axes, guides, rtol)
+            sweeps, evidence = _agreeing_sweeps(model, axes, (guide, edges), rtol)
         finally:
             model.on_calls = None
     fit = Fit(
@@ -106,7 +106,7 @@ def _guides(model: Model, start: Any) -> tuple[dict[str, FloatArray], Guide, Gui
 
 
 def _agreeing_sweeps(
-    model: Model, axes: dict[str, Axis], guides: list[Guide], rtol: float
+    model: Model, axes: dict[str, Axis], guides: tuple[Guide, Guide], rtol: float
 ) -> tuple[dict[str, Sweep], LogValue]:
     sweeps: dict[str, Sweep] = {}
     last = None

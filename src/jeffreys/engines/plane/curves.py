@@ -49,7 +49,7 @@ class Pieces(NamedTuple):
     stalls: IntArray  # How many halvings in a row have not helped.
 
     def take(self, index: Values) -> "Pieces":
-        return Pieces(*(field[index] for field in self))
+        return self._make(field[index] for field in self)
 
 
 class Tail(NamedTuple):
@@ -74,8 +74,8 @@ class Curves:
 
     A panel is good enough when its error is under `tolerance` times the whole mass. With `tails`
     above zero, a panel that lies d log units below the top counts e^(tails·d) times more, so that
-    the tails serve for moments too. `breaks` (NaN allowed) are known kinks or narrow bumps; `cuts` are
-    values of t at which to divide the first panels.
+    the tails serve for moments too. `breaks` (NaN allowed) are known kinks or narrow bumps;
+    `cuts` are values of t at which to divide the first panels.
     """
 
     def __init__(
@@ -179,9 +179,12 @@ class Curves:
         new = [(parents.owner, parents.left, middle), (parents.owner, middle, parents.right)]
         for side, end in zip((0, -1), self.ends(), strict=True):
             edge, limit = (pieces.left, pieces.right)[side][end], self._limits[side, owner[end]]
-            heavy = (1 - tails) * (pieces.logs[end, side] - total[end]) > allowed[end]
-            step = np.minimum(np.maximum(0.5, 0.7 * abs(edge)), abs(limit - edge))
-            heavy &= step > 1e-9
+            logs = pieces.logs[end][:, ::-1] if side else pieces.logs[end]
+            left_to_fall = logs[:, 0] - total[end] - allowed[end] / (1 - tails)
+            slope = (logs[:, 2] - logs[:, 0]) / ((pieces.right - pieces.left)[end] * RULE.shares[2])
+            step = np.where(slope > 0, (left_to_fall + 3) / slope, np.inf)
+            step = np.minimum(np.clip(step, 0.05, 0.5 + abs(edge) / 2), abs(limit - edge))
+            heavy = (left_to_fall > 0) & (step > 1e-9)
             outer = edge + (step if side else -step)
             new.append((owner[end][heavy], *np.sort([edge, outer], axis=0)[:, heavy]))
         wanted = [np.concatenate(part) for part in zip(*new, strict=True)]
@@ -192,7 +195,7 @@ class Curves:
         halves = added.misfit[: 2 * middle.size].reshape(2, -1)
         noisy = (halves.min(axis=0) > parents.misfit / 3) & (halves.max(axis=0) < 1e-5)
         added.stalls[: 2 * middle.size] += np.tile(noisy * (parents.stalls + 1), 2)
-        pieces = Pieces(*map(np.concatenate, zip(pieces.take(~rough), added, strict=True)))
+        pieces = Pieces._make(map(np.concatenate, zip(pieces.take(~rough), added, strict=True)))
         self.pieces = pieces.take(np.lexsort((pieces.left, pieces.owner)))
         return True
 

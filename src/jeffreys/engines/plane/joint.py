@@ -7,22 +7,19 @@ import numpy as np
 from scipy import special
 
 from jeffreys.engines.blocks import argument_names
+from jeffreys.engines.plane.expectation import expectation
 from jeffreys.engines.plane.slices import Slices
 from jeffreys.engines.plane.sweep import Sweep
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, Seed, Values
 from jeffreys.numerics.calling import Elementwise
 from jeffreys.numerics.extrema import Peak, around, climb, local_maxima
-from jeffreys.numerics.panels import refine
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal, checked_mean, sample_size
 from jeffreys.priors import Prior
-from jeffreys.priors.expectation import Expected
 
 _KNOTS = 200
-_DEEPEST = 200.0
-_LEVELS = np.array([1e-9, 0.01, 0.5, 0.99, 1 - 1e-9])
 
 
 class PlaneJoint(Joint):
@@ -53,7 +50,8 @@ class PlaneJoint(Joint):
             return [_crest(part, row) for part in parts for row in range(len(part.x))]
 
         def profile(x: FloatArray) -> tuple[FloatArray, FloatArray]:
-            return tuple(np.array(crests(x)).T[[1, 3]])
+            _, heights, _, noise = np.array(crests(x)).T
+            return heights, noise
 
         if sweep.curves is None or on_atoms:
             values = law.atoms.values[law.atoms.log_weights > law.atoms.log_weights.max() - 30]
@@ -72,48 +70,7 @@ class PlaneJoint(Joint):
         if len(taken) == 1:
             return self[taken[0]].expect(lambda value: fn(**{taken[0]: value}))
         function = Elementwise(lambda x, y: fn(**{k: self._named(x, y)[k] for k in taken}), "fn")
-        sweep, law = self._sweep, self._sweep.law
-        sweep.view.start_counting()
-
-        def means(x: FloatArray, on_atoms: bool) -> FloatArray:
-            found = [
-                part.average(lambda row, y, x=part.x: function(x[row], y))  # type: ignore[misc]
-                for part in sweep.slices(x, on_atoms, exact=True)
-            ]
-            return np.concatenate([np.empty(0), *found])
-
-        def integrand(x: FloatArray, _: Values) -> tuple[FloatArray, Values]:
-            logs, heights = law.log_pdf(x), np.zeros(x.shape)
-            depth = main_log - logs
-            heights[depth < _DEEPEST] = means(x[depth < _DEEPEST], False) + lift
-            logs = logs + np.log(abs(heights))
-            shares = logs + np.log(abs(x - origin))
-            deep.append(np.nanmax(shares[depth > 0.7 * _DEEPEST], initial=-np.inf))
-            return logs, np.where(heights < 0, -1, 1)
-
-        values, log_weights = law.atoms
-        held = log_weights > -700
-        value = means(values[held], True) @ np.exp(log_weights[held])
-        error, size = 0.0, abs(value)
-        deep: list[float] = []
-        if (curves := sweep.curves) is not None:
-            # Means that cancel to rounding noise would never settle, so lift them clear of it.
-            main = next(sweep.slices(curves.peaks.x[:1], False))
-            typical = main.average(lambda row, y: function(main.x[row], y)).item()
-            spread = main.average(lambda row, y: abs(function(main.x[row], y) - typical)).item()
-            lift = np.nan_to_num(2 * spread + 1e-3 * abs(typical) - typical, posinf=0)
-            main_log = law.log_pdf(main.x[0])
-            origin = next((end for end in (law.low, law.high) if np.isfinite(end)), main.x[0])
-            quantiles = curves.quantile(_LEVELS, np.zeros(_LEVELS.size, np.intp))
-            points = np.concatenate([quantiles, curves.peaks.x, sweep.axis.breaks])
-            mesh = refine(integrand, law.low, law.high, points[None], overall=1e-9)
-            unit = np.exp(mesh.log_scale[0])
-            value += mesh.area[0] * unit - lift * (1 - np.exp(log_weights).sum())
-            error, size = mesh.error[0] * unit, size + mesh.size[0] * unit
-            # What the deepest slices still add is a measure of what lies beyond them.
-            error += (beyond := np.exp(max(deep)))
-            size = np.inf if beyond > size / 1000 else size
-        return checked_mean(Expected(value, error, size))
+        return checked_mean(expectation(self._sweep, function))
 
     @np.errstate(all="ignore")
     def sample(self, size: int, rng: Seed = None) -> Values:

@@ -25,7 +25,7 @@ class Peaks(NamedTuple):
     cliff: Values
 
     def take(self, index: Values) -> "Peaks":
-        return Peaks(*(field[index] for field in self))
+        return self._make(field[index] for field in self)
 
     def highest(self, count: int) -> FloatArray:
         top = np.full(count, -np.inf)
@@ -90,7 +90,7 @@ def _ripples(heights: FloatArray, tops: FloatArray) -> list[int]:
     def leads_up(path: FloatArray) -> bool:
         return bool(np.any(path[np.logical_and.accumulate(path > path[0] - 1)] > path[0]))
 
-    found = np.flatnonzero(tops > -np.inf)
+    found = np.flatnonzero(tops > -np.inf).tolist()
     return [top for top in found if leads_up(heights[top:]) or leads_up(heights[top::-1])]
 
 

@@ -95,18 +95,20 @@ class Slices:
         return y
 
     def average(self, f: Callable[[Values, FloatArray], FloatArray]) -> FloatArray:
-        """The mean of f(row, y) in each slice; infinite where it diverges."""
+        """The mean of f(x, y) in each slice; infinite where it diverges."""
         means, total = np.zeros(self.x.shape), self.total.log
         rows, columns = np.nonzero(self.atom_logs > total[:, None] - 700)
         if rows.size:
             weights = np.exp(self.atom_logs[rows, columns] - total[rows])
-            np.add.at(means, rows, weights * f(rows, self.atoms[rows, columns]))
+            np.add.at(means, rows, weights * f(self.x[rows], self.atoms[rows, columns]))
         curves = self.curves
         if not (live := curves.live).size:
             return means
 
         # Only the departure from a typical value is integrated, which keeps its digits.
-        base = np.nan_to_num(f(self.dense[live], curves.stretch.centre[live]), posinf=0, neginf=0)
+        base = np.nan_to_num(
+            f(self.x[self.dense[live]], curves.stretch.centre[live]), posinf=0, neginf=0
+        )
 
         def integrand(y: FloatArray, index: IntArray) -> tuple[FloatArray, FloatArray]:
             owner = np.broadcast_to(live[index], y.shape)
@@ -116,7 +118,7 @@ class Slices:
             unknown = np.isnan(logs)
             logs[unknown] = self.log_f(y[unknown], owner[unknown])
             logs -= total[self.dense[owner]]
-            heights = f(self.dense[owner], y) - base[index]
+            heights = f(self.x[self.dense[owner]], y) - base[index]
             idle = (heights == 0) | ((logs < -700) & ~np.isfinite(heights))
             return np.where(idle, -np.inf, logs + np.log(abs(heights))), np.where(
                 heights < 0, -1, 1

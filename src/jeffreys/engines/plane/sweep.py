@@ -8,9 +8,10 @@ import numpy as np
 from scipy import special
 
 from jeffreys.engines.plane.axes import View, frame
-from jeffreys.engines.plane.curves import Curves, Tail
+from jeffreys.engines.plane.curves import Curves
 from jeffreys.engines.plane.guide import Guide
 from jeffreys.engines.plane.peaks import Peaks, find_peaks
+from jeffreys.engines.plane.profile import Profile
 from jeffreys.engines.plane.slices import Slices
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values, chunks
@@ -45,7 +46,6 @@ class Sweep:
         self._errors: list[FloatArray] = []
         self._top = -math.inf
         self._cuts: list[float] = []
-        self._tail: dict[float, float] = {}
         self.inner_atoms = np.empty(0)
 
         peaks = self._search(other) if self.axis.has_density else None
@@ -105,38 +105,14 @@ class Sweep:
             edges = curves.stretch.x(np.append(curves.pieces.left, curves.pieces.right[-1]))
             inner = curves.quantile(special.ndtr(np.arange(-6, 7, 1.5)), np.zeros(9, np.intp))
             points = np.concatenate([edges, inner, curves.peaks.x])
-            parts.append(Density(self._log_marginal, self.axis.low, self.axis.high, points))
+            log_f = Profile(curves, self._log_masses)
+            parts.append(Density(log_f, self.axis.low, self.axis.high, points))
             logs.append(curves.total.log.item())
         return Mixture.from_logs(parts, logs)
 
-    @cached_property
-    def _power_tails(self) -> list[tuple[int, float, Tail]]:
-        """The direction, start and law of each tail that is known to go on as it does."""
-        curves, found = self.curves, []
-        assert curves is not None
-        for side, way, t in ((0, -1, curves.pieces.left[0]), (-1, 1, curves.pieces.right[-1])):
-            tail = curves.tail(side)
-            if tail.doubt < 1e-3 or curves.at_limit(side):
-                tail = tail._replace(decay=np.where(tail.decay > 0, tail.decay, np.inf))
-                found.append((way, curves.stretch.x(t).item(), tail))
-        return found
-
-    @np.errstate(all="ignore")
-    def _log_marginal(self, x: FloatArray) -> FloatArray:
-        """From the polynomials. A loss may weigh the far tails, so those get slices of their own."""
-        assert self.curves is not None
-        logs = self.curves.log_density(x, np.zeros(x.shape, np.intp), 0.5)
-        for way, edge, tail in self._power_tails:
-            outside = way * (x - edge) > 0
-            logs[outside] = tail.log_density(x[outside])
-        beyond = np.isnan(logs)
-        new = np.array(list(set(x[beyond].tolist()) - self._tail.keys()))
+    def _log_masses(self, x: FloatArray) -> FloatArray:
         self.view.start_counting()
-        for part in self.slices(np.sort(new), False):
-            self._tail |= zip(part.x.tolist(), part.total.log.tolist(), strict=True)
-        logs[beyond] = [self._tail[value] for value in x[beyond].tolist()]
-        logs -= self.total.log
-        return np.where(abs(logs) < 1e9, logs, -np.inf)  # Deeper than that, only rounding is left.
+        return np.concatenate([part.total.log for part in self.slices(x, False)])
 
     def _log_extent(self, x: FloatArray, on_atoms: bool) -> Values:
         """The log of the stretch of outer values that a slice at x may stand for."""
@@ -217,7 +193,7 @@ class Sweep:
     def summits(self) -> FloatArray:
         """Inner values at which there is mass: by the outer peaks, and spread along the ridge."""
         outer, inner, mass = np.hstack(self._ridge)
-        places = [] if self.curves is None else self.curves.peaks.x
+        places = np.empty(0) if self.curves is None else self.curves.peaks.x
         near = [inner[outer == outer[abs(outer - x).argmin()]] for x in places if outer.size]
         heavy = np.sort(inner[mass > mass.max(initial=-np.inf) - 25])
         return np.concatenate([*near, heavy[:: max(1, heavy.size // 8)]])
