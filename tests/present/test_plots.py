@@ -199,7 +199,7 @@ def test_a_forest_has_each_interval_and_the_pooled_effect():
     effects, errors = np.array([0.2, 0.5, 0.4]), np.array([0.1, 0.2, 0.15])
     ax = jf.meta_analysis(effects, errors, prior=priors.Normal(0, 1)).plot(level=0.9)
     ends = np.array(ax.collections[0].get_segments())[:, :, 0]
-    assert ends.T == pytest.approx(np.array(stats.norm.interval(0.9, effects, errors)))
+    assert pytest.approx(np.array(stats.norm.interval(0.9, effects, errors))) == ends.T
     precision = 1 + np.sum(errors**-2)
     fixed = stats.norm(np.sum(effects / errors**2) / precision, precision**-0.5)
     assert ax.patches[0].get_xy()[:3, 0] == pytest.approx(fixed.ppf([0.05, 0.5, 0.95]))
