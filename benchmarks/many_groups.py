@@ -82,8 +82,8 @@ def agreement(path: Path) -> None:
 def memory(path: Path) -> None:
     """With the offset, so that both passes run. This must be the first child process."""
     duckdb.sql(
-        f"select hash(i) % {GROUPS} as experiment, if(hash(i, 1) % 1000 < 500, 'new', 'old') as arm, "
-        f"1e9 + random() as revenue from range({10 * ROWS}) as rows(i)"
+        f"select hash(i) % {GROUPS} as experiment, if(hash(i, 1) % 1000 < 500, 'new', 'old') "
+        f"as arm, 1e9 + random() as revenue from range({10 * ROWS}) as rows(i)"
     ).write_parquet(str(path))
     printed = subprocess.check_output([sys.executable, "-c", LARGE, str(path)], text=True)
     groups, elapsed = printed.split()[-2:]

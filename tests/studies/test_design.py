@@ -80,7 +80,7 @@ def test_a_large_ab_design_is_the_sum_over_the_controls_counts(n, rate, effect):
     table = critical(found.plan, [n], np.log(10))
     rows = slice(None, None, 40)
     crossing = jf.ab_test(
-        np.floor(table.bounds[1, rows]) + [[0], [1]], n, table.given[rows], n
+        np.add.outer([0, 1], np.floor(table.bounds[1, rows])), n, table.given[rows], n
     ).bf10
     assert (crossing[0] < 10).all() and (crossing[1] >= 10).all()
     below = stats.binom.cdf(table.bounds, n, special.expit(special.logit(rate) + effect))

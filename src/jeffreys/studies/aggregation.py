@@ -132,11 +132,12 @@ def aggregate(roles: Roles, data: Any, by: Sequence[str]) -> Aggregate:
         complete = reduce(operator.and_, (~nw.col(name).is_null() for name in numbers))
         frame = frame.with_columns(nw.when(complete).then(nw.col(n)).alias(n) for n in numbers)
 
-    table = _sums(frame, groups + labels, numbers, extras)
+    table = collect(_sums(frame, groups + labels, numbers, extras))
     _require_sound(roles, table, len(numbers))
     parts = _tally(table, len(numbers))
     if not all(roles.demand(index) or _keeps_digits(parts, index) for index in range(len(numbers))):
-        table = _sums(_centred(frame, groups + labels, numbers), groups + labels, numbers, extras)
+        frame = _centred(frame, groups + labels, numbers, table)
+        table = collect(_sums(frame, groups + labels, numbers, extras))
         parts = _tally(table, len(numbers))
 
     if "size" in table.columns:
@@ -217,9 +218,17 @@ def _pairs(
     return pairs.with_columns(x0=nw.when(nw.col("values") == 2).then(nw.col("x0"))), levels, notices
 
 
-def _centred(frame: Any, keys: list[str], numbers: list[str]) -> Any:
-    means = [nw.col(name).mean().alias(f"centre_{name}") for name in numbers]
-    joined = frame.join(frame.group_by(keys).agg(means), on=keys, how="left")
+def _centred(frame: Any, keys: list[str], numbers: list[str], first_pass: Any) -> Any:
+    engine = frame.implementation
+    if not isinstance(frame, nw.LazyFrame):
+        sums = first_pass
+    elif engine.is_polars() or engine.is_dask():
+        sums = first_pass.lazy(engine)  # Joined to a query of itself, it would keep all its rows.
+    else:
+        sums = _sums(frame, keys, numbers, [])  # A database joins only its own tables.
+    means = {f"centre_{name}": nw.col(name) / nw.col("count") for name in numbers}
+    centres = sums.filter(nw.col("count") > 0).select(*keys, **means)
+    joined = frame.join(centres, on=keys, how="left")
     return joined.with_columns(nw.col(name) - nw.col(f"centre_{name}") for name in numbers)
 
 
@@ -229,7 +238,7 @@ def _sums(frame: Any, keys: list[str], numbers: list[str], extras: list[Any]) ->
     sums += [nw.col(n).max() for n in frame.collect_schema() if n.startswith("centre_")]
     count = nw.col(numbers[0]).count() if numbers else nw.len()
     frame = frame.with_columns(**products) if products else frame
-    return collect(frame.group_by(keys).agg(*sums, *extras, count=count))
+    return frame.group_by(keys).agg(*sums, *extras, count=count)
 
 
 def _floats(table: Any, name: str) -> FloatArray:

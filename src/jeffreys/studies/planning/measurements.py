@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from jeffreys.analyses.correlation import Association
+from jeffreys.analyses.kernels.association import Association
 from jeffreys.analyses.ttest import OneSample, TwoSamples
 from jeffreys.numerics.arrays import FloatArray, IntArray, Values
 from jeffreys.numerics.panels import log_integral
