@@ -61,7 +61,9 @@ class Estimating:
         ties = [tie for estimate in found.values() for tie in estimate.ties]
         loss = repr(self.loss).removeprefix("losses.")
         table = Table(
-            Phrase("Bayes estimate under {loss}", "Bayes-Schätzer unter {loss}", loss=loss),
+            Phrase(
+                "Bayes estimate under {loss}", "Bayes-Schätzung mit dem Verlust {loss}", loss=loss
+            ),
             [
                 _PARAMETER,
                 Phrase("estimate", "Schätzwert"),
@@ -85,7 +87,7 @@ class Estimating:
             if self.hdi
             else (
                 "Central {share} % credible interval",
-                "Zentrales {share}-%-Kredibilitätsintervall",
+                "Zentrales {share}-%-Glaubwürdigkeitsintervall",
             )
         )
         table = Table(

@@ -68,7 +68,7 @@ def _with_labels(
         notices.append(
             Phrase(
                 "Column {name!r} is read as its numbers, also where they have labels: {labels}.",
-                "Spalte {name!r} wird als Zahl gelesen, auch wo Wertelabels bestehen: {labels}.",
+                "Spalte {name!r} wird als Zahl gelesen, auch bei Werten mit Label: {labels}.",
                 name=name,
                 labels=some(f"{label(value)} = {labelled[value]}" for value in sorted(labelled)),
             )

@@ -58,7 +58,7 @@ def merged(
     notices.append(
         Phrase(
             "In column {name!r}, merged {losers} into {winners}.",
-            "In Spalte {name!r} wurde {losers} mit {winners} vereint.",
+            "In Spalte {name!r} wurde {losers} mit {winners} zusammengeführt.",
             name=name,
             losers=some(level for level, winner in winners.items() if level != winner),
             winners=some(dict.fromkeys(winners.values())),

@@ -89,7 +89,7 @@ class Request:
                 notices.append(
                     Phrase(
                         "Took the column {found!r} for {name!r}.",
-                        "Die Spalte {found!r} wurde für {name!r} genommen.",
+                        "Die Spalte {found!r} wurde als {name!r} verwendet.",
                         found=alike[0],
                         name=name,
                     )

@@ -168,7 +168,8 @@ def _as_labels(name: str, cells: Cells, absent: BoolArray, notices: list[Phrase]
         notices.append(
             Phrase(
                 "In column {name!r}, labels that differ only in padding were merged.",
-                "In Spalte {name!r} wurden Werte vereint, die nur Leerraum unterscheidet.",
+                "In Spalte {name!r} wurden Werte zusammengeführt, die sich nur durch Leerzeichen "
+                "unterscheiden.",
                 name=name,
             )
         )
