@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class _Pooling(NamedModels):
     terms = ("effect", "heterogeneity")
 
     def title(self) -> Phrase:
-        return Phrase("Bayesian meta-analysis", "Bayessche Meta-Analyse")
+        return Phrase("Bayesian meta-analysis", "Bayessche Metaanalyse")
 
     def label(self, mask: int) -> Phrase:
         return _LABELS[mask]
@@ -112,13 +112,9 @@ class _Pooling(NamedModels):
 
     def log_bf_at(self, mask: int, widths: FloatArray) -> LogValue:
         model, null = self.models[mask], self.models[0].log_evidence()
-        if mask & 1:
-            varied = [replace(model, mu=model.mu.with_width(w)) for w in np.ravel(widths)]
-            found = np.transpose([one.log_evidence() for one in varied])
-        else:
-            found = np.outer(model.log_evidence(), np.ones(np.size(widths)))
-        log, error = found.reshape(2, *np.shape(widths))
-        return LogValue(log - null.log, error + null.error)
+        log, error = model.log_evidence_at(widths) if mask & 1 else model.log_evidence()
+        everywhere = np.zeros(np.shape(widths))
+        return LogValue(everywhere + log - null.log, everywhere + error + null.error)
 
 
 def _studies(effects: Any, standard_errors: Any, labels: Any) -> tuple[Studies, int]:

@@ -5,7 +5,7 @@ model is an integral over τ of an integral over μ (Gronau, Heck, Berkhout, Haa
 2021). A model without an effect, or without heterogeneity, has a prior that is a point at zero.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -103,6 +103,12 @@ class Model:
             lambda: flanks(typical.centre, typical.spread).ravel(),
         )
         return update_one(self.mu, curve)[0]
+
+    def log_evidence_at(self, widths: FloatArray) -> LogValue:
+        """With the prior of μ at each of these widths."""
+        varied = (replace(self, mu=self.mu.with_width(width)) for width in np.ravel(widths))
+        found = np.transpose([model.log_evidence() for model in varied])
+        return LogValue(*found.reshape(2, *np.shape(widths)))
 
     def draw(self, size: int, rng: np.random.Generator) -> FloatArray:
         """Rows of μ and τ. Each has its exact law; they are paired as within narrow strata of τ."""

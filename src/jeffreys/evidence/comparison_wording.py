@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from jeffreys.evidence import categories
+from jeffreys.evidence.model_space import Enumerated
 from jeffreys.evidence.wording import ERROR, EVIDENCE
 from jeffreys.phrases import Digits, Phrase, Ratio, join
 from jeffreys.posteriors.base import METHODS
@@ -12,6 +13,7 @@ from jeffreys.results import Table
 if TYPE_CHECKING:
     from jeffreys.evidence.comparison import Comparison
 
+_FOUND = Phrase(" one visited", " unter den besuchten")
 _MOST_MODELS = 10
 _MOST_TERMS_IN_A_SENTENCE = 7
 
@@ -22,12 +24,13 @@ def reading(comparison: "Comparison") -> Phrase:
     rival = 0 if best else second
     winner, loser = comparison.model_rows([best, rival])
     models = Phrase(
-        "Of {size} models, “{best}” is the most probable (P = {probability}); "
+        "Of {size} models, “{best}” is the most probable{found} (P = {probability}); "
         "its Bayes factor against “{rival}” is {ratio}.",
-        "Von {size} Modellen ist „{best}“ am wahrscheinlichsten (P = {probability}); "
+        "Von {size} Modellen ist „{best}“ am wahrscheinlichsten{found} (P = {probability}); "
         "sein Bayes-Faktor gegen „{rival}“ beträgt {ratio}.",
         size=_count(comparison.n_models),
         best=inquiry.label(best),
+        found="" if isinstance(comparison.space, Enumerated) else _FOUND,
         probability=winner.probability,
         rival=inquiry.label(rival),
         ratio=Ratio(winner.log_bf - loser.log_bf),
@@ -87,7 +90,9 @@ def tables(comparison: "Comparison") -> list[Table]:
 def _models(comparison: "Comparison") -> Table:
     masks = comparison.space.ranked(_MOST_MODELS)
     note = Phrase(
-        "BF10 is against “{null}”.", "BF10 gilt gegen „{null}“.", null=comparison.inquiry.label(0)
+        "BF10 is against “{null}”.",
+        "BF10 jeweils gegenüber „{null}“.",
+        null=comparison.inquiry.label(0),
     )
     if comparison.n_models > len(masks):
         cut = Phrase(
@@ -127,9 +132,9 @@ def _effects(comparison: "Comparison") -> Table:
             join(
                 [
                     categories.LABELS[categories.strength(row.log_inclusion_bf)],
-                    Phrase("for", "dafür")
+                    Phrase("for inclusion", "für Inklusion")
                     if row.log_inclusion_bf >= 0
-                    else Phrase("against", "dagegen"),
+                    else Phrase("for exclusion", "für Exklusion"),
                 ],
                 " ",
             ),
@@ -141,7 +146,7 @@ def _effects(comparison: "Comparison") -> Table:
         Phrase("P(incl)", "P(inkl)"),
         Phrase("P(incl | data)", "P(inkl | Daten)"),
         Phrase("BF incl", "BF inkl"),
-        *([Phrase("BF matched", "BF gepaart")] if nested else []),
+        *([Phrase("BF matched", "BF gematcht")] if nested else []),
         ERROR,
         EVIDENCE,
     )

@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from jeffreys.errors import InputError
+from jeffreys.losses import LossLike
 from jeffreys.numerics.arrays import FloatArray, Seed, Values, generator, unwrap
-from jeffreys.posteriors.base import Fit, Posterior
+from jeffreys.posteriors.base import Estimate, Fit, Posterior
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal, sample_size
 from jeffreys.priors import Prior
@@ -16,8 +18,20 @@ from jeffreys.priors import Prior
 _DRAWS = 2**16
 
 
+class _OverSampledModels(Marginal):
+    def estimate(
+        self, loss: LossLike | None = None, *, actions: Iterable[Any] | None = None
+    ) -> Estimate:
+        found = super().estimate(loss, actions=actions)
+        noise = 0 if actions is not None else self.sd() / self.diagnostics["effective_draws"] ** 0.5
+        return replace(found, error=found.error + noise)
+
+
 class Averaged(Joint):
-    """`law` gives a parameter's law when it is first asked for; `draw` gives joint draws."""
+    """`law` gives a parameter's law when it is first asked for; `draw` gives joint draws.
+
+    Where the models were sampled, `fit.diagnostics` has their "effective_draws".
+    """
 
     def __init__(
         self,
@@ -31,7 +45,8 @@ class Averaged(Joint):
 
     def marginal(self, name: str) -> Posterior:
         fit = Fit(method=self.method, diagnostics=self.diagnostics)
-        return Marginal(self._law(name), name, fit)
+        kind = _OverSampledModels if "effective_draws" in self.diagnostics else Marginal
+        return kind(self._law(name), name, fit)
 
     def mode(self) -> Values:
         """Each parameter's own mode: models of unlike dimension have no joint one."""

@@ -96,11 +96,3 @@ def t_variance(df: float) -> float:
 
 def with_spike(log_spike: float, log_slab: float, slab: Prior) -> Prior:
     return Mixture.from_logs([Point(0), slab], [log_spike, log_slab])
-
-
-def spike_and_students(
-    log_spike: float, log_weights: FloatArray, locs: FloatArray, scales: FloatArray, df: float
-) -> Prior:
-    log_slab = log_sum_exp(log_weights)
-    slab = Students(lambda: Cloud(np.exp(log_weights - log_slab), np.array([locs, scales])), df)
-    return with_spike(log_spike, log_slab, slab)

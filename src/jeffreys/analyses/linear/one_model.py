@@ -63,7 +63,7 @@ class OneModel(Analysis[Explained]):
 
     def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
         return (
-            Phrase("the predictors have slopes", "die Prädiktoren haben Steigungen"),
+            Phrase("the slopes are not zero", "die Steigungen sind ungleich null"),
             Phrase("all slopes are zero", "alle Steigungen sind null"),
         )
 

@@ -105,8 +105,9 @@ def every_subset(
             if needs := lower[term] & sum(1 << done for done in order[:depth]):
                 within = nodes.take(nodes.masks & needs == needs)
             branches = without.leaving(widths[term]), within.taking(widths[term], 1 << term)
-            parts = (np.concatenate(pair, axis=-1) for pair in zip(*branches, strict=True))
-            yield from descend(_Nodes(*parts), depth + 1)
+            nodes = _Nodes(*(np.concatenate(pair, axis=-1) for pair in zip(*branches, strict=True)))
+            del branches, without, within
+            yield from descend(nodes, depth + 1)
 
     root = _Nodes(
         np.zeros(1, np.int64),

@@ -29,6 +29,7 @@ from jeffreys.tables.frames import Frame
 MOST_LISTED = 2**25
 MOST_SAMPLED_COLUMNS = 200
 _MOST_COEFFICIENTS_SHOWN = 60
+_MOST_AVERAGED_UNASKED = 2**20  # Past this, printing a result would take many seconds.
 
 
 class Subsets(TermModels):
@@ -144,7 +145,7 @@ class Subsets(TermModels):
         return LogValue(log[..., 0] - log[..., 1], error.sum(axis=-1) + self.design.rounding())
 
     def title(self) -> Phrase:
-        return join([wording.TITLE, str(self.formula)[:200]], ": ")
+        return Phrase("{a} of {y}", "{a} für {y}", a=wording.TITLE, y=self.formula.outcome)
 
     def prior(self) -> Phrase:
         return Phrase(
@@ -170,6 +171,8 @@ class Subsets(TermModels):
         return {"r_squared": self._r_squared, "kept": list(self.kept)}
 
     def tables(self, space: ModelSpace) -> Sequence[Table]:
+        if not self.sampled and space.size > _MOST_AVERAGED_UNASKED:
+            return []
         average = self._average(space)
         names = list(average.maps)
         moments = {name: average.law(name).moments() for name in names[:_MOST_COEFFICIENTS_SHOWN]}

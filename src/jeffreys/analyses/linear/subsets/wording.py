@@ -15,14 +15,15 @@ REFERENCES = (
 )
 LISTED = Phrase(
     "Every subset of the terms was compared, with interactions only beside their lower terms.",
-    "Alle Teilmengen der Terme wurden verglichen, Interaktionen nur mit ihren niedrigeren Termen.",
+    "Alle Teilmengen der Terme wurden verglichen, Interaktionen nur mit ihren "
+    "untergeordneten Termen.",
 )
 SAMPLED = Phrase(
     "The subsets of the terms were explored by independent Gibbs samplers. Probabilities and "
     "inclusion Bayes factors have a Monte Carlo error, and the best model is the best one visited.",
     "Die Teilmengen der Terme wurden mit unabhängigen Gibbs-Samplern erkundet. "
-    "Wahrscheinlichkeiten und Inklusions-Bayes-Faktoren haben einen Monte-Carlo-Fehler, und das "
-    "beste Modell ist das beste besuchte.",
+    "Wahrscheinlichkeiten und Inklusions-Bayes-Faktoren haben einen Monte-Carlo-Fehler, und als "
+    "bestes Modell gilt das beste der besuchten.",
 )
 
 
