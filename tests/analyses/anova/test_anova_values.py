@@ -255,3 +255,12 @@ def test_the_error_covers_rounding_in_a_close_fit(rows):
     expected = jf.ttest(y[a == 1] - 1e7, y[a == 0], mu=-1e7).log_bf10
     assert_close(result, "a", expected, result.error("a"))
     assert result.error("a") < 1e-8 * expected
+
+
+def test_three_effects_or_their_slopes_make_eight_peaks(crossed):
+    """A search that swaps one effect for its slope at a time misses some of them."""
+    data = crossed(s=2, a=2, b=2, t=2)
+    data["y"] += 50 * (2 * data.a - 3 * data.b + 5 * (data.a ^ data.b))
+    result = jf.anova("y ~ a * b", data, subject="s", fixed_scale=0.01)
+    full, null = (weigh(model, 2e-3, 0).log_bf for model in full_model(result, "s"))
+    assert_close(result, "a * b", full.log - null.log, 4 * np.hypot(full.error, null.error))

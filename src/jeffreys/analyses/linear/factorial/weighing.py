@@ -24,6 +24,7 @@ _POINTS_AT_ONCE = 256
 _FIRST_POINTS = 64
 _MOST_POINTS = 2**18
 _ADAPTATIONS = 9
+_MOST_PEAKS = 200
 _MOST_RULE_WORK = 2**19
 _FLATTER = 0.5
 _GUARD = 0.08
@@ -150,26 +151,48 @@ class _Sampler:
         self._add(Slices.through(self.likelihood, point, self.top), share)
 
     def _scout(self, peak: FloatArray) -> None:
+        """Hold each large g small; then each union of the sets that led somewhere new."""
         likelihood = self.likelihood
         small = np.log(likelihood.scales**2 / 2)
         large = peak > small + 1.5
-        if not large.any():
-            return
-        held = np.vstack([np.eye(len(peak), dtype=bool)[self.order][large[self.order]], large])
         start = np.where(likelihood.df < 50, peak.max() + 1, peak)
-        ridges = _climb(likelihood, np.where(held, small, start), held)
-        scouts = np.vstack([peak, ridges, _climb(likelihood, ridges, np.zeros_like(held))])
-        log_density = likelihood.log_density(scouts)
-        matters = log_density > log_density.max() - 14
-        for _ in scouts:
-            log_weights = self._weigh(scouts, log_density).log_weights
-            excess = np.where(matters, log_weights - log_weights[0], -np.inf)
-            worst = np.argmax(excess > excess.max() - 1e-6)
-            if excess[worst] < 1.5:
-                break
-            matters[worst] = False
-            odds = math.exp(min(log_density[worst] - log_density[0], 1.0))
-            self._anchor_at(scouts[worst], max(odds / (1 + odds), 0.03))
+        singles = np.eye(len(peak), dtype=bool)[self.order][large[self.order]]
+        held, flips = np.vstack([singles, large]), None
+        tried: set[bytes] = set()
+        heights = [likelihood.log_density(peak[None])[0]]
+        while held.any():
+            ridges = _climb(likelihood, np.where(held, small, start), held)
+            scouts = np.vstack([peak, ridges, _climb(likelihood, ridges, np.zeros_like(held))])
+            fresh = self._cover(scouts, heights)[1:].reshape(2, -1).any(0)
+            flips = singles[fresh[:-1]] if flips is None else flips
+            tried |= {row.tobytes() for row in held}
+            unions = {
+                row.tobytes(): row for row in np.vstack([held[:0], *(flips | held[fresh, None])])
+            }
+            held = np.array([row for key, row in unions.items() if key not in tried])
+
+    def _cover(self, scouts: FloatArray, heights: list[float]) -> BoolArray:
+        """Anchor at the scouts that matter and would get far too large a weight. Say which did.
+
+        The first scout sets the standard, and `heights` has the log density at each anchor.
+        """
+        log_density = self.likelihood.log_density(scouts)
+        matters = log_density > max(*heights, *log_density) - 12
+        log_weights = self._weigh(scouts, log_density).log_weights
+        strange = matters & (log_weights - log_weights[0] > 1.5)
+        for place in np.argsort(-log_density.round(3), kind="stable"):
+            if strange[place]:
+                log_weights = self._weigh(scouts[[0, place]], log_density[[0, place]]).log_weights
+                if log_weights[1] - log_weights[0] > 1.5:
+                    if len(heights) == _MOST_PEAKS:
+                        raise AccuracyError(
+                            f"A model's variances have more than {_MOST_PEAKS} peaks, too many to "
+                            "integrate. Use a wider fixed_scale, or fewer terms."
+                        )
+                    heights.append(log_density[place])
+                    share = math.exp(heights[-1] - log_sum_exp(heights))
+                    self._anchor_at(scouts[place], np.clip(share, 0.06 / len(heights), 0.8))
+        return np.asarray(strange)
 
     def _weigh(self, points: FloatArray, log_density: FloatArray) -> _Batch:
         log_parts = np.array([proposal.log_density(points) for proposal in self.proposals])
