@@ -14,10 +14,13 @@ from jeffreys.errors import InputError
 from jeffreys.likelihoods.base import OneParameter, Outcome
 from jeffreys.numerics.arrays import FloatArray, Values
 from jeffreys.posteriors.base import Fit, Posterior
-from jeffreys.posteriors.compound import NEW_DATA, tabulate
+from jeffreys.posteriors.compound import NEW_DATA
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.priors import Prior
+from jeffreys.priors.density import Density
 from jeffreys.priors.derived import Stack
+
+_MOST_COUNTS = 2 * 10**6
 
 
 def log_chance(outcome: Outcome, law: Prior) -> Callable[[FloatArray], Values]:
@@ -31,20 +34,41 @@ def log_chance(outcome: Outcome, law: Prior) -> Callable[[FloatArray], Values]:
     return at
 
 
+@np.errstate(all="ignore")
+def likely(likelihood: OneParameter, law: Prior) -> FloatArray:
+    """Outcomes that mark the bulk and the flanks of what the law predicts."""
+    outcome = likelihood.outcome()
+    tail = 1e-15 if outcome.discrete else 1e-3  # Quadrature follows a density's tails by itself.
+    thetas = np.append(law.landmarks() if law.has_density else [], law.atoms.values)
+    thetas = np.unique(thetas)[:: 1 + thetas.size // 12]
+    thetas = np.append(thetas, [law.quantile(tail), law.upper_quantile(tail)])
+    centre, sd = likelihood.spread(thetas)
+    points = (centre + sd * np.array([[-9], [0], [9]])).ravel()
+    return np.clip(np.extract(np.isfinite(points), points), outcome.low, outcome.high)
+
+
+def _tabulated(future: OneParameter, law: Prior) -> Prior:
+    outcome, points = future.outcome(), likely(future, law)
+    log_f = log_chance(outcome, law)
+    if not outcome.discrete:
+        return Density(log_f, outcome.low, outcome.high, points)
+    first, last = max(outcome.low, math.floor(points.min()) - 30), math.ceil(points.max()) + 30
+    while (last := min(last, outcome.high)) - first <= _MOST_COUNTS:
+        if last == outcome.high or log_f(np.array([last], float))[0] + math.log(last) < -30:
+            return priors.Discrete.from_logs(values := np.arange(first, last + 1.0), log_f(values))
+        last += (last - first) // 2
+    raise InputError(
+        f"The new count spreads over more than {_MOST_COUNTS:,} values. Predict for fewer trials "
+        "or a shorter exposure, or use a prior with a lighter tail."
+    )
+
+
 def _law_of(future: OneParameter, law: Prior) -> Prior:
     if isinstance(law, priors.Normal) and isinstance(future, likelihoods.Normal):
         return priors.Normal(law.loc, np.sqrt(law.scale**2 + 1 / future.statistics[0]))
     shape = future.curve().shape_with(law)
-
-    def one(index: int) -> Prior:
-        outcome, own = (
-            future.take(index, shape).outcome(),
-            law.take(law.positions(shape).flat[index]),
-        )
-        ends = outcome.low, float(outcome.high)
-        return tabulate(log_chance(outcome, own), *ends, discrete=outcome.discrete)
-
-    return Stack.of(one, shape)
+    positions = law.positions(shape)
+    return Stack.of(lambda i: _tabulated(future.take(i, shape), law.take(positions.flat[i])), shape)
 
 
 def _designed(make: Callable[..., Any], design: dict[str, Any]) -> Any:

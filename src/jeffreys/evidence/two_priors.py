@@ -22,7 +22,7 @@ from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import IMPROPER_PRIOR, METHODS, Posterior
 from jeffreys.posteriors.summaries import describe_prior, stated
 from jeffreys.priors import Prior
-from jeffreys.priors.density import Density, scan
+from jeffreys.priors.density import Density
 from jeffreys.results import Background
 
 _KASS_RAFTERY = (
@@ -198,7 +198,7 @@ class TwoPriors(Question):
 
     def predictions(self) -> Predictions | None:
         """None for a batch, and for a likelihood that does not say what else could have been."""
-        from jeffreys.engines.predictive import log_chance
+        from jeffreys.engines.predictive import likely, log_chance
 
         if not isinstance(self.likelihood, OneParameter) or np.ndim(
             _ratio(self.first, self.second).log
@@ -215,7 +215,8 @@ class TwoPriors(Question):
             return Predictions(
                 outcome.name, observed, True, values, *(np.exp(f(values)) for f in chances)
             )
-        found = [Density.unless_zero(f, low, high, scan(f, low, high, [])) for f in chances]
+        marks = (likely(self.likelihood, prior) for prior in (self.h1, self.h0))
+        found = [Density.unless_zero(f, low, high, m) for f, m in zip(chances, marks, strict=True)]
         values = _plotted([law for law in found if law], observed, low, high)
         if outcome.discrete:
             values = np.unique(np.round(values))

@@ -229,6 +229,9 @@ class _NewValue(NormalVariance):
 
         return Outcome(Phrase("x"), self._mean, -math.inf, math.inf, False, at)
 
+    def spread(self, theta: Values) -> tuple[Values, Values]:
+        return self._mean, np.sqrt(theta)
+
 
 class Exponential(OneParameter, _Measured):
     """Waiting `times` at one `rate`. Where `observed` is false, the wait was cut short."""

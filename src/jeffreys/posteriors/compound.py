@@ -1,7 +1,6 @@
 """The law of a new observation: its law given the parameters, averaged over the posterior."""
 
 import inspect
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,32 +12,12 @@ from jeffreys.numerics.special import log_sum_exp
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.priors import Discrete, Prior, as_prior
-from jeffreys.priors.density import Density, scan
+from jeffreys.priors.density import Density
 from jeffreys.priors.derived import Stack
 from jeffreys.priors.updating import Curve, log_marginal
 
 NEW_DATA = "The law of new data has no evidence. Ask the posterior that it came from."
-_MOST_COUNTS = 2 * 10**6
 _DRAWS = 2**14
-
-
-def tabulate(
-    log_f: Callable[[FloatArray], Values], low: float, high: float, *, discrete: bool
-) -> Prior:
-    """The law with this log density; a count's log probability must take real numbers too."""
-    if discrete and high <= 1000:
-        return Discrete.from_logs(values := np.arange(low, high + 1), log_f(values))
-    density = Density(log_f, low, high, scan(log_f, low, high, []))
-    if not discrete:
-        return density
-    first = max(low, math.floor(density.quantile(1e-15)) - 20)
-    last = min(high, math.ceil(density.upper_quantile(1e-15)) + 20)
-    if last - first > _MOST_COUNTS:
-        raise InputError(
-            f"The new count spreads over more than {_MOST_COUNTS:,} values. Predict for fewer "
-            "trials or a shorter exposure."
-        )
-    return Discrete.from_logs(values := np.arange(first, last + 1.0), log_f(values))
 
 
 def compound(post: Posterior, law_given: Callable[..., Any]) -> Posterior:

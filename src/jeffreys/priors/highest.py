@@ -26,6 +26,8 @@ def _turns(law: Prior, grid: FloatArray, heights: FloatArray, way: int) -> list[
 
     turns = []
     for index in local_maxima(way * heights)[:32]:
+        if way < 0 and not (0 < index < grid.size - 1):
+            continue
         turn = climb(f, *around(grid, index))
         # A bound or a kink that the grid holds is exact; the climb can only come near it.
         near = abs(turn.place - grid[index]) <= 2 * turn.error
@@ -84,6 +86,12 @@ def regions(law: Prior, level: float) -> list[tuple[float, float]]:
     return sorted(pieces + [(x, x) for x in alone])
 
 
+def _filled(levels: FloatArray, cells: FloatArray, mass: float) -> float:
+    """The level down to which cells must be taken to gather `mass`."""
+    order = np.argsort(-levels)
+    return float(levels[order[min(np.searchsorted(np.cumsum(cells[order]), mass), cells.size - 1)]])
+
+
 def _dense_pieces(law: Prior, mass: float) -> list[tuple[float, float]]:
     tail = (1 - mass) * 1e-4
     grid = np.union1d(_grid(law), [law.quantile(tail), law.upper_quantile(tail)])
@@ -101,8 +109,14 @@ def _dense_pieces(law: Prior, mass: float) -> list[tuple[float, float]]:
     def surplus(cut: Values) -> float:
         return held(_pieces(law, grid, heights, float(cut))) - mass
 
+    # Whole cells of the grid bracket the cut: by their floors from below, by their ceilings
+    # from above.
+    cells = np.diff(law.cdf(grid) - (atoms <= grid[:, None]) @ weights)
+    floors, ceilings = (way(heights[:-1], heights[1:]) for way in (np.minimum, np.maximum))
+    low, high = (_filled(levels, cells, mass) for levels in (floors, ceilings))
     finite = heights[np.isfinite(heights)]
-    cut = float(roots.bracketed(surplus, finite.min() - 1, finite.max() + 1, xtol=1e-12))
+    low, high = np.clip([low, high], finite.min(), finite.max()) + np.array([-1e-6, 1e-6])
+    cut = float(roots.bracketed(surplus, low, high, xtol=1e-11))
     pieces = _pieces(law, grid, heights, cut)
     if abs(held(pieces) - mass) < 1e-7:
         return pieces
