@@ -49,7 +49,7 @@ class Pieces(NamedTuple):
     stalls: IntArray  # How many halvings in a row have not helped.
 
     def take(self, index: Values) -> "Pieces":
-        return self._make(field[index] for field in self)
+        return Pieces._make(field[index] for field in self)
 
 
 class Tail(NamedTuple):

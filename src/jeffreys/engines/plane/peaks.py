@@ -25,7 +25,7 @@ class Peaks(NamedTuple):
     cliff: Values
 
     def take(self, index: Values) -> "Peaks":
-        return self._make(field[index] for field in self)
+        return Peaks._make(field[index] for field in self)
 
     def highest(self, count: int) -> FloatArray:
         top = np.full(count, -np.inf)

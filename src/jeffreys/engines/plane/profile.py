@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from jeffreys.engines.plane.curves import Curves
-from jeffreys.numerics.arrays import FloatArray, chunks
+from jeffreys.numerics.arrays import FloatArray, Values, chunks
 
 _DEEPEST = 1500.0
 
@@ -14,7 +14,7 @@ class Profile:
     """A loss may weigh the far tails, so points out there get slices of their own, from `exact`.
 
     Two kinds of tail need none: a power law goes on as it is, and far below the least double the
-    log density goes on as a straight line.
+    log density goes on as a straight line (towards a bound, in the log of the distance).
     """
 
     def __init__(self, curves: Curves, exact: Callable[[FloatArray], FloatArray]) -> None:
@@ -55,5 +55,10 @@ class Profile:
         deep = (way * (x - edge) > 0) & (logs < self._log_total - _DEEPEST)
         if deep.any():
             start, log = x[deep][0], logs[deep][0]
-            slope = (log - height) / (start - edge)
-            self._beyond[way] = start, lambda far: log + slope * (far - start)
+            bound = (self._curves.stretch.high if way > 0 else self._curves.stretch.low).item()
+
+            def place(at: Values) -> Values:
+                return np.log(abs(at - bound)) if np.isfinite(bound) else at
+
+            slope = (log - height) / (place(start) - place(edge))
+            self._beyond[way] = start, lambda far: log + slope * (place(far) - place(start))
