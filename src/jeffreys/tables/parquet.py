@@ -66,15 +66,19 @@ def from_arrow(column: Any, declared: list[Any] | None = None) -> Cells | NDArra
     coded = (
         column if pa.types.is_dictionary(kind) else column.dictionary_encode()
     ).combine_chunks()
-    codes = coded.indices.cast(pa.int64())
-    codes = codes.fill_null(-1) if codes.null_count else codes
-    return Cells(_as_numpy(codes), coded.dictionary.to_pylist(), declared or ())
+    codes = coded.indices
+    codes = codes.cast(pa.int64()).fill_null(-1) if codes.null_count else codes
+    return Cells(_as_numpy(codes).astype(np.intp), coded.dictionary.to_pylist(), declared or ())
 
 
 def _as_numpy(column: Any) -> NDArray[Any]:
     """Arrow's own conversion loads pandas, which takes longer than a test on a million rows."""
     import pyarrow as pa
 
-    if column.null_count or column.type not in (pa.float64(), pa.int64()) or not len(column):
+    if (
+        column.null_count
+        or column.type not in (pa.float64(), pa.int64(), pa.int32())
+        or not len(column)
+    ):
         return np.asarray(column.to_numpy())
     return np.from_dlpack(column.combine_chunks() if hasattr(column, "chunks") else column)
