@@ -48,7 +48,7 @@ class Evidence(Result):
             Phrase("standard error", "Standardfehler"),
             Phrase("draws", "Ziehungen"),
             Phrase("effective draws", "effektive Ziehungen"),
-            Phrase("R-hat", "R-Dach"),
+            Phrase("R-hat"),
             Phrase("overlap", "Überlappung"),
         ]
         return [Table(self.title(), header, [[*self._shown(), *self.diagnostics.values()]])]

@@ -81,7 +81,7 @@ class Shrunk(Marginal):
         names: Sequence[object] = self.labels or [row[0] for row in estimates.rows]
         parts = zip(names, self.raw.flat, estimates.rows, strict=False)  # The table is cut short.
         rows = [[name, raw, *row[1:]] for name, raw, row in parts]
-        header = [estimates.header[0], Phrase("raw", "roh"), *estimates.header[1:]]
+        header = [estimates.header[0], Phrase("raw", "Einzelschätzung"), *estimates.header[1:]]
         return [replace(estimates, header=header, rows=rows), *others]
 
     def members(self) -> dict[str, Any]:
@@ -99,8 +99,8 @@ class Shrunk(Marginal):
             "(Morris, 1983), which gave {prior}. The intervals take that prior as known, so with "
             "few problems they are too narrow.",
             "Ein konjugierter Prior wurde durch Maximierung der marginalen Likelihood an alle {n} "
-            "Probleme angepasst (Morris, 1983); das ergab {prior}. Die Intervalle setzen diesen "
-            "Prior als bekannt voraus und sind daher bei wenigen Problemen zu schmal.",
+            "Fälle angepasst (Morris, 1983); das ergab {prior}. Die Intervalle setzen diesen "
+            "Prior als bekannt voraus und sind daher bei wenigen Fällen zu schmal.",
             n=self.raw.size,
             prior=self.prior.phrase(),
         )

@@ -181,7 +181,7 @@ class Risk(Result):
         return Phrase(
             "Under the prior {prior} and the loss {loss}, the Bayes estimator of {name} has a "
             "Bayes risk of {risk}. No estimator has a lower one.",
-            "Beim Prior {prior} und dem Verlust {loss} hat der Bayes-Schätzer für {name} ein "
+            "Mit dem Prior {prior} und dem Verlust {loss} hat der Bayes-Schätzer für {name} ein "
             "Bayes-Risiko von {risk}. Kein Schätzer hat ein kleineres.",
             prior=self.prior.phrase(),
             loss=repr(self.loss),
