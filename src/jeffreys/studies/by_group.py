@@ -19,16 +19,7 @@ from jeffreys.studies.groups import Groups
 from jeffreys.tables.frames import Frame, notices_of
 
 
-def by_group(
-    test: Test,
-    data: Any,
-    *,
-    by: str | Sequence[str],
-    levels: Levels = None,
-    success: Any = None,
-    null_share: float | None = None,
-    **columns_and_options: Any,
-) -> Any:
+def by_group(test: Test, data: Any, *, by: str | Sequence[str], **columns_and_options: Any) -> Any:
     """Run a standard test within each group of rows.
 
     Parameters
@@ -40,10 +31,9 @@ def by_group(
         frame's own engine sums the rows, so it may be larger than memory.
     by
         The column, or the columns, that tell the groups apart.
-    null_share
-        The share of groups in which H0 is true. By default it is estimated from the table.
-    levels, success, **columns_and_options
-        As for `jf.on_frame`. `jf.meta_analysis` takes `effects` and `standard_errors`.
+    **columns_and_options
+        As for `jf.on_frame`; `jf.meta_analysis` takes `effects` and `standard_errors`. Also
+        `null_share`, the share of groups in which H0 is true: by default it is estimated.
 
     Returns
     -------
@@ -52,8 +42,7 @@ def by_group(
     `posterior_probability` of H1 given `null_share`, the `false_discovery_rate` of the list down
     to this group, and the `reason` where there is no answer.
     """
-    options = {"levels": levels, "success": success, "null_share": null_share}
-    return each_group(test, data, by=by, **options, **columns_and_options).frame()
+    return each_group(test, data, by=by, **columns_and_options).frame()
 
 
 def each_group(

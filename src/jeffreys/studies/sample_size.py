@@ -26,15 +26,14 @@ def sample_size(
     power: float = 0.8,
     threshold: float = 10,
     groups: int = 2,
-    control_rate: float | None = None,
     **options: Any,
 ) -> int:
     """The least fixed n per group at which BF10 reaches `threshold` with probability `power`.
 
     The other arguments are those of `jf.design`. A power that no n can reach is an `InputError`.
     """
-    own = {"power": power, "threshold": threshold, "groups": groups, "control_rate": control_rate}
-    return smallest_design(test, effect=effect, **own, **options).n  # type: ignore[arg-type]
+    options |= {"power": power, "threshold": threshold, "groups": groups}
+    return smallest_design(test, effect=effect, **options).n
 
 
 def smallest_design(
