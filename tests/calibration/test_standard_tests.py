@@ -19,6 +19,31 @@ SIGNS = {"two-sided": lambda x: x, "greater": np.abs, "less": lambda x: -np.abs(
 # batch's result and the true effects.
 
 
+def ttest(rng, real, side):
+    delta = real * SIGNS[side](rng.standard_cauchy(real.size) * 0.5**0.5)
+    x, y = rng.normal(5, 3, (6, real.size)), rng.normal(5, 3, (9, real.size))
+    return jf.ttest(x + 3 * delta, y, alternative=side), delta
+
+
+def informed_pairs(rng, real, _):
+    law = stats.norm(0.3, 0.4)
+    inside = rng.uniform(*law.cdf([-0.1, 0.1]), real.size)
+    outside = (rng.uniform(0, 1 - np.diff(law.cdf([-0.1, 0.1]))[0], real.size) + law.cdf(0.1)) % 1
+    delta, (y, noise) = (
+        law.ppf(np.where(real, outside, inside)),
+        rng.normal(size=(2, 20, real.size)),
+    )
+    return jf.ttest(y + noise + delta, y, paired=True, prior=law, null=(-0.1, 0.1)), delta
+
+
+def two_priors(rng, real, _):
+    """One side by quadrature, the other in closed form."""
+    h1, h0 = stats.lognorm(0.8), stats.gamma(9, scale=0.1)
+    rate = np.where(real, h1.rvs(real.size, rng), h0.rvs(real.size, rng))
+    counts = rng.poisson(rate, (4, real.size))
+    return jf.bayes_factor(jf.likelihoods.Poisson(counts), h1=h1, h0=h0), rate
+
+
 def pearson(rng, real, side):
     rho = real * SIGNS[side](2 * rng.beta(2, 2, real.size) - 1)
     x, noise = rng.normal(size=(2, 8, real.size))
@@ -93,13 +118,13 @@ def fixed_margins(rng, real, _):
     return jf.contingency(tables, sampling="hypergeometric"), None
 
 
-SIDED = (pearson, kendall, proportion, ab_test, rates, joint_table, fixed_rows)
+SIDED = (ttest, pearson, kendall, proportion, ab_test, rates, joint_table, fixed_rows)
 
 
 @pytest.mark.parametrize(
     ("simulate", "side"),
     [(simulate, side) for simulate in SIDED for side in SIGNS]
-    + [(multinomial, None), (fixed_margins, None)],
+    + [(simulate, None) for simulate in (multinomial, fixed_margins, informed_pairs, two_priors)],
 )
 def test_posterior_probabilities_are_calibrated(simulate, side):
     rng = np.random.default_rng(8)
@@ -111,7 +136,7 @@ def test_posterior_probabilities_are_calibrated(simulate, side):
         assert abs(real[chosen].sum() - p.sum()) <= 4 * np.sqrt(np.sum(p * (1 - p)))
 
 
-@pytest.mark.parametrize("simulate", [*SIDED, multinomial])
+@pytest.mark.parametrize("simulate", [*SIDED, multinomial, informed_pairs, two_priors])
 def test_intervals_cover_at_their_level(simulate):
     result, truth = simulate(np.random.default_rng(9), np.ones(INTERVALS, bool), "two-sided")
     low, high = result.posterior.interval(0.8)

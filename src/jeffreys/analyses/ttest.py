@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,7 @@ Statistics = OneSample | TwoSamples
 
 
 @dataclass(frozen=True)
-class TTest(Analysis[Statistics]):
+class TTest(informed.PriorWidth, Analysis[Statistics]):
     paired: bool = False
     mu: Values = 0
     prior: Any = DEFAULT_PRIOR
@@ -197,13 +197,6 @@ class TTest(Analysis[Statistics]):
             h0=h0,
             prior=self.prior_phrase(),
         )
-
-    def width(self) -> float | None:
-        width: float | None = self.prior.width
-        return width
-
-    def with_width(self, width: Values) -> Self:
-        return replace(self, prior=self.prior.with_width(width))
 
 
 @lru_cache(maxsize=64, typed=True)

@@ -1,0 +1,61 @@
+site_name: jeffreys
+site_description: Bayes estimates and Bayes factors
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+exclude_docs: "*.py"
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            merge_init_into_class: true
+nav:
+  - Start: index.md
+  - Tutorial:
+      - An urn and a poll: tutorial.md
+      - Eine Urne und eine Umfrage: tutorial-de.md
+      - From JASP, R or pingouin: coming-from.md
+  - Any prior, any loss:
+      - Estimates: estimates.md
+      - Bayes factors: bayes-factors.md
+      - Your own model: own-model.md
+      - Draws that you have: draws.md
+      - The four methods: methods.md
+  - Standard tests:
+      - t-tests: ttest.md
+      - Correlations: correlation.md
+      - Proportions: proportion.md
+      - A/B tests: ab-test.md
+      - Tables of counts: contingency.md
+      - Rates: rates.md
+      - Meta-analysis: meta-analysis.md
+      - Regression: regression.md
+      - ANOVA: anova.md
+  - Planning and checking:
+      - Robustness: robustness.md
+      - Sequential evidence: sequential.md
+      - Design and sample size: design.md
+      - Risk: risk.md
+      - Empirical Bayes: empirical-bayes.md
+      - Many groups: many-groups.md
+  - Reference:
+      - Files: files.md
+      - Command line: command-line.md
+      - Plots and reports: reports.md
+      - API: api.md
+      - Accuracy and speed: accuracy-and-speed.md
+      - Architecture: architecture.md
