@@ -91,7 +91,7 @@ def _law(posterior: Posterior, name: str) -> Any:
 
 def _evidence(name: str, model: Any) -> tuple[float, float]:
     what = f"The log evidence of {name!r}"
-    if not hasattr(type(model), "log_evidence") and not hasattr(model, "log_evidence"):
+    if not hasattr(model, "log_evidence"):
         return single(what, finite(what, model)), 0.0
     return single(what, finite(what, model.log_evidence)), float(model.log_evidence_error)
 
@@ -137,7 +137,6 @@ def compare(models: Mapping[str, Any], prior: Any = None) -> Comparison:
         log_chances = np.log(chances)
     # The least exact method among the models' own speaks for the whole.
     used = {getattr(part, "method", "conjugate") for part in parts}
-    method = next((name for name in reversed(METHODS) if name in used), "monte-carlo")
-    method = method if used <= set(METHODS) else "monte-carlo"
+    method = max(used, key=list(METHODS).index) if used <= set(METHODS) else "monte-carlo"
     space = Enumerated(logs, errors, np.arange(len(names)), log_chances.take, independent=True)
     return Comparison(space, _Candidates(names, parts, chances, method), method)

@@ -61,7 +61,7 @@ class ModelSpace(ABC):
     def log_probability(self, masks: list[int] | Masks) -> FloatArray:
         """After the data."""
         share = self.log_evidence(masks).log - self.log_mean_evidence().log
-        return np.minimum(self.log_prior(masks) + share, 0)
+        return np.asarray(np.minimum(self.log_prior(masks) + share, 0))
 
 
 def even(masks: Masks) -> FloatArray:

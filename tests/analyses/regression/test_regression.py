@@ -200,3 +200,11 @@ def test_from_stats_broadcasts_and_agrees_with_mpmath():
     assert batch.log_bf10 == approx([exact(*case) for case in cases], rel=1e-8)
     with pytest.warns(jf.NoAnswerWarning):
         assert np.isnan(jf.regression_from_stats([0.2, 1], 30, 2).log_bf10[1])
+
+
+def test_a_nearly_perfect_fit_has_the_classical_standard_error():
+    """As R² nears one, 1 − s has the mean 2 (1 − R²)/(ν − 4), which widens the t law slightly."""
+    noise = 1e-7 * CARS.qsec
+    slope = jf.regression("y ~ wt", CARS.assign(y=2 * CARS.wt + noise)).posterior["wt"]
+    classical = np.sqrt(np.polyfit(CARS.wt, noise, 1, cov=True)[1][0, 0])
+    assert slope.sd() == approx(classical * np.sqrt(30 / 29 * (1 + 2 / 27)), rel=1e-6, abs=0)

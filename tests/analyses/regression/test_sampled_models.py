@@ -53,3 +53,10 @@ def test_more_terms_than_a_machine_word_holds(simulated):
 def test_the_same_call_gives_the_same_digits(simulated):
     first, second = (sampled("y ~ .", simulated(30, 4)) for _ in range(2))
     assert first.log_inclusion_bf("x2") == second.log_inclusion_bf("x2")
+
+
+def test_columns_too_alike_for_a_gram_matrix_are_refused(simulated):
+    data = simulated(50, 4)
+    data["x1"] = data["x0"] + 1e-8 * data["x1"]
+    with pytest.raises(jf.AccuracyError, match="collinear"):
+        sampled("y ~ .", data)

@@ -91,7 +91,7 @@ class TermModels(Inquiry):
         """Every model, ascending; None where there are more than `limit`."""
         if len(self.free) > 62 or 2 ** self.lower.count(0) > limit:
             return None
-        masks = np.zeros(1, np.int32 if len(self.free) < 32 else np.int64)
+        masks: Masks = np.zeros(1, np.int32 if len(self.free) < 32 else np.int64)
         for place, needs in enumerate(self.lower):
             ready = masks[masks & needs == needs]
             if len(masks) + len(ready) > limit:

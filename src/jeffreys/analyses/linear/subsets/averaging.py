@@ -45,15 +45,15 @@ class Average:
             if not (matter := weights > _NEGLIGIBLE).all():
                 fits, weights, within = fits.take(matter), weights[matter], within[:, matter]
             if weights.size:
-                first, second = self.prior.shrinkage(fits.sizes, fits.log_c)
-                once, twice = (1 - first), np.maximum(second - first**2, 0)
-                scale = (first * once - twice + second * np.exp(fits.log_c)) / self.prior.nu
+                lost, square = self.prior.shrinkage(fits.sizes, fits.log_c)
+                share, doubt = 1 - lost, np.maximum(square - lost**2, 0)
+                scale = (lost - square + (share**2 + doubt) * np.exp(fits.log_c)) / self.prior.nu
                 # About the running mean, since a slope may be many times its standard deviation.
-                totals, mass = fits.estimates @ (weights * first), sums[1] + masses[1]
+                totals, mass = fits.estimates @ (weights * share), sums[1] + masses[1]
                 before = sums[2] / np.maximum(sums[1], _NEGLIGIBLE)
                 after = (sums[2] + totals) / np.maximum(mass, _NEGLIGIBLE)
-                between = (within * (fits.estimates * first - after[:, None]) ** 2) @ weights
-                between += fits.estimates**2 @ (weights * twice) + sums[1] * (before - after) ** 2
+                between = (within * (fits.estimates * share - after[:, None]) ** 2) @ weights
+                between += fits.estimates**2 @ (weights * doubt) + sums[1] * (before - after) ** 2
                 sums[2:] += totals, between, fits.spreads**2 @ (weights * scale)
             sums[:2] += masses
         return sums
@@ -87,7 +87,7 @@ class Average:
         def chart(points: FloatArray) -> Values:
             estimate, spread, log_c = points
             fit = np.log(np.maximum(prior.knee - log_c, prior.knee / 2)) - log_c / 2
-            noise = np.sqrt(prior.variance(prior.nu / (prior.nu + 1), log_c))
+            noise = np.sqrt(prior.variance(prior.nu * np.exp(-log_c), log_c))
             return estimate / (spread * noise), np.log(spread), fit
 
         by_size = defaultdict(list)
@@ -95,7 +95,7 @@ class Average:
             points = np.array([fits.estimates[0], fits.spreads[0], fits.log_c])
             cloud = Cloud(np.exp(log_weights) / mass, points)
             sizes = np.where((fits.spreads[0] > 0) & (cloud.weights > _NEGLIGIBLE), fits.sizes, 0)
-            for size in np.flatnonzero(np.bincount(sizes)[1:]) + 1:
+            for size in (np.flatnonzero(np.bincount(sizes)[1:]) + 1).tolist():
                 by_size[size].append(cloud.take(sizes == size))
                 if sum(len(part.weights) for part in by_size[size][1:]) > 2**19:
                     by_size[size] = [condensed(Cloud.of(by_size[size]), chart)]
@@ -104,11 +104,11 @@ class Average:
             models = condensed(Cloud.of(parts), chart)
             for part in chunks(len(models.weights), 2**14):
                 weights, (estimate, spread, log_c) = models.take(part)
-                shrinkage, chances = prior.nodes(size, log_c)
+                g, chances = prior.nodes(size, log_c)
                 chances *= weights[:, None]
                 model, node = np.nonzero(chances > 1e-16)
-                scales = spread[model] * np.sqrt(prior.variance(shrinkage[node], log_c[model]))
-                laws = np.array([estimate[model] * shrinkage[node], scales])
+                scales = spread[model] * np.sqrt(prior.variance(g[node], log_c[model]))
+                laws = np.array([estimate[model] * (g / (1 + g))[node], scales])
                 spread_out.append(condensed(Cloud(chances[model, node], laws), coefficients.chart))
         return Cloud.of(spread_out)
 
@@ -118,9 +118,9 @@ class Average:
         for rows, columns, triangle in triangles(self.design, self.choose(size, rng)):
             log_c = np.minimum(2 * np.log(np.abs(triangle[:, -1, -1])), 0)
             nodes, chances = self.prior.nodes(columns.shape[1], log_c)
-            shrinkage = nodes[np.argmax(chances.cumsum(axis=1) > rng.random((len(rows), 1)), 1)]
-            variance = self.prior.variance(shrinkage, log_c) * nu / rng.chisquare(nu, len(rows))
-            sides = shrinkage[:, None] * triangle[:, :-1, -1]
+            g = nodes[np.argmax(chances.cumsum(axis=1) > rng.random((len(rows), 1)), 1)]
+            variance = self.prior.variance(g, log_c) * nu / rng.chisquare(nu, len(rows))
+            sides = (g / (1 + g))[:, None] * triangle[:, :-1, -1]
             sides += np.sqrt(variance)[:, None] * rng.standard_normal(columns.shape)
             solved = np.linalg.solve(triangle[:, :-1, :-1], sides[..., None])
             slopes[rows[:, None], columns] = solved[..., 0]

@@ -86,7 +86,7 @@ class Chains:
 
     def __init__(self, target: Target, forced: FloatArray, rng: np.random.Generator) -> None:
         self.target, self.rng = target, rng
-        self.moving = np.flatnonzero(np.isnan(forced))
+        self.moving = np.flatnonzero(np.isnan(forced)).tolist()
         # From empty models to full ones, so that chains that stick show it by disagreeing.
         chances = np.where(np.isnan(forced), np.linspace(0, 1, CHAINS)[:, None], forced)
         self.held = target.draw(chances, CHAINS, rng)

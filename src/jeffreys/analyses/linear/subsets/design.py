@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import product
 
 import numpy as np
@@ -17,6 +17,10 @@ from jeffreys.tables.formula import Term, term_name
 
 MOST_COLUMNS = 1000
 _CELLS_AT_ONCE = 2**16
+
+
+def triangle_of(matrices: FloatArray) -> FloatArray:
+    return np.asarray(np.linalg.qr(matrices, "r"))
 
 
 class Design:
@@ -76,8 +80,7 @@ class Design:
         triangle = np.zeros((0, self.size + 2))
         with progress("Reading rows", self.columns.n_used) as advance:
             for block in self._coded(self.columns, [*self.terms, (self.outcome,)]):
-                both = np.concatenate([triangle, np.linalg.qr(block, "r")])
-                triangle = np.linalg.qr(both, "r")
+                triangle = triangle_of(np.concatenate([triangle, triangle_of(block)]))
                 advance(len(block))
         return triangle
 
@@ -112,10 +115,13 @@ class Design:
                         "interaction out, or merge levels."
                     ) from None
 
+    @cached_property
+    def condition(self) -> float:
+        return float(1 / np.linalg.svd(self.triangle, compute_uv=False)[-1])
+
     def rounding(self) -> float:
         """What rounding may add to a log Bayes factor. Nearly dependent columns raise it."""
-        least = np.linalg.svd(self.triangle, compute_uv=False)[-1]
-        return float(EPSILON * (self.nu + math.sqrt(self.nu) / least))
+        return float(EPSILON * (self.nu + math.sqrt(self.nu) * self.condition))
 
     def coefficients(self) -> dict[str, FloatArray]:
         """Each slope and each level's effect, in the user's units, as weights on the columns."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys.analyses.linear.subsets.design import Design
+from jeffreys.analyses.linear.subsets.design import Design, triangle_of
 from jeffreys.evidence.model_space import Masks
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, Values, chunks
 
@@ -32,7 +32,7 @@ class Fits(NamedTuple):
     spreads: FloatArray
 
     def take(self, index: Values) -> "Fits":
-        return Fits(*(part[..., index] for part in self))
+        return Fits._make(part[..., index] for part in self)
 
 
 class _Nodes(NamedTuple):
@@ -43,7 +43,7 @@ class _Nodes(NamedTuple):
     variances: FloatArray
 
     def take(self, index: Values) -> "_Nodes":
-        return _Nodes(*(part[..., index] for part in self))
+        return _Nodes._make(part[..., index] for part in self)
 
     def taking(self, width: int, bit: int) -> "_Nodes":
         maps, variances = self.maps, self.variances
@@ -62,7 +62,7 @@ class _Nodes(NamedTuple):
 def _triangular(stack: FloatArray, extra: int) -> FloatArray:
     """Fold the first `extra` rows into the triangle beneath them."""
     if stack.shape[-1] <= _FEW_NODES * extra:
-        return np.linalg.qr(stack.transpose(2, 0, 1), "r").transpose(1, 2, 0)
+        return triangle_of(stack.transpose(2, 0, 1)).transpose(1, 2, 0)
     triangle = stack[extra:].copy()
     for row in stack[:extra]:
         for k, own in enumerate(triangle):
@@ -105,14 +105,14 @@ def every_subset(
             if needs := lower[term] & sum(1 << done for done in order[:depth]):
                 within = nodes.take(nodes.masks & needs == needs)
             branches = without.leaving(widths[term]), within.taking(widths[term], 1 << term)
-            nodes = _Nodes(*(np.concatenate(pair, axis=-1) for pair in zip(*branches, strict=True)))
+            nodes = _Nodes._make(np.concatenate(pair, -1) for pair in zip(*branches, strict=True))
             del branches, without, within
             yield from descend(nodes, depth + 1)
 
     root = _Nodes(
         np.zeros(1, np.int64),
         np.zeros(1, np.int16),
-        np.linalg.qr(design.triangle[:, columns], "r")[..., None],
+        triangle_of(design.triangle[:, columns])[..., None],
         -np.pad(maps, ((0, 0), (0, 1)))[:, columns, None],
         np.zeros((len(maps), 1)),
     )
@@ -129,7 +129,7 @@ def triangles(design: Design, held: BoolArray) -> Iterator[tuple[IntArray, IntAr
         alike = np.flatnonzero(sizes == size)
         for part in chunks(len(alike), 1 + _CELLS_AT_ONCE // (size * design.size)):
             columns = np.nonzero(chosen[alike[part]])[1].reshape(-1, size)
-            yield alike[part], columns[:, :-1], np.linalg.qr(design.triangle.T[columns].mT, "r")
+            yield alike[part], columns[:, :-1], triangle_of(design.triangle.T[columns].mT)
 
 
 def some_subsets(design: Design, held: BoolArray, maps: FloatArray) -> Fits:

@@ -17,7 +17,7 @@ from jeffreys.analyses.linear.subsets.fits import flags_of, masks_of
 from jeffreys.analyses.linear.subsets.model_prior import Census
 from jeffreys.errors import AccuracyError
 from jeffreys.evidence.model_space import Masks, ModelSpace, Odds
-from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, Seed, generator
+from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, LogValue, Seed, generator
 from jeffreys.numerics.roots import bracketed
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.progress import progress
@@ -50,6 +50,12 @@ def _spread(values: FloatArray) -> float:
 
 class Sampled(ModelSpace):
     def __init__(self, target: Target, rng: Seed) -> None:
+        # The chains work on the Gram matrix, which squares the condition number.
+        if EPSILON * target.design.condition**2 * target.design.nu > _GOAL / 10:
+            raise AccuracyError(
+                "The columns are too nearly collinear to sample their models. Leave out a "
+                "predictor that nearly repeats others, or keep terms until all can be listed."
+            )
         self.target, self.terms = target, len(target.needs)
         self.census = Census(target.needs)
         self._seed = int(generator(rng).integers(2**62))
@@ -131,7 +137,8 @@ class Sampled(ModelSpace):
     def _explore(self, forced: FloatArray, scans: int) -> tuple[Run, LogValue]:
         """Run chains, twice as long each time, until they agree on the sum over their models."""
         rng = np.random.default_rng([self._seed, *np.nan_to_num(forced, nan=2).astype(int)])
-        chains, states = Chains(self.target, forced, rng), []
+        chains = Chains(self.target, forced, rng)
+        states: list[tuple[BoolArray, FloatArray, FloatArray]] = []
         with progress("Sampling models") as advance:
             while True:
                 burn_in = max(_BURN_IN, scans // 4)

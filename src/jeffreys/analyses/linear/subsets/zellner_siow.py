@@ -44,7 +44,7 @@ class ZellnerSiow:
         common = counts >= _WORTH_A_TABLE
         common[0] = False
         groups = np.split(np.argsort(sizes, kind="stable"), np.cumsum(counts))
-        for size in np.flatnonzero(common):
+        for size in np.flatnonzero(common).tolist():
             log[groups[size]], error[groups[size]] = self._looked_up(size, log_c[groups[size]])
         if (rare := np.flatnonzero(~common[sizes])).size:
             log[rare], error[rare] = self.exact(sizes[rare], log_c[rare])
@@ -64,21 +64,20 @@ class ZellnerSiow:
         return LogValue(log - slope * log_c, error)
 
     def shrinkage(self, sizes: IntArray, log_c: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The posterior means of s and s². A factor 1 − s in the integrand is two more columns."""
+        """The posterior means of 1 − s and its square. Each such factor is two more columns."""
         base, once, twice = (self.log_bf(sizes + more, log_c).log for more in (0, 2, 4))
-        first = -np.expm1(once - base)
-        return first, 2 * first + np.expm1(twice - base)
+        return np.exp(once - base), np.exp(twice - base)
 
     def nodes(self, size: int, log_c: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """A trapezoid rule in ln g: values of s, and a row of their probabilities for each fit."""
+        """A trapezoid rule in ln g: values of g, and a row of their probabilities for each fit."""
         decay = (size + 1) / 2
         low = math.log(self.b / (2 * decay + 40))
         high = math.log(self.b + self.nu * math.expm1(-min(log_c.min(), 0)) / 2) + 1 + 25 / decay
         u = np.arange(low, high, min(0.35, 0.55 / math.sqrt(decay)))
         column = log_c[:, None]
         logs = g_mixture.log_integrand(u, size, self.nu, np.exp(column), -np.expm1(column), self.b)
-        return 1 / (1 + np.exp(-u)), np.exp(logs - log_sum_exp(logs, 1)[:, None])
+        return np.exp(u), np.exp(logs - log_sum_exp(logs, 1)[:, None])
 
-    def variance(self, shrinkage: Values, log_c: Values) -> Values:
+    def variance(self, g: Values, log_c: Values) -> Values:
         """The squared scale of a slope whose least-squares standard error is σ."""
-        return shrinkage * (1 - shrinkage + shrinkage * np.exp(log_c)) / self.nu
+        return g * (1 + g * np.exp(log_c)) / (1 + g) ** 2 / self.nu
