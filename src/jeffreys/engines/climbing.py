@@ -14,7 +14,7 @@ from jeffreys.numerics.arrays import BoolArray, FloatArray
 
 _STRIDES = np.array([2.5, 1.0, 0.35, 0.08])
 _DIFFERENCE = 1e-4
-_LEAST_GAIN = 2e-4
+_LEAST_GAIN = 2e-3
 _FIRST_REACH = 0.25
 
 
@@ -81,18 +81,18 @@ class _Ascents:
                 level[active] |= known(self.points[active], values)
             # In a funnel the density rises for ever, while the mass around the point shrinks.
             mass = values - 0.5 * np.log(self.diagonal[active]).sum(axis=1)
-            if iteration > 10 + size // 2:
+            if iteration > 8 + size // 3:
                 most_mass[active] = np.maximum(most_mass[active], mass)
-            active = active[~level[active] & (mass > most_mass[active] - 8 - size / 4)]
+            active = active[~level[active] & (mass > most_mass[active] - 5 - size / 4)]
         return Summits(self.points, self.values, self.covariances, level)
 
     def _step(self, active: np.ndarray) -> None:
         slopes = self.slopes[active]
         direction = np.matmul(self.covariances[active], slopes[..., None])[..., 0]
         length = np.max(abs(direction) / self.spread, axis=1)
-        unit = np.minimum(1, self.reach[active] / length) * self.damping[active]
-        strides = np.nan_to_num(unit[:, None] * _STRIDES)
-        tried = self.points[active, None] + strides[..., None] * np.nan_to_num(direction[:, None])
+        unit = np.fmin(1, self.reach[active] / length) * self.damping[active]
+        strides = unit[:, None] * _STRIDES
+        tried = self.points[active, None] + strides[..., None] * direction[:, None]
         values = self.f(tried.reshape(-1, tried.shape[-1])).reshape(strides.shape)
         rows, best = np.arange(len(active)), values.argmax(axis=1)
         rose = values[rows, best] > self.values[active]
@@ -123,7 +123,7 @@ class _Ascents:
         scale = np.where(concave, np.clip(bend / energy, 1, 10), 2.0)
         inverse = np.where(concave, 1 / bend, 0.0)
         half = inverse * (0.5 * (1 + scale * energy * inverse) * shift - scale * mapped)
-        update = np.nan_to_num(half)[:, :, None] * shift[:, None, :]
+        update = np.where(concave, half, 0.0)[:, :, None] * shift[:, None, :]
         covariances *= scale[..., None]
         covariances += update
         self.covariances[moved] = covariances + update.transpose(0, 2, 1)

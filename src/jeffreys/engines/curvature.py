@@ -14,7 +14,8 @@ from jeffreys.numerics.arrays import FloatArray, chunks
 LogDensity = Callable[[FloatArray], FloatArray]
 
 _MOST_NUMBERS = 2_000_000
-_PROBES = 3
+_PROBES = 12
+_ALWAYS_MIXED = 24
 # A flat or convex direction is stretched by a bounded factor, and then measured again.
 _LEAST_CURVATURE = 0.02
 
@@ -41,11 +42,12 @@ def hessian(
 ) -> tuple[Shape, FloatArray]:
     """The shape along the frame, and minus the Hessian in the frame's coordinates.
 
-    The mixed derivatives cost d²/2 calls, so they are left at zero when a few oblique directions
+    The mixed derivatives cost d²/2 calls, so for a large d they stay zero if some oblique directions
     put the sum of their squares below `neglect`. At 0 they are exact to second order in the step.
     """
     size = frame.shape[1]
-    oblique = np.random.default_rng(size).standard_normal((size, _PROBES)) / np.sqrt(size)
+    probes = _PROBES if neglect and size > _ALWAYS_MIXED else 0
+    oblique = np.random.default_rng(size).standard_normal((size, probes)) / np.sqrt(size)
     both = along(f, point, np.hstack([frame, frame @ oblique]), step)
     shape = Shape(both.value, both.slopes[:size], both.curvatures[:size])
     matrix = np.diag(shape.curvatures)
@@ -53,8 +55,8 @@ def hessian(
         return shape, np.full((size, size), np.nan)
     # Along v, the mixed terms add v'Mv, whose variance is 2 |M|² / d².
     scaled = shape.curvatures @ oblique**2
-    mixed = size**2 / 2 * np.mean(((both.curvatures[size:] - scaled) / (abs(scaled) + 1e-9)) ** 2)
-    if mixed < neglect:
+    misses = (both.curvatures[size:] - scaled) / (abs(scaled) + 1e-9)
+    if probes and size**2 / 2 * np.mean(misses**2) < neglect:
         return shape, matrix
 
     first, second = np.triu_indices(size, 1)

@@ -24,6 +24,7 @@ from jeffreys.engines.curvature import LogDensity
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, finite, generator
 from jeffreys.priors import Flat, InverseGamma, Normal, NormalInverseGamma
+from jeffreys.priors.family import Family
 
 MOST_PARAMETERS = 1000
 _LONGEST_SCAN = 65_536
@@ -262,7 +263,7 @@ def _blocks(entries: Mapping[str, Any]) -> list[Block]:
     rng, blocks = generator(None), list[Block]()
     draws: dict[str, FloatArray] = {}
     hierarchical = any(map(is_hierarchy, entries.values()))
-    for _, run in itertools.groupby(entries, lambda name: id(entries[name])):
+    for _, run in itertools.groupby(entries, lambda name: _identity(entries[name])):
         names = tuple(run)
         prior = entries[names[0]]
         if is_hierarchy(prior):
@@ -282,6 +283,11 @@ def _blocks(entries: Mapping[str, Any]) -> list[Block]:
         for block in new if hierarchical else ():
             draws |= block.forward(np.clip(block.draw(7, rng), -5, 5), draws)[0]
     return blocks
+
+
+def _identity(prior: Any) -> object:
+    """Equal for priors that are the same law. A family's repr holds its parameters exactly."""
+    return repr(prior) if isinstance(prior, Family) and not prior.shape else id(prior)
 
 
 def _bound(

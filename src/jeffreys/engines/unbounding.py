@@ -26,22 +26,27 @@ def inside(x: Values, low: Values, high: Values) -> Values:
 
 def from_free(u: FloatArray, low: Values, high: Values) -> tuple[FloatArray, FloatArray]:
     """The values x of the free coordinates u, and log |dx/du|, element by element."""
-    has_low, has_high = np.isfinite(low), np.isfinite(high)
-    x, log_slope = u, np.zeros_like(u)
-    if everywhere(~has_low & ~has_high):
+    has_low, has_high = low > -np.inf, high < np.inf
+    x, log_slope = u, np.zeros(np.shape(u))
+    one, both = has_low ^ has_high, has_low & has_high
+    if everywhere(np.logical_not(one | both)):
         return x, log_slope
     with np.errstate(invalid="ignore"):
-        if np.any(one := has_low ^ has_high):
+        if np.any(one):
             distance = np.exp(np.minimum(u, _FARTHEST_LOG))
-            x = np.where(one, np.where(has_low, low + distance, high - distance), x)
+            x = _choose(one, _choose(has_low, low + distance, high - distance), x)
             # Past the farthest value x stands still, and no mass may gather there.
-            log_slope = np.where(one, np.where(u > _FARTHEST_LOG, -np.inf, u), log_slope)
-        if np.any(both := has_low & has_high):
+            log_slope = _choose(one, np.where(u > _FARTHEST_LOG, -np.inf, u), log_slope)
+        if np.any(both):
             width = np.subtract(high, low)
             distance = width * special.ndtr(-abs(u))
-            x = np.where(both, np.where(u < 0, low + distance, high - distance), x)
-            log_slope = np.where(both, np.log(width) + log_standard_normal(u), log_slope)
+            x = _choose(both, np.where(u < 0, low + distance, high - distance), x)
+            log_slope = _choose(both, np.log(width) + log_standard_normal(u), log_slope)
     return inside(x, low, high), log_slope
+
+
+def _choose(condition: Values, first: Values, second: Values) -> Values:
+    return first if everywhere(condition) else np.where(condition, first, second)
 
 
 def to_free(x: Values, low: Values, high: Values) -> FloatArray:

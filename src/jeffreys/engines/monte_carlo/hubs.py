@@ -54,7 +54,10 @@ def roles(
     strength = np.where(driven > 1.4, others, 0.0)
     strong = strength > max(0.02, 4 * np.quantile(strength, 0.4), strength.max() / 30)
     strong |= declared
-    order = np.lexsort((-np.round(20 * own + others, 6), -(strength + declared) * strong))
+    # Where a few coordinates alone keep the rest from being Gaussian, they are all followed.
+    if np.sum(bent := strong | (own > 1e-8)) <= min(size / 2, 4):
+        strong = bent
+    order = np.lexsort((-np.round(20 * own + others, 6), -(strength + 1) * strong))
     return Roles(order, min(int(strong.sum()), _MOST_HUBS, size - 1), moves[order])
 
 

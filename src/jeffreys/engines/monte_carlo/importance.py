@@ -79,6 +79,6 @@ def _unseen(
     extrapolated = np.exp(typical - log_sum_exp(logs)) * index / (1 - index)
     extrapolated *= (len(logs) / count) ** (1 - index)  # Not all `count` draws were stored.
     chains = cloud.take(resampled(logs, 256, rng))
-    steps = itertools.islice(walk(f, chains, proposal, rng), 6 if index < 0.1 else 14)
+    steps = itertools.islice(walk(f, chains, proposal, rng), 4 if index < 0.15 else 12)
     beyond = [np.mean(states.log_weights > top[-1] + 0.5) for states, _ in steps]
     return float(max(extrapolated, np.mean(beyond[len(beyond) // 2 :])))

@@ -49,10 +49,12 @@ def walk(
     tempered = power * log_target + (1 - power) * log_source
     current = balance(tempered, log_sum_exp(joint, axis=0), z)
     origin = np.tanh(z / 2)
+    unrelated = 2 * origin.var(axis=1)
     travelled, tried = np.full(len(_LENGTHS), 1e-9), np.ones(len(_LENGTHS))
     while True:
         speeds = travelled / tried
-        kinds = rng.choice(len(speeds), count, p=0.75 * speeds / speeds.sum() + 0.25 / len(speeds))
+        chances = 0.75 * speeds / speeds.sum() + 0.25 / len(speeds)
+        kinds = chances.cumsum()[:-1].searchsorted(rng.random(count))
         changed = rng.random(z.shape) < (_CHANGED[kinds] - 0.9) / size
         changed[rng.integers(size, size=count), np.arange(count)] = True
         lengths = _LENGTHS[kinds] * changed
@@ -72,5 +74,5 @@ def walk(
             (log_target, new_target), (log_source, new_source),
         ):  # fmt: skip
             np.copyto(state, proposed, where=taken)
-        forgotten = np.mean((np.tanh(z / 2) - origin) ** 2, axis=1) / (2 * origin.var(axis=1))
-        yield Cloud(x, log_target, log_source), float(np.quantile(forgotten, 0.1))
+        forgotten = np.mean((np.tanh(z / 2) - origin) ** 2, axis=1) / unrelated
+        yield Cloud(x, log_target, log_source), float(np.sort(forgotten)[size // 10])

@@ -103,9 +103,11 @@ def log_latent(z: FloatArray) -> Values:
     normal = -0.5 * (radius + size * LOG_TAU)
     # Each term is the t density, (2 + z²/s²)^(−3/2) / s, over the normal one.
     base = 2 + squares / _WIDE_SCALE**2
-    terms = np.exp(np.maximum(0.5 * (squares - largest), -700)) / (base * np.sqrt(base))
+    terms = np.exp(np.maximum(0.5 * (squares - largest), -600))
+    terms /= base
+    terms /= np.sqrt(base, out=base)
     others = -0.5 * (radius - largest + (size - 1) * LOG_TAU)
-    one = others + np.log(terms.mean(axis=0) * _ONE_WIDE / _WIDE_SCALE)
+    one = others + np.log(terms.sum(axis=0) * (_ONE_WIDE / _WIDE_SCALE / size))
     power = (_ALL_WIDE_DF + size) / 2
     constant = math.lgamma(power) - math.lgamma(_ALL_WIDE_DF / 2)
     constant += math.log(_ALL_WIDE) - size / 2 * math.log(_ALL_WIDE_DF * math.pi)

@@ -97,8 +97,12 @@ def straighten(
     centre = _node(f, start[:count], summit.points[0], np.diag(scales), rounds=12)
     if centre is None:
         return None
-    for hub in [*range(count)] * min(count, 2):
-        centre = max(_march(f, centre, hub, steps[hub], 0.5), key=lambda node: node.log_mass)
+    for _ in range(min(count, 3)):
+        before = centre.log_mass
+        for hub in range(count):
+            centre = max(_march(f, centre, hub, steps[hub], 0.0), key=lambda node: node.log_mass)
+        if centre.log_mass < before + 3:
+            break
     frame = np.eye(len(start))
     frame[count:, count:] = triangular(centre.frame)
     outer = Affine(np.append(np.zeros(count), centre.mean), frame)
