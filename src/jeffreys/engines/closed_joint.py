@@ -8,7 +8,7 @@ import numpy as np
 from jeffreys import likelihoods, priors
 from jeffreys.engines.one_parameter import improper
 from jeffreys.errors import AccuracyError, InputError
-from jeffreys.losses import Function, LossLike, ZeroOne, as_loss
+from jeffreys.losses import LossLike, ZeroOne
 from jeffreys.numerics.arrays import (
     EPSILON,
     FloatArray,
@@ -16,7 +16,6 @@ from jeffreys.numerics.arrays import (
     Seed,
     Values,
     common_shape,
-    generator,
     unwrap,
 )
 from jeffreys.numerics.calling import Elementwise
@@ -24,12 +23,9 @@ from jeffreys.numerics.special import log_multinomial_pmf
 from jeffreys.posteriors.base import IMPROPER_PRIOR, Estimate, Fit, Posterior
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal, checked_mean, sample_size
-from jeffreys.posteriors.vector_loss import takes_vectors, vector_estimate
-from jeffreys.posteriors.weighted import Weights
+from jeffreys.posteriors.vector import Vector
 from jeffreys.priors import Dirichlet, Flat, Jeffreys, NormalInverseGamma
 from jeffreys.priors.expectation import Averager
-
-_DRAWS = 2**15
 
 
 def _evidence(*terms: Values) -> LogValue:
@@ -138,7 +134,7 @@ def share_laws(concentration: FloatArray) -> priors.Beta:
     return priors.Beta(concentration, concentration.sum(axis=-1, keepdims=True) - concentration)
 
 
-class Shares(Marginal):
+class Shares(Vector):
     """A Dirichlet posterior. Summaries are those of each share; the mode and draws are joint."""
 
     def __init__(self, concentration: FloatArray, name: str, fit: Fit) -> None:
@@ -156,11 +152,7 @@ class Shares(Marginal):
     ) -> Estimate:
         if loss == ZeroOne() and actions is None:
             return Estimate(self.mode(), 1.0, 0 * self._a)
-        choices, own = None if actions is None else list(actions), as_loss(loss)
-        if isinstance(own, Function) and takes_vectors(own, self.mean(), choices):
-            weights = Weights(np.full(_DRAWS, 1 / _DRAWS), 16)
-            return vector_estimate(own, self.sample(_DRAWS, generator(None)), weights, choices)
-        return super().estimate(loss, actions=choices)
+        return super().estimate(loss, actions=actions)
 
     def sample(self, size: int, rng: Seed = None) -> Values:
         rng, rows = np.random.default_rng(rng), self._a.reshape(-1, self._a.shape[-1])

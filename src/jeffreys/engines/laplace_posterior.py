@@ -6,7 +6,7 @@ Tierney, Kass and Kadane (1989), JASA 84, 710-716. Both are good to O(1/n²).
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -20,13 +20,13 @@ from jeffreys.engines.model import Model
 from jeffreys.engines.modes import Mode, polish
 from jeffreys.engines.unbounding import from_free, to_free
 from jeffreys.errors import AccuracyError, InputError
-from jeffreys.losses import Function, LossLike, as_loss
+from jeffreys.losses import Function
 from jeffreys.numerics.arrays import FloatArray, Seed, Values, generator, unwrap
-from jeffreys.posteriors.base import Estimate, Fit, Posterior
+from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.joint import Joint
-from jeffreys.posteriors.marginal import Marginal, sample_size
-from jeffreys.posteriors.vector_loss import takes_vectors, vector_estimate
-from jeffreys.posteriors.weighted import Weights
+from jeffreys.posteriors.marginal import sample_size
+from jeffreys.posteriors.vector import Vector
+from jeffreys.posteriors.vector_loss import takes_vectors
 from jeffreys.priors import Dirichlet, Normal, Point, Prior
 from jeffreys.priors.derived import Stack, Transformed
 
@@ -182,7 +182,7 @@ class _Element(Transformed):
         return self
 
 
-class _Marginal(Marginal):
+class _Marginal(Vector):
     def __init__(self, joint: Approximation, law: Prior, name: str) -> None:
         super().__init__(law, name, joint.fit)
         self._joint = joint
@@ -199,12 +199,3 @@ class _Marginal(Marginal):
             return self._joint.expect(lambda **at: fn(np.ravel(at[self.name])[index]))
 
         return unwrap(np.reshape([of(index) for index in range(math.prod(shape))], shape))
-
-    def estimate(
-        self, loss: LossLike | None = None, *, actions: Iterable[Any] | None = None
-    ) -> Estimate:
-        choices, own = None if actions is None else list(actions), as_loss(loss)
-        if isinstance(own, Function) and takes_vectors(own, np.asarray(self.median()), choices):
-            weights = Weights(np.full(_DRAWS, 1 / _DRAWS), 16)
-            return vector_estimate(own, self.sample(_DRAWS, generator(None)), weights, choices)
-        return super().estimate(loss, actions=choices)
