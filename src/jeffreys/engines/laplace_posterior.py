@@ -31,7 +31,6 @@ from jeffreys.priors import Dirichlet, Normal, Point, Prior
 from jeffreys.priors.derived import Stack, Transformed
 
 _CHECKS = 1000
-_DRAWS = 2**16
 # Each ratio needs a Hessian of its own. Above this size its limit serves, which needs one in all.
 _MOST_FOR_RATIOS = 20
 INSTEAD = 'Leave method at "auto".'

@@ -66,7 +66,7 @@ def _from_scipy(law: Any, name: str) -> Prior:
     if np.any(np.isnan(low)):
         raise InputError(f"The SciPy distribution given as {name} has impossible parameters.")
     family = getattr(law, "dist", None)  # Only SciPy's frozen distributions have one.
-    if hasattr(family, "logpmf") if family else np.any(law.pmf(law.median()) > 0):
+    if hasattr(family or law, "pmf") and np.any(law.pmf(law.median()) > 0):
         return _enumerated(law, low, high)
     if family is None:
         return SciPyLaw(law, low, high, law.logccdf, law.icdf, law.iccdf)
