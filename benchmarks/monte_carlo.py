@@ -10,6 +10,7 @@ Times are CPU seconds on one core.
 import argparse
 import time
 
+import known_applications
 import known_hierarchies
 import known_models
 import numpy as np
@@ -98,7 +99,8 @@ def accuracy(seeds):
     print(f"\n### Log evidence against exact values, over {seeds} seeds\n")
     print("| model | time | calls | rms error | claimed | worst | within two claimed |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
-    for model in known_models.compared() + known_models.others() + known_hierarchies.hierarchies():
+    models = known_models.compared() + known_models.others() + known_hierarchies.hierarchies()
+    for model in models + known_applications.applications():
         times, calls, misses, claims = measured(model, seeds)
         errors = root_mean_square(misses), np.median(claims), abs(misses).max()
         cells = [model.name, duration(np.median(times)), f"{np.median(calls):,.0f}"]

@@ -119,6 +119,7 @@ def test_a_function_may_write_to_its_arguments():
             r"prior of 't' fails at s=-",
         ),
         (lambda t: 0.0, {"t": NORMAL.repeat(10**9)}, "the limit is 1,000"),
+        (lambda t: 0.0, {"m": NORMAL, "t": lambda m: NORMAL.repeat(10**9)}, "the limit is"),
         (bowl, dict.fromkeys("abc", 1.0), "nothing to draw"),
     ],
 )

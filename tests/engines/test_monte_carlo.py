@@ -10,6 +10,8 @@ from scipy import special, stats
 
 import jeffreys as jf
 from jeffreys import likelihoods, priors
+from jeffreys.engines.model import Model
+from jeffreys.engines.modes import find_modes
 from jeffreys.engines.monte_carlo import elliptical, result, sampler, triangular
 from jeffreys.engines.monte_carlo.maps import Affine
 from jeffreys.engines.monte_carlo.spine import straighten
@@ -66,6 +68,15 @@ def test_a_narrow_second_peak_is_found_and_the_errors_cover(known):
     assert {post.diagnostics["peaks"] for post in posts} == {2}
     scores = [(post.log_evidence - model.log_evidence) / post.log_evidence_error for post in posts]
     assert 0.4 < np.sqrt(np.mean(np.square(scores))) < 1.2
+
+
+def test_a_second_peak_is_found_under_bounded_priors(known):
+    model = known("two_peaks")
+    bounded = Model(
+        likelihoods.Custom(model.log_likelihood, True),
+        dict.fromkeys(model.priors, priors.Uniform(-6, 6)),
+    )
+    assert {len(find_modes(bounded, np.random.default_rng(s)).modes) for s in range(10)} == {2}
 
 
 def test_tails_that_all_coordinates_share():

@@ -14,6 +14,8 @@ from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, finite
 from jeffreys.priors import Dirichlet, Repeated, as_prior
 
+MOST_PARAMETERS = 1000
+
 Job = Callable[..., tuple[FloatArray, ...]]
 # Where a batch of parents has its axis in a call of the user's function; "rows" is a loop.
 Layout = Literal["first", "last", "rows"]
@@ -134,6 +136,14 @@ def _total(terms: FloatArray) -> FloatArray:
     return terms.sum(axis=tuple(range(1, terms.ndim))) if terms.ndim > 1 else terms
 
 
+def require_few(size: int) -> None:
+    if size > MOST_PARAMETERS:
+        raise InputError(
+            f"This model has {size:,} parameters or more; the limit is {MOST_PARAMETERS:,}. "
+            "Integrate some out, or draw with another sampler and use evidence_from_draws."
+        )
+
+
 def independent_block(names: tuple[str, ...], prior: Any) -> Block:
     law, shape = opened(prior, f"The prior of {names[0]!r}")
     return Block(names, (len(names),) if len(names) > 1 else shape, law, chart_of(law, child=False))
@@ -151,6 +161,7 @@ def child_block(
         return independent_block((name,), function())
     law, shape = _law_at(name, function, {parent: earlier[parent] for parent in parents}, 0)
     block = Block((name,), shape, law, chart_of(law, child=True), function, parents, "rows")
+    require_few(block.size)
     if isinstance(block.chart, SimplexChart):
         return block
     u = block.draw(7, rng)

@@ -42,7 +42,7 @@ def hessian(
 ) -> tuple[Shape, FloatArray]:
     """The shape along the frame, and minus the Hessian in the frame's coordinates.
 
-    The mixed derivatives cost d²/2 calls, so for a large d they stay zero if some oblique directions
+    The mixed derivatives cost d²/2 calls, so for a large d they stay zero if some oblique probes
     put the sum of their squares below `neglect`. At 0 they are exact to second order in the step.
     """
     size = frame.shape[1]

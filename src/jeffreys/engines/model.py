@@ -18,6 +18,7 @@ from jeffreys.engines.blocks import (
     independent_block,
     is_hierarchy,
     refuse_parents,
+    require_few,
 )
 from jeffreys.engines.calls import Batch, LogFunction, batch_size, shown
 from jeffreys.engines.curvature import LogDensity
@@ -26,7 +27,6 @@ from jeffreys.numerics.arrays import FloatArray, finite, generator
 from jeffreys.priors import Flat, InverseGamma, Normal, NormalInverseGamma
 from jeffreys.priors.family import Family
 
-MOST_PARAMETERS = 1000
 _LONGEST_SCAN = 65_536
 
 
@@ -100,6 +100,19 @@ class Model:
     def free(self, values: Batch) -> FloatArray:
         """The inverse of `values`."""
         return np.concatenate([block.inverse(values) for block in self.blocks], axis=1)
+
+    def unwarped(self, u: FloatArray) -> FloatArray:
+        """The points, with each independent continuous parameter on its own scale."""
+        points = u.copy()
+        for block, columns in zip(self.blocks, self.columns, strict=True):
+            if (
+                block.function is None
+                and block.chart.smooth
+                and block.size == math.prod(block.shape)
+            ):
+                own = u[:, columns].reshape(len(u), *block.shape)
+                points[:, columns] = block.chart.forward(block.law, own)[0].reshape(len(u), -1)
+        return points
 
     def log_density(self, u: FloatArray) -> FloatArray:
         """The log of likelihood × prior × Jacobian, whose integral over R^d is the evidence."""
@@ -273,13 +286,7 @@ def _blocks(entries: Mapping[str, Any]) -> list[Block]:
         else:
             new = [independent_block(names, prior) if len(names) > 1 else first]
         blocks += new
-        if (
-            size := sum(math.prod(block.shape) for block in blocks if block.size)
-        ) > MOST_PARAMETERS:
-            raise InputError(
-                f"This model has {size:,} parameters or more; the limit is {MOST_PARAMETERS:,}. "
-                "Integrate some out, or draw with another sampler and use evidence_from_draws."
-            )
+        require_few(sum(math.prod(block.shape) for block in blocks if block.size))
         for block in new if hierarchical else ():
             draws |= block.forward(np.clip(block.draw(7, rng), -5, 5), draws)[0]
     return blocks

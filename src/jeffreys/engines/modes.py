@@ -120,7 +120,7 @@ def find_modes(
         if wanted <= 0:
             break
         count = min(max(wanted, batch), 8 * batch)
-        chosen = _next_starts(modes, points, values, unused, isolated, count)
+        chosen = _next_starts(_surprises(model, modes, points, values), unused, isolated, count)
     if any(mode.log_density > escape_value - 1e-3 for mode in modes):
         escape = None
     kept = [mode for mode in modes if mode.log_mass > modes[0].log_mass + _NEGLIGIBLE]
@@ -188,21 +188,32 @@ def _isolated(points: FloatArray, values: FloatArray) -> IntArray:
     return np.concatenate([ranked[np.argsort(-squares.min(axis=1))], ranked[256:]])
 
 
+@np.errstate(all="ignore")
+def _surprises(
+    model: "Model", modes: Sequence[Mode], points: FloatArray, values: FloatArray
+) -> FloatArray:
+    """The share of the fall that the known peaks predict which each point fails to show.
+
+    A peak may be Gaussian on the free scale or on the parameters' own; the kinder verdict counts.
+    """
+    if not modes:
+        return np.full(len(points), np.nan)
+    own, predicted = model.unwarped(points), np.full(len(points), -np.inf)
+    for mode in modes:
+        step = 1e-3 * np.diag(mode.frame)
+        top, nearby = model.unwarped(np.array([mode.point, mode.point + step]))
+        linearised = mode.point + (own - top) * (step / (nearby - top))
+        predicted = np.fmax(
+            predicted, mode.log_density - np.fmin(*map(mode.drop, (points, linearised)))
+        )
+    return np.asarray((values - predicted) / (1 + max(m.log_density for m in modes) - predicted))
+
+
 def _next_starts(
-    modes: Sequence[Mode],
-    points: FloatArray,
-    values: FloatArray,
-    unused: BoolArray,
-    isolated: IntArray,
-    count: int,
+    surprises: FloatArray, unused: BoolArray, isolated: IntArray, count: int
 ) -> IntArray:
     """Half the next in line, half those that stand highest above the known peaks' Gaussians."""
-    if not modes:
-        return isolated[unused[isolated]][:count]
-    with np.errstate(invalid="ignore", over="ignore"):
-        predicted = np.max([mode.log_density - mode.drop(points) for mode in modes], axis=0)
-        surprise = (values - predicted) / (1 + max(mode.log_density for mode in modes) - predicted)
-    unused = unused & ~(abs(surprise) < 1e-3)
-    surprising = np.argsort(-surprise)
+    unused = unused & ~(abs(surprises) < 1e-3)
+    surprising = np.argsort(-surprises)
     in_line = isolated[unused[isolated]][: count // 2]
     return np.union1d(in_line, surprising[unused[surprising]][: count - len(in_line)])

@@ -93,7 +93,8 @@ def _descend(loss: Function, draws: FloatArray, weights: Weights) -> tuple[Float
             "There is no single estimate: the expected loss does not rise in every direction. "
             "The loss should grow with the distance between action and theta, in every element."
         )
+    worth = weights.worth(draws.reshape(len(draws), -1))
     noise = (around[:, 0] - around[:, 1]).std(axis=1) / (20 * _STEP)
-    errors = np.nan_to_num(noise / bends, nan=1.0) * np.sqrt(1 / _DRAWS + 1 / weights.worth)
+    errors = np.nan_to_num(noise / bends, nan=1.0) * np.sqrt(1 / _DRAWS + 1 / worth)
     value, error = mean + best @ frame, np.sqrt(errors**2 @ frame**2)
     return value.reshape(draws.shape[1:]), error.reshape(draws.shape[1:])

@@ -1,7 +1,6 @@
 """Averages over weighted draws: their Monte Carlo errors, and whether they exist at all."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -18,10 +17,11 @@ class Weights:
     values: FloatArray
     replicates: int
 
-    @cached_property
-    def worth(self) -> float:
-        """The effective number of draws."""
-        return float(1 / (self.values @ self.values))
+    def worth(self, heights: FloatArray) -> float:
+        """The effective number of draws: by the weights, or by some columns' errors if less."""
+        variances = self.mean((heights - self.mean(heights)) ** 2)
+        by_errors = np.median(variances / (self.error(heights) ** 2 + 1e-300))
+        return float(min(1 / (self.values @ self.values), by_errors or np.inf))
 
     def mean(self, heights: FloatArray) -> Values:
         """The average along the first axis. Where a draw has no weight, its height is ignored."""

@@ -63,7 +63,7 @@ def posterior(
         "sampler": run.stage,
         "likelihood_calls": model.calls,
         "draws": len(cloud.log_target),
-        "effective_draws": round(source.weights.worth),
+        "effective_draws": round(source.worth),
         "peaks": len(run.search.modes),
     }
     fit = Fit(
@@ -89,6 +89,7 @@ class _Source:
         values = model.values(points)
         self.draws = {name: values[name] for name in model.names}
         self.weights = Weights(np.where(kept, weights, 0.0), replicates)
+        self.worth = self.weights.worth(points[:, :5])
         self._typical = points[resampled(cloud.log_weights, 512, generator(None))]
 
     def mode(self) -> dict[str, Values]:
