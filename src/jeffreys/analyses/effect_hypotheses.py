@@ -99,7 +99,7 @@ class EffectHypotheses:
         if self.is_interval:
             return Phrase(
                 "{p}, cut to each hypothesis's range",
-                "{p}, auf den Bereich jeder Hypothese gestutzt",
+                "{p}, auf den Bereich jeder Hypothese beschränkt",
                 p=prior,
             )
         return informed.on_side(prior, self.alternative)

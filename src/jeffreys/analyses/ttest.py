@@ -167,10 +167,8 @@ class TTest(informed.PriorWidth, Analysis[Statistics]):
 
     def title(self) -> Phrase:
         if self.paired:
-            return Phrase(
-                "Bayesian paired t-test", "Bayesianischer t-Test für gepaarte Stichproben"
-            )
-        return Phrase("Bayesian t-test", "Bayesianischer t-Test")
+            return Phrase("Bayesian paired t-test", "Bayesscher t-Test für gepaarte Stichproben")
+        return Phrase("Bayesian t-test", "Bayesscher t-Test")
 
     def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
         return self._effect.phrases(Phrase("δ{of}", of=self._direction(names)))

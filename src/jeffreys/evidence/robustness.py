@@ -62,8 +62,8 @@ class Robustness(Result):
         found = Phrase(
             "The evidence on H1 ({h1}) against H0 ({h0}) stays {verdict} from {low} to {high} "
             "({name}; chosen: {width}). BF10 is largest, {top}, at {place}.",
-            "Die Evidenz zu H1 ({h1}) gegen H0 ({h0}) bleibt von {low} bis {high} {verdict} "
-            "({name}; gewählt: {width}). BF10 ist bei {place} mit {top} am größten.",
+            "Die Evidenz im Vergleich von H1 ({h1}) mit H0 ({h0}) bleibt von {low} bis {high} "
+            "{verdict} ({name}; gewählt: {width}). BF10 ist bei {place} mit {top} am größten.",
             h1=h1,
             h0=h0,
             verdict=wording.verdict(self.chosen_log_bf10),

@@ -20,7 +20,7 @@ _MOST_ROWS = 20
 def verdict(log_bf: float) -> Phrase:
     """As in "moderate for H1"."""
     if np.isnan(log_bf):
-        return Phrase("no answer", "keine Antwort")
+        return Phrase("no answer", "kein Ergebnis")
     if log_bf == 0:
         return Phrase("none", "keine")
     label = categories.LABELS[categories.strength(log_bf)]
@@ -100,7 +100,7 @@ def tables(factor: "BayesFactor") -> list[Table]:
         (ERROR, Phrase("{e} ({how})", e=Digits(factor.error, 1), how=METHODS[factor.method])),
         (EVIDENCE, verdict(factor.log_bf10)),
         (
-            Phrase("P(H1 | data), from even odds", "P(H1 | Daten), bei gleichen Chancen"),
+            Phrase("P(H1 | data), from even odds", "P(H1 | Daten), bei Prior-Odds von 1"),
             factor.posterior_probability(),
         ),
     ]

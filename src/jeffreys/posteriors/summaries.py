@@ -89,7 +89,7 @@ def describe_prior(prior: Any) -> Phrase:
         return Phrase("{law}", law=prior.phrase())
     if callable(prior):
         return Phrase(
-            "a law given earlier parameters", "eine Verteilung je nach früheren Parametern"
+            "a law given earlier parameters", "eine von früheren Parametern abhängige Verteilung"
         )
     return Phrase("{law}", law=prior)
 
@@ -111,7 +111,7 @@ def tables(post: Posterior) -> list[Table]:
     )
     header = ["", *(_HEADINGS[key] for key in next(iter(summaries.values()), ()))]
     estimates = Table(
-        Phrase("Estimates", "Schätzer"), header, rows[:_MOST_ROWS], note if cut else None
+        Phrase("Estimates", "Schätzungen"), header, rows[:_MOST_ROWS], note if cut else None
     )
     return [estimates, Table(Phrase("Model", "Modell"), (), _facts(post))]
 
@@ -137,7 +137,7 @@ def reading(post: Posterior) -> Phrase:
     if len(post.names) != 1:
         return Phrase(
             "The posterior has {n} parameters; the table gives the estimates of each.",
-            "Die Posterior-Verteilung hat {n} Parameter; die Tabelle nennt ihre Schätzer.",
+            "Die Posterior-Verteilung hat {n} Parameter; die Tabelle nennt die Schätzungen.",
             n=len(post.names),
         )
     name = post.names[0]

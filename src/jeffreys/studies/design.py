@@ -143,7 +143,7 @@ class Design(Result):
     def title(self) -> Phrase:
         kind = Phrase("Design", "Versuchsplan")
         if self.power is not None:
-            kind = Phrase("Sample size", "Stichprobengröße")
+            kind = Phrase("Sample size", "Stichprobenumfang")
         return Phrase("{kind}: {test}", kind=kind, test=self.plan.analysis.title())
 
     def _assumed(self) -> object:
@@ -162,7 +162,7 @@ class Design(Result):
             parts.append(
                 Phrase(
                     "The least size with a power of {power} is {size}.",
-                    "Die kleinste Größe mit einer Teststärke von {power} ist {size}.",
+                    "Der kleinste Umfang mit einer Teststärke von {power} ist {size}.",
                     power=self.power,
                     size=size,
                 )
@@ -209,7 +209,7 @@ class Design(Result):
         )
         header = ("", Phrase("probability", "Wahrscheinlichkeit"), Phrase("error", "Fehler"))
         rows = [(name, _chance(p), Digits(self._error(p), 1)) for name, p in outcomes]
-        tables = [Table(Phrase("Outcomes", "Ausgänge"), header, rows)]
+        tables = [Table(Phrase("Outcomes", "Mögliche Ergebnisse"), header, rows)]
         if self.is_sequential:
             shares = (5, 25, 50, 75, 95)
             mean = Phrase("{a} ± {b}", a=self.expected_n, b=Digits(self.expected_n_error, 1))

@@ -167,7 +167,7 @@ class Groups(Result):
         )
         note = Phrase(
             "The {shown} of {size} groups with the most evidence for H1.",
-            "Die {shown} von {size} Gruppen mit der meisten Evidenz für H1.",
+            "Die {shown} von {size} Gruppen mit der stärksten Evidenz für H1.",
             shown=len(rows),
             size=size,
         )

@@ -69,7 +69,7 @@ class Sequential(Result):
     def reading(self) -> Phrase:
         crossing = Phrase(
             "Neither BF10 nor BF01 ever reached {threshold}.",
-            "Weder BF10 noch BF01 erreichte je {threshold}.",
+            "Weder BF10 noch BF01 erreichte jemals {threshold}.",
             threshold=self.threshold,
         )
         if self.crossed_at is not None:
@@ -90,7 +90,7 @@ class Sequential(Result):
             (int(self.n[i]), Ratio(self.log_bf10[i]), wording.verdict(self.log_bf10[i]))
             for i in sorted(shown | {self._crossing or 0})
         ]
-        title = Phrase("Evidence by sample size", "Evidenz nach Stichprobengröße")
+        title = Phrase("Evidence by sample size", "Evidenz nach Stichprobenumfang")
         return [Table(title, (self.n_name, "BF10", wording.EVIDENCE), rows)]
 
     def members(self) -> dict[str, Any]:

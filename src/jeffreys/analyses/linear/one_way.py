@@ -55,7 +55,10 @@ def spread_posterior(rows: Values, *kernel: Values) -> Posterior:
             lambda sd: np.log(2 / sd),
         )
 
-    return Marginal(Stack.of(build, arguments[0].shape), "effect_sd", Fit(method="quadrature"))
+    label = Phrase("sd of the standardised effects", "SD der standardisierten Effekte")
+    return Marginal(
+        Stack.of(build, arguments[0].shape), "effect_sd", Fit(method="quadrature"), label
+    )
 
 
 @dataclass(frozen=True)
@@ -89,8 +92,8 @@ class OneWay(Analysis[FRatio]):
 
     def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
         return (
-            Phrase("the group means differ", "die Gruppenmittel unterscheiden sich"),
-            Phrase("the group means are equal", "die Gruppenmittel sind gleich"),
+            Phrase("the group means differ", "die Gruppenmittelwerte unterscheiden sich"),
+            Phrase("the group means are equal", "die Gruppenmittelwerte sind gleich"),
         )
 
     def prior_phrase(self) -> Phrase:

@@ -67,8 +67,8 @@ class PostHoc(Result):
             "Pairs of {term} that more probably differ than not: {ahead} of {pairs}, at corrected "
             "prior odds of {odds}. The evidence for a difference is greatest for “{first}” minus "
             "“{second}” = {difference} (BF10 = {bf}).",
-            "Paare von {term}, bei denen ein Unterschied wahrscheinlicher ist als keiner: {ahead} "
-            "von {pairs}, bei korrigierten Prior-Odds von {odds}. Am größten ist die Evidenz für "
+            "Stufenpaare von {term}, bei denen ein Unterschied wahrscheinlicher ist als keiner: "
+            "{ahead} von {pairs}, bei korrigierten Prior-Odds von {odds}. Am größten ist die Evidenz für "
             "einen Unterschied bei „{first}“ minus „{second}“ = {difference} (BF10 = {bf}).",
             term=self.term,
             ahead=int(np.sum(self.log_posterior_odds > 0)),
@@ -82,8 +82,8 @@ class PostHoc(Result):
 
     def tables(self) -> Sequence[Table]:
         header = (
-            Phrase("first", "erste"),
-            Phrase("second", "zweite"),
+            Phrase("first", "Stufe 1"),
+            Phrase("second", "Stufe 2"),
             Phrase("test", "Test"),
             Phrase("difference", "Differenz"),
             "BF10",
@@ -135,7 +135,7 @@ class PostHoc(Result):
             "on the subjects' means where there were subjects. The prior odds were corrected for "
             "the number of comparisons (Westfall, Johnson and Utts 1997).",
             "Jedes Paar wurde mit einem t-Test mit einem Cauchy(0; 0,7071)-Prior für die "
-            "Effektgröße verglichen, bei Messwiederholung anhand der Personenmittelwerte. Die "
+            "Effektstärke verglichen, bei Messwiederholung anhand der Personenmittelwerte. Die "
             "Prior-Odds wurden für die Zahl der Vergleiche korrigiert (Westfall, Johnson und Utts "
             "1997).",
         )
