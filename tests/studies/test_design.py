@@ -77,7 +77,7 @@ def test_designs_of_counts_sum_over_all_possible_data(alternative):
 @pytest.mark.parametrize(("n", "rate", "effect"), [(4000, 0.3, 0.15), (40_000, 0.005, -0.3)])
 def test_a_large_ab_design_is_the_sum_over_the_controls_counts(n, rate, effect):
     found = jf.design(jf.ab_test, effect=effect, control_rate=rate, n=n)
-    table = critical(found.plan, [n], np.log(10))
+    table = critical(found.plan, [n], np.log(10), -np.log(10))
     rows = slice(None, None, 40)
     crossing = jf.ab_test(
         np.add.outer([0, 1], np.floor(table.bounds[1, rows])), n, table.given[rows], n

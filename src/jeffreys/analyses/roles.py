@@ -47,6 +47,7 @@ class Roles:
     subject: str | None
     levels: Mapping[str, tuple[str, ...]]
     success: str | None
+    has_options: bool
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -110,7 +111,8 @@ class Roles:
                     "levels= (--levels), the control last."
                 )
             one_sided = getattr(self.analysis, "alternative", "two-sided") != "two-sided"
-            if one_sided or self._turns_with(tally, position):
+            # By default every test treats its levels alike.
+            if one_sided or (self.has_options and self._turns_with(tally, position)):
                 if len(self.labels) > 1:
                     order = f"{{{column!r}: {order}, ...}}"
                 raise InputError(
@@ -199,6 +201,7 @@ def assign(
         columns.get("subject"),
         _orders(levels, {role: columns[role] for role in layout.labels}),
         label(success),
+        bool(rest.keys() - {"paired"}),
     )
 
 

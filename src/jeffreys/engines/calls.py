@@ -2,7 +2,7 @@
 
 import pickle
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -16,6 +16,7 @@ Batch = Mapping[str, FloatArray]
 # The pieces of a batch do not depend on who computes them, so neither do the digits.
 _VECTORIZED_ROWS = 512
 _SCALAR_PIECES = 64
+_FEWEST_ROWS = 64
 
 
 def batch_size(values: Batch) -> int:
@@ -52,6 +53,8 @@ class LogFunction:
         """The same, with NaN where the function's arithmetic fails. `advance` hears of progress."""
         size = batch_size(values)
         length = _VECTORIZED_ROWS if self.vectorized else max(1, -(-size // _SCALAR_PIECES))
+        if executor is None:  # Then pieces serve only to show progress.
+            length = max(length, _FEWEST_ROWS)
         # Copies, since the function may write to its arguments.
         pieces = (
             {name: np.array(batch[rows], order="C") for name, batch in values.items()}
@@ -80,7 +83,7 @@ class LogFunction:
         if not self.vectorized:
             try:
                 with np.errstate(all="ignore"):
-                    self.function(**_row(values, row))
+                    self.function(**{name: batch[row] for name, batch in values.items()})
             except (ArithmeticError, ValueError) as error:
                 cause, fault = error, f"raised {error!r}"
         raise InputError(
@@ -93,7 +96,7 @@ class LogFunction:
         size = batch_size(values)
         with np.errstate(all="ignore"):
             if not self.vectorized:
-                return np.array([self._point(values, row) for row in range(size)])
+                return np.array(list(self._points(values)))
             try:
                 returned = self.function(**values)
             except (ValueError, TypeError, IndexError) as error:
@@ -105,16 +108,20 @@ class LogFunction:
                 ) from error
         return self._numbers(returned, (size,), values, 0)
 
-    def _point(self, values: Batch, row: int) -> float:
-        try:
-            returned = self.function(**_row(values, row))
-        except JeffreysError:
-            raise
-        except (ArithmeticError, ValueError):  # The math module raises where NumPy gives NaN.
-            return np.nan
-        if isinstance(returned, float):
-            return returned
-        return float(self._numbers(returned, (), values, row))
+    def _points(self, values: Batch) -> Iterator[float]:
+        rows: list[dict[str, Any]] = [{} for _ in range(batch_size(values))]
+        for name, batch in values.items():
+            for arguments, value in zip(rows, batch, strict=True):
+                arguments[name] = value
+        for row, arguments in enumerate(rows):
+            try:
+                returned = self.function(**arguments)
+            except JeffreysError:
+                raise
+            except (ArithmeticError, ValueError):  # The math module raises where NumPy gives NaN.
+                returned = np.nan
+            plain = isinstance(returned, float)
+            yield returned if plain else float(self._numbers(returned, (), values, row))
 
     def _numbers(
         self, returned: Any, shape: tuple[int, ...], values: Batch, row: int
@@ -146,7 +153,3 @@ def _joined(pieces: Iterable[FloatArray], advance: Callable[[int], None] | None)
         if advance is not None:
             advance(len(piece))
     return np.concatenate(done)
-
-
-def _row(values: Batch, row: int) -> dict[str, Any]:
-    return {name: batch[row] for name, batch in values.items()}

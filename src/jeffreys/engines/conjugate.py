@@ -12,7 +12,7 @@ import numpy as np
 from jeffreys import likelihoods, priors
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.likelihoods.measurements import NormalMean, NormalVariance
-from jeffreys.numerics.arrays import EPSILON, LogValue, Values
+from jeffreys.numerics.arrays import EPSILON, LogValue, Values, everywhere
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.priors import Prior
 from jeffreys.priors.improper import PowerLaw
@@ -24,7 +24,7 @@ Update = tuple[Prior, Values] | None
 
 
 def _all_positive(*parameters: Values) -> bool:
-    return all(np.all(parameter > 0) for parameter in parameters)
+    return all(everywhere(parameter > 0) for parameter in parameters)
 
 
 def _beta(prior: Prior, successes: Values, failures: Values) -> Update:
@@ -124,11 +124,11 @@ def conjugate(
         return None
     law, point = found
     terms = [curve(point), family.log_pdf(point), -law.log_pdf(point), -log_kept]
-    if np.any(prior.low > law.low) or np.any(prior.high < law.high):
+    if not everywhere((prior.low <= law.low) & (prior.high >= law.high)):
         terms.append(law.log_mass(prior.low, prior.high))
-    if np.any(np.isinf(terms[-1])):
+    if not everywhere(abs(terms[-1]) != np.inf):
         return None
-    error = 32 * EPSILON * (1 + sum(map(np.abs, terms)))
+    error = 32 * EPSILON * (1 + sum(map(abs, terms)))
     return lambda: law.truncate(prior.low, prior.high), LogValue(sum(terms), error)
 
 

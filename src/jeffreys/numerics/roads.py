@@ -45,12 +45,14 @@ def first_accurate(roads: Sequence[Road], *arrays: Values, axes: int = 0) -> Log
             if _good(value := road.kernel(*arrays)):
                 break
         return value
-    shape = np.broadcast_shapes(*shapes)
+    distinct = set(filter(None, shapes))
+    shape = np.broadcast_shapes(*distinct) if len(distinct) > 1 else distinct.pop()
     size = math.prod(shape)
     flat = []
     for array, own in zip(arrays, shapes, strict=True):
         core = array.shape[len(own) :]
-        flat.append(np.broadcast_to(array, shape + core).reshape(size, *core) if own else array)
+        whole = array if own in ((), shape) else np.broadcast_to(array, shape + core)
+        flat.append(whole.reshape(size, *core) if own else array)
     # Freeing one large block teaches glibc to keep its pages. Otherwise it hands back each chunk's
     # temporaries and faults them in again, which takes longer than the arithmetic.
     np.empty(2**20)
@@ -61,7 +63,7 @@ def first_accurate(roads: Sequence[Road], *arrays: Values, axes: int = 0) -> Log
             index = part if left.size == size else left[part]
             taken = (a[index] if own else a for a, own in zip(flat, shapes, strict=True))
             log[index], error[index] = road.kernel(*taken)
-        left = np.flatnonzero(~_good(LogValue(log, error)))
+        left = (~_good(LogValue(log, error))).nonzero()[0]
         if not left.size:
             break
     return LogValue(log.reshape(shape), error.reshape(shape))

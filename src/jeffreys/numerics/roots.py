@@ -4,36 +4,50 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jeffreys.numerics.arrays import EPSILON, FloatArray, Values
+from jeffreys.numerics.arrays import EPSILON, FloatArray, Values, everywhere
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def bracketed(f: Callable[[Values], Values], low: Values, high: Values, xtol: float = 0) -> Values:
+def bracketed(
+    f: Callable[[Values], Values],
+    low: Values,
+    high: Values,
+    xtol: float = 0,
+    ends: tuple[Values, Values] | None = None,
+) -> Values:
     """A root of each f between finite ends; NaN where the ends have one sign.
 
-    `f` takes and gives the whole batch. The method is Chandrupatla's (1997): inverse quadratic
-    steps where they are safe, halving elsewhere.
+    `f` takes and gives the whole batch; `ends` are its values at the ends, if they are known. The
+    method is Chandrupatla's (1997): inverse quadratic steps where they are safe, halving elsewhere.
     """
-    a, b, fa, fb = np.broadcast_arrays(low, high, f(low), f(high))
+    given = np.broadcast_arrays(low, high, *(ends or (f(low), f(high))))
+    a, b, fa, fb = (part[()] for part in given)
+    where: Callable[..., Values] = np.where if a.ndim else _either
     unbracketed = ~(np.sign(fa) * np.sign(fb) <= 0)
-    floor = xtol + 1e-3 * EPSILON * np.abs(b - a)
+    floor = xtol + 1e-3 * EPSILON * abs(b - a)
     step: Values = 0.5
     for _ in range(200):
-        best = np.where(np.abs(fa) < np.abs(fb), a, b)
-        least = (2 * EPSILON * np.abs(best) + floor) / np.abs(b - a)
+        best = where(abs(fa) < abs(fb), a, b)
+        least = (2 * EPSILON * abs(best) + floor) / abs(b - a)
         done = ~(least < 0.5) | (fa == 0) | (fb == 0) | unbracketed
-        if done.all():
+        if everywhere(done):
             break
-        x = np.where(done, a, a + np.clip(step, least, 1 - least) * (b - a))
-        fx = np.where(done, fa, f(x))
+        step = where(step < least, least, where(step > 1 - least, 1 - least, step))
+        x = where(done, a, a + step * (b - a))
+        fx = where(done, fa, f(x))
         same = np.sign(fx) == np.sign(fa)
-        c, fc = np.where(same, a, b), np.where(same, fa, fb)
-        a, b, fa, fb = x, np.where(same, b, a), fx, np.where(same, fb, fa)
+        c, fc = where(same, a, b), where(same, fa, fb)
+        a, b, fa, fb = x, where(same, b, a), fx, where(same, fb, fa)
         place, rise = (a - b) / (c - b), (fa - fb) / (fc - fb)
         quadratic = fa / (fb - fa) * fc / (fb - fc)
         quadratic += (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
-        step = np.where((rise**2 < place) & ((1 - rise) ** 2 < 1 - place), quadratic, 0.5)
-    return np.where(unbracketed, np.nan, best)[()]
+        step = where((rise**2 < place) & ((1 - rise) ** 2 < 1 - place), quadratic, 0.5)
+    return where(unbracketed, np.nan, best)
+
+
+def _either(condition: Values, yes: Values, no: Values) -> Values:
+    """`np.where` for one number, without the arrays that make arithmetic on it slow."""
+    return np.float64(yes if condition else no)
 
 
 @np.errstate(over="ignore")

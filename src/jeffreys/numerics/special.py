@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from jeffreys.numerics.arrays import EPSILON, Values
+from jeffreys.numerics.arrays import EPSILON, Values, everywhere
 
 LOG_TAU = math.log(math.tau)
 _UNDERFLOW = 1e-250
@@ -18,15 +18,15 @@ _UNDERFLOW = 1e-250
 
 def stirling_remainder(x: Values) -> Values:
     """ln Γ(x) − (x − ½) ln x + x − ½ ln 2π, for x > 0."""
+    small = x < 20
+    if everywhere(small):
+        return special.gammaln(x) - (x - 0.5) * np.log(x) + x - LOG_TAU / 2
     r = 1 / np.maximum(x, 20.0)
     s = r * r
     series = r * (1 / 12 - s * (1 / 360 - s * (1 / 1260 - s * (1 / 1680 - s / 1188))))
-    small = np.asarray(x < 20)
-    if not small.any():
-        return series
-    remainder, y = np.array(series), np.asarray(x)[small]
-    remainder[small] = special.gammaln(y) - (y - 0.5) * np.log(y) + y - LOG_TAU / 2
-    return remainder[()]
+    if series.ndim and small.any():
+        series[small] = stirling_remainder(x[small])
+    return series
 
 
 def factorial_excess(k: Values) -> Values:

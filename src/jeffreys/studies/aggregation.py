@@ -21,7 +21,14 @@ from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, Values
 from jeffreys.phrases import Phrase
 from jeffreys.tables.factors import Factor, label
-from jeffreys.tables.frames import Frame, as_narwhals, column_names, require_columns
+from jeffreys.tables.frames import (
+    Frame,
+    as_narwhals,
+    column_names,
+    column_of,
+    pick,
+    require_columns,
+)
 
 # Raw sums serve while their rounding errors are magnified by less than this.
 _MOST_MAGNIFICATION = 1e6
@@ -60,7 +67,7 @@ def select(data: Any, columns: Sequence[str]) -> Any:
             if series[name].dtype == object:
                 Frame({name: series[name][:100]}, [name]).factor(name)  # It refuses lists as cells.
         data = pd.DataFrame(series, copy=False)
-    frame = as_narwhals(data).select(list(columns))
+    frame = pick(as_narwhals(data), columns)
     if frame.implementation.is_pyarrow():
         # Arrow groups by `string` twenty times as fast as by `large_string`, and needs all the
         # chunks of a column to share one dictionary.
@@ -106,7 +113,11 @@ def aggregate(roles: Roles, data: Any, by: Sequence[str]) -> Aggregate:
     # Under names of our own, so that none of the user's can clash with those of the sums.
     ours = dict(zip([*by, *roles.columns], [*groups, *numbers, *labels, "subject"], strict=False))
     frame = source.select(
-        *(nw.col(name).alias(alias) for name, alias in ours.items() if alias not in numbers),
+        *(
+            column_of(source, name).alias(alias)
+            for name, alias in ours.items()
+            if alias not in numbers
+        ),
         *(_number(roles, source, index).alias(alias) for index, alias in enumerate(numbers)),
     )
     levels: Sequence[Sequence[str]] = []
@@ -160,7 +171,7 @@ def aggregate(roles: Roles, data: Any, by: Sequence[str]) -> Aggregate:
 def _number(roles: Roles, source: Any, index: int) -> Any:
     """One number as doubles, null where missing."""
     name = roles.numbers[index]
-    column, dtype = nw.col(name), source.collect_schema()[name]
+    column, dtype = column_of(source, name), source.collect_schema()[name]
     if roles.success is None and (dtype.is_numeric() or dtype == nw.Boolean):
         return column.cast(nw.Float64).fill_nan(None)
     if not isinstance(source, nw.LazyFrame):
@@ -172,18 +183,18 @@ def _number(roles: Roles, source: Any, index: int) -> Any:
         )
     distinct = _distinct(source, name)
     values = read_number(roles, Frame(distinct.to_native(), [name]), index)
-    success, failure = (_among(name, distinct, values == outcome) for outcome in (1, 0))
+    success, failure = (_among(column, distinct, values == outcome) for outcome in (1, 0))
     return nw.when(success | failure).then(success.cast(nw.Float64))
 
 
 def _distinct(frame: Any, name: str) -> Any:
-    return collect(frame.select(name).drop_nulls().unique())
+    return collect(pick(frame, [name]).drop_nulls().unique())
 
 
-def _among(name: str, distinct: Any, chosen: BoolArray) -> Any:
-    values = [v for v, wanted in zip(distinct[name].to_list(), chosen, strict=True) if wanted]
-    present = ~nw.col(name).is_null()
-    return present & nw.col(name).is_in(values) if values else present & ~present
+def _among(column: Any, distinct: Any, chosen: BoolArray) -> Any:
+    values = [v for v, wanted in zip(distinct[:, 0].to_list(), chosen, strict=True) if wanted]
+    present = ~column.is_null()
+    return present & column.is_in(values) if values else present & ~present
 
 
 def _pairs(
@@ -195,7 +206,9 @@ def _pairs(
         roles, [Frame(distinct.to_native(), ["label0"]).factor("label0")]
     )
     first, second = (
-        (_among("label0", distinct, cells == level) & ~nw.col("subject").is_null()).cast(nw.Int64)
+        (_among(nw.col("label0"), distinct, cells == level) & ~nw.col("subject").is_null()).cast(
+            nw.Int64
+        )
         for level in (0, 1)
     )
     value = nw.when(first + second > 0).then(nw.col("x0"))
@@ -245,7 +258,8 @@ def _floats(table: Any, name: str) -> FloatArray:
     """A column of sums, with zero where there was nothing to sum."""
     if name not in table.columns:
         return np.zeros(len(table))
-    return np.asarray(table[name].cast(nw.Float64).fill_null(0).to_numpy())
+    column = table.get_column(name)
+    return np.asarray((column.fill_null(0) if column.null_count() else column).to_numpy(), float)
 
 
 def _tally(table: Any, numbers: int) -> Tally:

@@ -38,6 +38,8 @@ class Estimator:
         if self.outcome.low < 0:
             self._origin = float(prior.quantile(0.5)) if prior.proper else 0.0
             self._unit = 8 * float(likelihood.spread(self._origin)[1])
+        elif self.outcome.high < _WORTH_A_FIT:  # So few outcomes are best solved together.
+            self._unit = _WORTH_A_FIT
         self._logs = self.outcome.low == 0 and not self.outcome.discrete
 
     def _place(self, y: Values) -> Values:

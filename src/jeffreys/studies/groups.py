@@ -8,6 +8,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses.base import Analysis, Names
 from jeffreys.evidence import categories, wording
 from jeffreys.numerics.arrays import FloatArray, IntArray, Values
@@ -19,12 +20,7 @@ from jeffreys.tables.factors import label
 
 _MOST_ROWS = 20
 _RATE = 0.05
-_REFERENCES = (
-    "Scott, J. G., and Berger, J. O. (2006). An exploration of aspects of Bayesian multiple "
-    "testing. Journal of Statistical Planning and Inference, 136, 2144-2162.",
-    "Newton, M. A., Noueiry, A., Sarkar, D., and Ahlquist, P. (2004). Detecting differential gene "
-    "expression with a semiparametric hierarchical mixture method. Biostatistics, 5, 155-176.",
-)
+_REFERENCES = (literature.SCOTT_BERGER_2006, literature.NEWTON_2004)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,14 +62,12 @@ class Groups(Result):
 
     def frame(self) -> Any:
         """One row for each group, in an eager frame of the library that summed the rows."""
-        backend = self.key_table.implementation
-        columns = [
-            nw.new_series(name, values.tolist(), nw.String(), backend=backend)
-            if values.dtype.kind in "OU"
-            else nw.new_series(name, np.ascontiguousarray(values), backend=backend)
+        columns = {
+            name: values.tolist() if values.dtype.kind in "OU" else np.ascontiguousarray(values)
             for name, values in self._columns().items()
-        ]
-        return self.key_table.with_columns(columns).to_native()
+        }
+        answers = nw.from_dict(columns, backend=self.key_table.implementation)
+        return nw.concat([self.key_table, answers], how="horizontal").to_native()
 
     def _columns(self) -> dict[str, Values]:
         size, answers = self.log_bf10.size, dict(self.answers)

@@ -4,18 +4,20 @@ import difflib
 import reprlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import FloatArray
+from jeffreys.numerics.arrays import FloatArray, require_one_order
 from jeffreys.phrases import Phrase
 from jeffreys.tables.factors import Factor, distinct, recode
 
 # What `jf.read` leaves in a pandas frame's attrs.
 NOTICES, LOOK_ALIKES = "jeffreys.notices", "jeffreys.look_alikes"
 _FEW_WORDS = 0.2
+_WORTH_A_QUERY = 4000  # Rows. A frame engine takes longer to start than Python does for fewer.
 
 
 def nearest(word: str, choices: Sequence[str]) -> str:
@@ -42,8 +44,12 @@ def require_columns(wanted: Iterable[Any], names: Sequence[str]) -> None:
 def column_names(data: Any) -> tuple[str, ...]:
     """The names of a frame's columns. A lazy frame is not computed for this."""
     if isinstance(data, Mapping) or _is_pandas(data):
-        return tuple(map(str, data))
-    return tuple(as_narwhals(data).collect_schema().names())
+        return tuple(map(str, _keys(data)))
+    return tuple(_names(as_narwhals(data)))
+
+
+def _keys(data: Any) -> list[Any]:
+    return list(data if isinstance(data, Mapping) else data.columns.tolist())
 
 
 def notices_of(data: Any) -> tuple[Phrase, ...]:
@@ -74,51 +80,82 @@ def as_narwhals(data: Any) -> Any:
         ) from None
 
 
+def column_of(frame: Any, name: str) -> Any:
+    """By position, since Polars takes the names "*" and "^a$" for patterns."""
+    import narwhals as nw
+
+    return nw.nth(_names(frame).index(name))
+
+
+def _names(frame: Any) -> list[str]:
+    return list(frame.collect_schema() if hasattr(frame, "collect") else frame.columns)
+
+
+def pick(frame: Any, names: Iterable[str]) -> Any:
+    return frame.select(column_of(frame, name) for name in names)
+
+
 def _is_pandas(value: Any) -> bool:
-    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(value).__mro__)
+    return "pandas" in _libraries(type(value).__mro__)
+
+
+@cache
+def _libraries(kinds: tuple[type, ...]) -> set[str]:
+    return {kind.__module__.partition(".")[0] for kind in kinds}
 
 
 class Frame:
     """The `wanted` columns of a data frame or of a dict. A lazy frame is computed once, here."""
 
     def __init__(self, data: Any, wanted: Iterable[str]) -> None:
+        plain = isinstance(data, Mapping) or _is_pandas(data)
+        data = data if plain else as_narwhals(data)
         wanted, names = list(wanted), column_names(data)
         require_columns(wanted, names)
         self.names = tuple(dict.fromkeys(map(str, wanted)))
         self.notices = notices_of(data)
         self._look_alikes = data.attrs.get(LOOK_ALIKES, {}) if _is_pandas(data) else {}
-        if isinstance(data, Mapping) or _is_pandas(data):
-            keys = dict(zip(names, data, strict=True))
+        if plain:
+            keys = dict(zip(names, _keys(data), strict=True))
             given = {name: data[keys[name]] for name in self.names}
         else:
-            table = as_narwhals(data).select(list(self.names))
-            given = (table.collect() if hasattr(table, "collect") else table).to_dict()
+            table = pick(data, self.names).collect() if hasattr(data, "collect") else data
+            given = {name: table.get_column(name) for name in self.names}
         self._columns = {name: _column(name, values) for name, values in given.items()}
         lengths = {name: len(column.values) for name, column in self._columns.items()}
         if len(set(lengths.values())) > 1:
             shown = ", ".join(f"{name!r} has {length}" for name, length in lengths.items())
             raise InputError(f"Columns must have equal lengths, but {shown}.")
         if isinstance(data, Mapping):
-            _require_one_order(given)
+            require_one_order({f"Column {name!r}": column for name, column in given.items()})
         self.rows = max(lengths.values(), default=0)
 
     def is_numeric(self, name: str) -> bool:
         """Whether the column is stored as numbers or truth values, not as text or categories."""
-        return self._columns[str(name)].numbers() is not None
+        return self._columns[str(name)].numbers is not None
 
     def is_measured(self, name: str) -> bool:
         """Whether it is numeric, or would be but for a few words: those do not make a factor."""
         if self.is_numeric(name):
             return True
-        if hasattr(getattr(self._columns[str(name)].values, "dtype", None), "categories"):
+        if self._columns[str(name)].is_categorical():
             return False
         codes, levels = self.factor(name)
         words = np.array([_spelt_number(level) is None for level in levels], dtype=bool)
         return bool(words.any() and words[codes[codes >= 0]].mean() <= _FEW_WORDS)
 
+    def spells_measurements(self, name: str) -> bool:
+        """Whether it is text that spells numbers, and too many different ones to be labels."""
+        column = self._columns[str(name)]
+        if column.is_categorical() or isinstance(column, _FactorColumn):
+            return False
+        codes, levels = self.factor(name)
+        many = 2 * len(levels) > np.count_nonzero(codes >= 0)
+        return bool(many) and None not in map(_spelt_number, levels)
+
     def numbers(self, name: str) -> FloatArray:
         """Doubles, with NaN where missing. They may be the user's own array: do not write to it."""
-        numbers = self._columns[str(name)].numbers()
+        numbers = self._columns[str(name)].numbers
         if numbers is None:
             numbers = _spelt_numbers(name, self.factor(name))
         if (infinite := np.isinf(numbers)).any():
@@ -161,22 +198,14 @@ def _spelt_numbers(name: str, factor: Factor) -> FloatArray:
     return np.array([*numbers, np.nan])[factor.codes]
 
 
-def _require_one_order(columns: Mapping[str, Any]) -> None:
-    """Series in a dict pair by position, which is surely a slip where their labels disagree."""
-    indexes = {n: c.index for n, c in columns.items() if _is_pandas(c) and hasattr(c, "iloc")}
-    first = next(iter(indexes), "")
-    for name, index in indexes.items():
-        if not index.equals(indexes[first]) and index.isin(indexes[first]).all():
-            raise InputError(
-                f"Columns {first!r} and {name!r} have the same row labels in another order. "
-                "Put them into one data frame, which lines them up."
-            )
-
-
 class _ArrayColumn:
     def __init__(self, values: Any) -> None:
         self.values = values
 
+    def is_categorical(self) -> bool:
+        return str(self.values.dtype).startswith(("category", "Categorical", "Enum"))
+
+    @cached_property
     def numbers(self) -> FloatArray | None:
         values = self.values
         if values.dtype == object:
@@ -195,6 +224,7 @@ class _FactorColumn(_ArrayColumn):
     def __init__(self, factor: Factor) -> None:
         self.values, self.levels = factor
 
+    @cached_property
     def numbers(self) -> None:
         return None
 
@@ -203,10 +233,11 @@ class _FactorColumn(_ArrayColumn):
 
 
 class _PandasColumn(_ArrayColumn):
+    @cached_property
     def numbers(self) -> FloatArray | None:
         values = self.values
         if isinstance(values.dtype, np.dtype):
-            return _ArrayColumn(np.asarray(values)).numbers()
+            return _ArrayColumn(values.to_numpy()).numbers
         if values.dtype.kind not in "biuf":
             return None
         return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
@@ -219,27 +250,32 @@ class _PandasColumn(_ArrayColumn):
 
 
 class _NarwhalsColumn(_ArrayColumn):
+    @cached_property
     def numbers(self) -> FloatArray | None:
         import narwhals as nw
 
         dtype = self.values.dtype
         if not (dtype.is_numeric() or dtype == nw.Boolean):
             return None
-        return np.asarray(self.values.cast(nw.Float64).to_numpy())
+        values = self.values if dtype == nw.Float64 else self.values.cast(nw.Float64)
+        return np.asarray(values.to_numpy())
 
     def factor(self) -> Factor:
         import narwhals as nw
 
         values, declared = self.values, ()
-        if values.dtype.is_nested():
-            raise TypeError(f"it holds {values.dtype}")
-        if values.dtype.is_float():
+        dtype = values.dtype
+        if dtype.is_nested():
+            raise TypeError(f"it holds {dtype}")
+        if dtype.is_float():
             return _ArrayColumn(values.to_numpy()).factor()
-        if values.dtype == nw.Enum:
-            declared = values.dtype.categories
-        elif values.dtype == nw.Categorical and values.implementation.is_pyarrow():
+        if dtype == nw.Enum:
+            declared = dtype.categories
+        elif dtype == nw.Categorical and values.implementation.is_pyarrow():
             declared = values.to_native().combine_chunks().dictionary.to_pylist()
-        if values.dtype in (nw.Enum, nw.Categorical):
+        if len(values) < _WORTH_A_QUERY:
+            return recode(*distinct(np.array(values.to_list(), object)), declared)
+        if dtype in (nw.Enum, nw.Categorical):
             values = values.cast(nw.String)
         found = values.drop_nulls().unique().to_list()
         if not found:
@@ -255,7 +291,8 @@ def _column(name: str, values: Any) -> _ArrayColumn:
     if library in ("narwhals", "polars") or (library == "pyarrow" and hasattr(values, "chunks")):
         import narwhals as nw
 
-        return _NarwhalsColumn(nw.from_native(values, series_only=True))
+        wrapped = values if library == "narwhals" else nw.from_native(values, series_only=True)
+        return _NarwhalsColumn(wrapped)
     if _is_pandas(values) and values.ndim == 1:
         return _PandasColumn(values)
     if isinstance(values, np.ma.MaskedArray):

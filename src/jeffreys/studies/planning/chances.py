@@ -30,7 +30,7 @@ class Chances(NamedTuple):
 
 def computed(plan: ExactPlan, effect: Prior, sizes: Values, level: float) -> Chances:
     """The chances of one look at each of these n, averaged over the effect's law."""
-    table = critical(plan, sizes, level)
+    table = critical(plan, sizes, level, -level)
     h1, h0 = (chance(plan, effect, table, side) for side in (H1, H0))
     return Chances(h1.sum(axis=0), h0.sum(axis=0), h1[0] + h0[1])
 
@@ -108,7 +108,7 @@ def simulated(
     plan: Plan, effect: Prior, looks: IntArray, level: float, studies: int, rng: np.random.Generator
 ) -> Chances:
     """The share of studies that stop at each look. Each draws its own effect."""
-    table = critical(plan, looks, level)
+    table = critical(plan, looks, level, -level)
     stops = np.zeros((3, looks.size))
     with progress("Simulating studies", studies) as advance:
         for part in chunks(studies, _STUDIES_AT_ONCE):

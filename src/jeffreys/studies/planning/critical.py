@@ -2,9 +2,10 @@
 
 The laws of these statistics are totally positive, so a Bayes factor against a point or an
 interval falls and then rises with the statistic, or does just one of the two (Karlin 1968, Total
-Positivity, chapter 5). It is therefore below any level on one interval. The scan checks that.
+Positivity). It is therefore below any level on one interval. The scan checks that.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,8 @@ _MOST_ROWS = 10**7
 class Critical(NamedTuple):
     """One row for each n and given count: the rows of the i-th n begin at `starts[i]`.
 
-    `bounds` has four such arrays. The evidence is for H1 outside the first two, and for H0 between
-    the last two. An empty interval is (∞, ∞).
+    `bounds` has two such arrays for each level, between which the log Bayes factor is below it.
+    An empty interval is (∞, ∞).
     """
 
     starts: IntArray
@@ -34,8 +35,8 @@ class Critical(NamedTuple):
     bounds: FloatArray
 
 
-def critical(plan: Plan, sizes: Values, level: float) -> Critical:
-    """`level` is the log of the threshold."""
+def critical(plan: Plan, sizes: Values, *levels: float) -> Critical:
+    """`levels` are the log of the threshold for H1 and, if it is wanted, that for H0."""
     sizes = np.asarray(sizes, float)
     low, high = plan.given_range(sizes)
     lengths = (high - low + 1).astype(np.intp)
@@ -44,20 +45,22 @@ def critical(plan: Plan, sizes: Values, level: float) -> Critical:
     starts = np.concatenate([[0], np.cumsum(lengths)])
     n = np.repeat(sizes, lengths)
     given = np.arange(n.size) - np.repeat(starts[:-1] - low, lengths)
-    bounds = np.empty((4, n.size))
+    bounds = np.empty((2 * len(levels), n.size))
 
     # Bounds are smooth in the given count: a long run of rows is read from a polynomial through a
     # few of them, and is halved where that does not fit.
     runs, direct = np.column_stack([starts[:-1], starts[1:]]), []
-    while len(runs):
+    while True:
         short = runs[:, 1] - runs[:, 0] <= 2 * _ALONG.nodes.size
         direct += [np.arange(*run) for run in runs[short]]
+        if short.all():
+            break
         first, stop = runs[~short].T
         nodes = given[first, None] + (stop - 1 - first)[:, None] * _ALONG.shares
-        found = _solve(plan, np.repeat(n[first], nodes.shape[1]), nodes.ravel(), level)
+        found = _solve(plan, np.repeat(n[first], nodes.shape[1]), nodes.ravel(), levels)
         halves = []
         for a, b, values in zip(
-            first, stop, found.reshape(4, *nodes.shape).swapaxes(0, 1), strict=True
+            first, stop, found.reshape(len(bounds), *nodes.shape).swapaxes(0, 1), strict=True
         ):
             same = (values == values[:, :1]).all(axis=1)
             if np.isfinite(values[~same]).all() and (_ALONG.misfit(values[~same]) < 1e-5).all():
@@ -70,13 +73,14 @@ def critical(plan: Plan, sizes: Values, level: float) -> Critical:
                 halves += [(a, (a + b) // 2), ((a + b) // 2, b)]
         runs = np.array(halves, np.intp).reshape(-1, 2)
     rows = np.concatenate([np.empty(0, np.intp), *direct])
-    bounds[:, rows] = _solve(plan, n[rows], given[rows], level)
+    bounds[:, rows] = _solve(plan, n[rows], given[rows], levels)
     return Critical(starts, n, given, bounds)
 
 
-def _solve(plan: Plan, n: FloatArray, given: FloatArray, level: float) -> FloatArray:
-    parts = [_Search(plan, n[part], given[part]).bounds(level) for part in chunks(n.size, 4096)]
-    return np.hstack([np.empty((4, 0)), *parts])
+def _solve(plan: Plan, n: FloatArray, given: FloatArray, levels: Sequence[float]) -> FloatArray:
+    searches = (_Search(plan, n[part], given[part]) for part in chunks(n.size, 4096))
+    parts = [search.bounds(np.array(levels)) for search in searches]
+    return np.hstack([np.empty((2 * len(levels), 0)), *parts])
 
 
 class _Search:
@@ -96,9 +100,8 @@ class _Search:
     def log_bf(self, rows: Values, z: Values) -> Values:
         return self.plan.analysis.log_bf(self.statistics(rows, z)).log
 
-    def bounds(self, level: float) -> FloatArray:
-        grid, heights = self._scan(level)
-        levels = np.array([level, -level])
+    def bounds(self, levels: FloatArray) -> FloatArray:
+        grid, heights = self._scan(levels.max(), levels.min())
         below = heights < levels[:, None, None]
         width = grid.shape[1]
         first, last = below.argmax(axis=2), width - 1 - below[..., ::-1].argmax(axis=2)
@@ -109,24 +112,26 @@ class _Search:
                 "so it has no critical values. Choose a prior with one peak."
             )
         # Rows of these: H1's lower and upper bound, then H0's.
-        inner = np.stack([first, last], axis=1).reshape(4, -1)
-        outer = inner + np.array([-1, 1, -1, 1])[:, None]
+        inner = np.stack([first, last], axis=1).reshape(2 * len(levels), -1)
+        outer = inner + np.array([[-1], [1]] * len(levels))
         some = np.repeat(some, 2, axis=0)
         bounds = np.where(some & (outer < 0), -np.inf, np.inf)
         which, rows = found = np.nonzero(some & (outer >= 0) & (outer < width))
         if rows.size:
             target = levels[which // 2]
+            inside, outside = (rows, inner[found]), (rows, outer[found])
             z = bracketed(
                 lambda z: self.log_bf(rows, z) - target,
-                grid[rows, inner[found]],
-                grid[rows, outer[found]],
+                grid[inside],
+                grid[outside],
                 1e-10,
+                (heights[inside] - target, heights[outside] - target),
             )
             evaluate(self.plan.analysis, self.statistics(rows, z))  # It raises unless accurate.
             bounds[found] = self.centre[rows] + self.sd[rows] * z
         return bounds
 
-    def _scan(self, level: float) -> tuple[FloatArray, FloatArray]:
+    def _scan(self, level: float, least_level: float) -> tuple[FloatArray, FloatArray]:
         """Heights on the grid, with the true minimum added where it could pass a bound."""
         grid, rows = self.grid.copy(), self.rows
         heights = np.empty(grid.shape)
@@ -149,16 +154,16 @@ class _Search:
         place = grid[rows, lowest, None]
         left = np.where(grid < place, grid, grid[:, :1]).max(axis=1)
         right = np.where(grid > place, grid, grid[:, -1:]).min(axis=1)
-        rows = rows[heights[rows, lowest] >= -level]
+        rows = rows[heights[rows, lowest] >= least_level]
         if rows.size:
             left, right = left[rows], right[rows]
             step = 1e-5 * (right - left)
-            z = bracketed(
-                lambda z: self.log_bf(rows, z + step) - self.log_bf(rows, z - step),
-                left + step,
-                right - step,
-                10 * step,
-            )
+
+            def rise(z: FloatArray) -> Values:
+                both = self.log_bf(np.append(rows, rows), np.append(z + step, z - step))
+                return both[: rows.size] - both[rows.size :]
+
+            z = bracketed(rise, left + step, right - step, 10 * step)
             z = np.where(np.isnan(z), place[rows, 0], z)
             grid = np.column_stack([grid, place])
             heights = np.column_stack([heights, heights.min(axis=1)])

@@ -50,7 +50,8 @@ class TPlan(ExactPlan):
         near = open_ & (np.abs(shift) < 100)
         chance[near] = special.nctdtr(df[near], shift[near], statistic[near])
         # SciPy's series is slow for a large shift, and gives NaN in some tails.
-        rest = np.isnan(chance)
+        if not (rest := np.isnan(chance)).any():
+            return chance
         df, shift, bound = df[rest], shift[rest], statistic[rest]
 
         def log_f(s: FloatArray, i: IntArray) -> Values:

@@ -49,6 +49,7 @@ def effect_law(plan: Plan, effect: Any) -> Prior:
     law = as_prior(effect, "effect")
     if law.shape or not law.proper:
         raise InputError(f"effect must be one number or one proper prior, but is {effect!r}.")
+    require("effect", law.atoms.values, abs(law.atoms.values) < 1e50, "finite (under 1e50)")
     low, high = plan.effects
     # A correlation of exactly ±1 gives data that no test takes.
     on_edge = low < 0 and np.isin(law.atoms.values, plan.effects).any()
