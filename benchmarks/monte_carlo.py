@@ -75,6 +75,8 @@ logs = [chain[np.isfinite(chain)][-1] for chain in stages]
 answer([seconds, None, float(logsumexp(logs) - np.log(2)) - model.log_evidence, True])
 """
 
+PEERS = {"pymc": ("PyMC's SMC", PYMC, 30), "nautilus": ("nautilus", NAUTILUS, 100)}
+
 
 def measured(model, seeds):
     """For each seed: CPU seconds, likelihood calls, the true error and the claimed one."""
@@ -108,12 +110,12 @@ def accuracy(seeds):
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def against_peers():
+def against_peers(names):
     heading("Evidence of a user's own model")
     models = known_models.compared()
     ours = [measured(model, 20) for model in models]
     our_times, our_calls = np.median([runs[:2] for runs in ours], axis=2).T
-    for peer, code, goal in (("PyMC's SMC", PYMC, 30), ("nautilus", NAUTILUS, 100)):
+    for peer, code, goal in (PEERS[name] for name in names):
         theirs = []
         for index, model in enumerate(models):
             theirs.append(in_python(code, index=index, limit=NAUTILUS_SECONDS))
@@ -131,10 +133,10 @@ def against_peers():
 def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--peers", nargs="*", choices=list(PEERS), help="both, unless named")
     options = parser.parse_args(arguments)
-    if options.peers:
-        against_peers()
+    if options.peers is not None:
+        against_peers(options.peers or PEERS)
     else:
         accuracy(options.seeds)
 

@@ -42,24 +42,29 @@ def hessian(
 ) -> tuple[Shape, FloatArray]:
     """The shape along the frame, and minus the Hessian in the frame's coordinates.
 
-    The mixed derivatives cost d²/2 calls, so for a large d they stay zero if some oblique probes
-    put the sum of their squares below `neglect`. At 0 they are exact to second order in the step.
+    The mixed derivatives cost d² calls. For a large d, they stay zero if some oblique probes put
+    the sum of their squares below `neglect`, and are one-sided, at half the cost, unless that is 0.
     """
     size = frame.shape[1]
-    probes = _PROBES if neglect and size > _ALWAYS_MIXED else 0
-    oblique = np.random.default_rng(size).standard_normal((size, probes)) / np.sqrt(size)
+    first, second = np.triu_indices(size, 1)
+    if size <= _ALWAYS_MIXED:
+        oblique = np.eye(size)[:, first] + np.eye(size)[:, second]
+    else:
+        oblique = np.random.default_rng(size).standard_normal((size, _PROBES)) / np.sqrt(size)
     both = along(f, point, np.hstack([frame, frame @ oblique]), step)
     shape = Shape(both.value, both.slopes[:size], both.curvatures[:size])
     matrix = np.diag(shape.curvatures)
     if not np.isfinite(both.curvatures).all():
         return shape, np.full((size, size), np.nan)
-    # Along v, the mixed terms add v'Mv, whose variance is 2 |M|² / d².
-    scaled = shape.curvatures @ oblique**2
-    misses = (both.curvatures[size:] - scaled) / (abs(scaled) + 1e-9)
-    if probes and size**2 / 2 * np.mean(misses**2) < neglect:
+    unmixed = shape.curvatures @ oblique**2
+    excess = both.curvatures[size:] - unmixed
+    if size <= _ALWAYS_MIXED:
+        matrix[first, second] = matrix[second, first] = excess / 2
+        return shape, matrix
+    # Along a random v, the mixed terms add v'Mv, whose variance is 2 |M|² / d².
+    if size**2 / 2 * np.mean((excess / (abs(unmixed) + 1e-9)) ** 2) < neglect:
         return shape, matrix
 
-    first, second = np.triu_indices(size, 1)
     signs = (1,) if neglect else (1, -1)
     for pairs in chunks(len(first), max(1, _MOST_NUMBERS // len(point))):
         i, j = first[pairs], second[pairs]

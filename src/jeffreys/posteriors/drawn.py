@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from jeffreys.numerics.arrays import FloatArray, IntArray, Values, chunks
+from jeffreys.numerics.arrays import FloatArray, IntArray, Values, chunks, generator
 from jeffreys.numerics.special import LOG_TAU, log_sum_exp
 from jeffreys.phrases import Phrase
 from jeffreys.priors import Discrete, Prior, highest
@@ -94,7 +94,7 @@ class Drawn(Prior):
             fitted = [kernels @ _sharpened(half, kernels) for half in halves]
             scores.append(np.sum(halves[::-1] * np.log(np.add(fitted, 1e-6 * masses / radii))))
         # The smoothest of those that the data cannot tell from the best.
-        widths = candidates[np.argmax(scores >= max(scores) - self._weights @ self._weights)]
+        widths = candidates[np.argmax(scores >= max(scores) - 5 * self._weights @ self._weights)]
         return widths, np.log(_sharpened(masses, np.exp(self._log_kernels(centres, widths))))
 
     def _log_kernels(self, x: FloatArray, widths: FloatArray) -> FloatArray:
@@ -117,8 +117,35 @@ class Drawn(Prior):
         outside = (flat < self.low) | (flat > self.high) | np.isinf(flat)
         return np.where(outside, -np.inf, logs).reshape(np.shape(x))[()]
 
-    def bandwidth(self, x: float) -> float:
-        return float(np.interp(x, self._bins[2], self._kernels[0]))
+    @np.errstate(all="ignore")
+    def best_window(self, reach: float) -> tuple[float, float]:
+        """The centre of the most probable window, or for a reach of 0 the mode, and its error.
+
+        The error is the scatter under a bootstrap of the bins' masses, with an allowance for the
+        smoothing, which shifts a skewed law's peak.
+        """
+        starts, masses, centres = self._bins
+        widths, log_weights = self._kernels
+        # The estimate's own ripples add to the bootstrap's, so those get half the variance.
+        noise = np.sqrt(0.5 * np.add.reduceat(self._weights**2, starts)) / masses
+        shaken = masses * np.exp(noise * generator(None).standard_normal((48, len(masses))))
+        kernels = np.exp(self._log_kernels(centres, widths))
+        weights = np.array([np.exp(log_weights), *(_sharpened(one, kernels) for one in shaken)]).T
+        actions = np.unique(
+            np.clip([centres - reach, centres, centres + reach], self.low, self.high)
+        )
+        if reach:
+            ends = np.clip([actions - reach, actions + reach], self.low, self.high)
+            grid = np.union1d(centres, ends)
+            heights = np.exp(self._log_kernels((grid[1:] + grid[:-1]) / 2, widths)) @ weights
+            below = np.vstack([0 * heights[0], np.diff(grid)[:, None] * heights]).cumsum(axis=0)
+            merits = below[grid.searchsorted(ends[1])] - below[grid.searchsorted(ends[0])]
+        else:
+            merits = np.exp(self._log_kernels(actions, widths)) @ weights
+        best, *others = actions[merits.argmax(axis=0)]
+        bias = 0.1 * np.interp(best, centres, widths)
+        error = np.sqrt(np.mean(np.square(others - best)) + bias**2)
+        return float(best if reach else self.mode()), float(error)
 
     def regions(self, level: float) -> list[tuple[float, float]]:
         """The set of highest density, without the gaps and islands that only noise makes."""

@@ -109,29 +109,22 @@ class Element:
             cost = Elementwise(partial(loss.function, found.value), "loss")
         if self.diverges(cost):
             raise infinite_loss(loss)
-        error = 0.0 if actions is not None else self._error(loss, found.value)
+        settled = actions is not None or isinstance(loss, ZeroOne)
+        error = found.error if settled else self._error(loss, found.value)
         # Between two binned values the expected loss can be level, though the law has no gap.
         ties = found.ties if actions is not None or not self.law.has_density else ()
         return Estimate(found.value, float(self.weights.mean(cost(self.values))), error, ties)
 
     def _search(self, loss: Loss, actions: Sequence[Any] | None) -> Estimate:
         if actions is None and isinstance(loss, ZeroOne):
-            if loss.tolerance and isinstance(self.law, Drawn):
-                return Estimate(self._best_window(self.law, loss.tolerance), np.nan, np.nan)
+            if isinstance(self.law, Drawn):
+                value, error = self.law.best_window(loss.tolerance)
+                return Estimate(value, np.nan, error)
             return estimates.estimate(self._binned if loss.tolerance else self.law, loss, None)
         found = estimates.estimate(self._binned, loss, actions)
         if actions is None and isinstance(loss, QuantileLoss):
             return replace(found, value=float(self.law.quantile(loss.quantile)))
         return found
-
-    def _best_window(self, law: Drawn, reach: float) -> float:
-        """By the smoothed density, since the draws' own count in a window is too ragged."""
-        marks = law.binned.atoms.values
-        actions = np.unique(np.clip([marks - reach, marks, marks + reach], law.low, law.high))
-        ends = np.clip(np.add(actions, [[-reach], [reach]]), law.low, law.high)
-        grid = np.union1d(marks, ends)
-        masses = np.append(0, np.diff(grid) * law.pdf((grid[1:] + grid[:-1]) / 2)).cumsum()
-        return float(actions[np.argmax(np.diff(masses[grid.searchsorted(ends)], axis=0))])
 
     def _error(self, loss: Loss, action: float) -> float:
         """The error of the expected loss's slope, over its curvature (Huber 1967)."""
@@ -140,19 +133,9 @@ class Element:
             return float(self.weights.error(values))
         if action in law.atoms.values:
             return 0.0
-        step, cost, bias = 0.07 * self._tails.spread, loss.__call__, 0.0
-        if isinstance(loss, ZeroOne) and isinstance(law, Drawn):
-            step = law.bandwidth(action) / 2
-            bias = step / 4  # An allowance for the smoothing, which shifts a skewed law's peak.
-            cost = partial(_blurred_miss, max(loss.tolerance, step / 10), 1.4 * step)
-        elif (room := min(action - law.low, law.high - action)) > 0:
-            step = min(step, room / 2)
-        below, at, above = (cost(action + way * step, values) for way in (-1, 0, 1))
+        room = min(action - law.low, law.high - action)
+        step = min(0.07 * self._tails.spread, room / 2 if room > 0 else np.inf)
+        below, at, above = (loss(action + way * step, values) for way in (-1, 0, 1))
         bend = self.weights.mean(below + above - 2 * at)
         error = step * self.weights.error(above - below) / (2 * bend)
-        return float(np.hypot(min(error, self._tails.spread), bias) if error > 0 else step)
-
-
-def _blurred_miss(reach: float, blur: float, action: float, theta: FloatArray) -> FloatArray:
-    distance = action - theta
-    return np.asarray(np.tanh((distance - reach) / blur) - np.tanh((distance + reach) / blur))
+        return float(min(error, self._tails.spread) if error > 0 else step)
