@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses import counting, informed
 from jeffreys.analyses.base import ALTERNATIVES, Alternative, Analysis, Layout, Names, runs
 from jeffreys.analyses.kernels import odds_ratio
@@ -15,7 +16,7 @@ from jeffreys.analyses.running import Applied, Source, run
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import require_choice
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.numerics.arrays import LogValue, Values, unwrap
+from jeffreys.numerics.arrays import LogValue, Values, require_one_order, unwrap
 from jeffreys.phrases import Phrase, join
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -126,10 +127,7 @@ class ABTest(informed.PriorWidth, Analysis[TwoArms]):
         Layout(("value",), ("group",), binary=("value",)),
         Layout(("successes", "trials"), ("group",), counts=("successes", "trials")),
     )
-    references = (
-        "Gronau, Q. F., Raj, K. N. A., & Wagenmakers, E.-J. (2021). Informed Bayesian inference "
-        "for the A/B test. Journal of Statistical Software, 100(17), 1-39.",
-    )
+    references = (literature.GRONAU_RAJ_2021,)
     result_type = ABFactor
 
     def __post_init__(self) -> None:
@@ -176,10 +174,10 @@ class ABTest(informed.PriorWidth, Analysis[TwoArms]):
     def methods(self) -> Phrase:
         return Phrase(
             "The successes in the two arms were modelled as binomial, with log odds β + ψ/2 and "
-            "β − ψ/2 (Gronau, Raj & Wagenmakers, 2021). The Bayes factor compares H1 against a log "
+            "β − ψ/2 (Gronau et al., 2021). The Bayes factor compares H1 against a log "
             "odds ratio of ψ = 0, and was computed by quadrature. Priors: {prior}.",
             "Die Erfolge der beiden Gruppen wurden als binomialverteilt modelliert, mit den "
-            "Log-Odds β + ψ/2 und β − ψ/2 (Gronau, Raj & Wagenmakers, 2021). Der Bayes-Faktor "
+            "Log-Odds β + ψ/2 und β − ψ/2 (Gronau et al., 2021). Der Bayes-Faktor "
             "vergleicht H1 mit einer Log-Odds-Ratio von ψ = 0 und wurde durch Quadratur berechnet. "
             "Priors: {prior}.",
             prior=self.prior_phrase(),
@@ -222,6 +220,7 @@ def ab_test(
     """
     analysis = ABTest(prior, baseline, alternative)
     given = (successes, trials, control_successes, control_trials)
+    require_one_order(dict(zip(TwoArms._fields, given, strict=True)))
     statistics = TwoArms(*map(counting.whole, TwoArms._fields, given))
     counting.require_aligned(
         **statistics._asdict(), prior=analysis.prior, baseline=analysis.baseline

@@ -3,10 +3,12 @@
 import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses import counting, informed
 from jeffreys.analyses.base import ALTERNATIVES, SIGNS, Alternative, Analysis, Layout, Names, runs
 from jeffreys.analyses.cell_shares import CellShares
@@ -17,13 +19,14 @@ from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError, require_choice
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values, positive
-from jeffreys.phrases import Phrase
+from jeffreys.phrases import Phrase, join
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.priors.base import Prior
 from jeffreys.priors.improper import Flat
 from jeffreys.priors.updating import updated
 from jeffreys.results import Counts
+from jeffreys.tables.factors import label
 
 Sampling = Literal["poisson", "joint", "rows", "columns", "hypergeometric"]
 PLANS = {
@@ -56,13 +59,7 @@ class Contingency(Analysis[CrossTable]):
         Layout(labels=("rows", "columns")),
         Layout(("count",), ("rows", "columns"), counts=("count",)),
     )
-    references = (
-        "Gunel, E., & Dickey, J. (1974). Bayes factors for independence in contingency tables. "
-        "Biometrika, 61(3), 545-557.",
-        "Jamil, T., Ly, A., Morey, R. D., Love, J., Marsman, M., & Wagenmakers, E.-J. (2017). "
-        'Default "Gunel and Dickey" Bayes factors for contingency tables. Behavior Research '
-        "Methods, 49(2), 638-652.",
-    )
+    references = (literature.GUNEL_DICKEY_1974, literature.JAMIL_2017)
 
     def __post_init__(self) -> None:
         require_choice("sampling", self.sampling, PLANS)
@@ -122,7 +119,10 @@ class Contingency(Analysis[CrossTable]):
     def posterior(self, statistics: CrossTable, names: Names) -> Posterior:
         table, a = statistics.table, self._concentrations(statistics.table)
         if table.shape[-2:] != (2, 2):
-            return CellShares(table + a, a, self.sampling)
+            shares = CellShares(table + a, a, self.sampling)
+            if table.ndim == 2:
+                shares.elements = [join(cell) for cell in product(*_labels(names, table.shape))]
+            return shares
         within = informed.side(self.alternative)
         fit = Fit(method="quadrature", prior=_log_odds_ratio(a, within))
         rows, columns = _labels(names, (2, 2))
@@ -198,7 +198,9 @@ def _names(given: Any, table: FloatArray) -> Names:
     """The labels of a pandas cross table. Its totals would pass for one more row and column."""
     if not (hasattr(given, "index") and hasattr(given, "columns")):
         return Names()
-    rows, columns = tuple(map(str, given.index)), tuple(map(str, given.columns))
+    rows, columns = (
+        tuple(label(name) or str(name) for name in axis) for axis in (given.index, given.columns)
+    )
     summed = all(np.array_equal(t[:-1].sum(axis=0), t[-1]) for t in (table, table.T))
     if summed and min(table.shape) > 2:
         raise InputError(

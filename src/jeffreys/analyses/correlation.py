@@ -29,7 +29,9 @@ from jeffreys.numerics.arrays import (
     LogValue,
     Values,
     floats,
+    only_rounding,
     require,
+    require_one_order,
 )
 from jeffreys.numerics.chebyshev import tabulated
 from jeffreys.phrases import Phrase
@@ -43,6 +45,15 @@ from jeffreys.results import Scatter
 
 Method = Literal["pearson", "kendall"]
 _KERNELS = {"pearson": pearson, "kendall": kendall}
+
+
+_ENDS = (np.fmin, np.fmax)
+
+
+def _unless_constant(tau: Values, ends: Iterable[list[Values]]) -> Values:
+    """Ranks would make an order out of values that differ by rounding alone."""
+    x_constant, y_constant = (only_rounding(*both) for both in ends)
+    return np.where(x_constant | y_constant, np.nan, tau)[()]
 
 
 @dataclass(frozen=True)
@@ -79,12 +90,16 @@ class Correlation(Analysis[Statistics]):
 
     def statistics_of_rows(self, *columns: FloatArray) -> Statistics:
         if self.method == "kendall":
-            return Association(*concordance.tau_b(*columns))
+            tau, n = concordance.tau_b(*columns)
+            ends = ([way.reduce(c, axis=-1, initial=np.nan) for way in _ENDS] for c in columns)
+            return Association(_unless_constant(tau, ends), n)
         return association.of_rows(*columns)
 
     def running_statistics(self, x: FloatArray, y: FloatArray) -> Association:
         """Kendall's statistics after each of the complete pairs."""
-        return Association(*concordance.running_tau_b(x, y))
+        tau, n = concordance.running_tau_b(x, y)
+        ends = ([way.accumulate(column) for way in _ENDS] for column in (x, y))
+        return Association(_unless_constant(tau, ends), n)
 
     def faults(self, statistics: Statistics) -> Iterable[tuple[Values, str]]:
         r, n = statistics.r, statistics.n
@@ -185,18 +200,17 @@ class Correlation(Analysis[Statistics]):
         if self.method == "pearson":
             return Phrase(
                 "The pairs were modelled as bivariate normal. The Bayes factor compares H1, with "
-                "{prior}, against ρ = 0, by the exact likelihood of r (Ly, Marsman & Wagenmakers, "
-                "2018).",
+                "{prior}, against ρ = 0, by the exact likelihood of r (Ly et al., 2018).",
                 "Die Paare wurden als bivariat normalverteilt modelliert. Der Bayes-Faktor "
-                "vergleicht H1 ({prior}) mit ρ = 0, anhand der exakten Likelihood von r (Ly, "
-                "Marsman & Wagenmakers, 2018).",
+                "vergleicht H1 ({prior}) mit ρ = 0, anhand der exakten Likelihood von r "
+                "(Ly et al., 2018).",
                 prior=self.prior_phrase(),
             )
         return Phrase(
             "The Bayes factor compares H1, with {prior}, against τ = 0, by the large-sample normal "
-            "law of Kendall's tau-b (van Doorn, Ly, Marsman & Wagenmakers, 2018).",
+            "law of Kendall's tau-b (van Doorn et al., 2018).",
             "Der Bayes-Faktor vergleicht H1 ({prior}) mit τ = 0, anhand der asymptotischen "
-            "Normalverteilung von Kendalls Tau-b (van Doorn, Ly, Marsman & Wagenmakers, 2018).",
+            "Normalverteilung von Kendalls Tau-b (van Doorn et al., 2018).",
             prior=self.prior_phrase(),
         )
 
@@ -268,7 +282,8 @@ def correlation(
     counting.require_aligned(
         **{"the batch": statistics.r}, kappa=analysis.kappa, prior=analysis.prior
     )
-    return run(analysis, statistics, source_of(names, "x, y", first, second, statistics.n))
+    source = source_of(names, "x, y", first, second, statistics.n)
+    return run(analysis, statistics, source, propagate=nan_policy == "propagate")
 
 
 @runs(Correlation)
@@ -293,6 +308,7 @@ def correlation_from_stats(
         As in `correlation`.
     """
     analysis = Correlation(method, kappa, prior, alternative)
+    require_one_order({"r": r, "n": n})
     statistics = Association(floats("r", r)[()], counting.whole("n", n))
     require("r", statistics.r, ~(abs(statistics.r) > 1), "from -1 to 1")
     counting.require_aligned(**statistics._asdict(), kappa=analysis.kappa, prior=analysis.prior)

@@ -13,7 +13,7 @@ from jeffreys.numerics import arrays
 from jeffreys.numerics.arrays import EPSILON, LogValue
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.phrases import Phrase
-from jeffreys.priors import Cauchy, Mixture, Prior
+from jeffreys.priors import Cauchy, Mixture, Point, Prior
 from jeffreys.priors.base import shown
 from jeffreys.priors.derived import Stack
 from jeffreys.priors.updating import Curve, log_marginal
@@ -83,10 +83,10 @@ class EffectHypotheses:
     def phrases(self, effect: Phrase) -> tuple[Phrase, Phrase]:
         ends = {"effect": effect, "low": shown(self.low), "high": shown(self.high)}
         if not self.is_interval:
-            sign = SIGNS[self.alternative]
-            return Phrase("{effect} {sign} {low}", sign=sign, **ends), Phrase(
-                "{effect} = {low}", **ends
-            )
+            h1 = Phrase("{effect} {sign} {low}", sign=SIGNS[self.alternative], **ends)
+            if isinstance(self.prior, Point):  # Other tools take a bare number for a scale.
+                h1 = Phrase("{effect} = {value}", effect=effect, value=shown(self.prior.value))
+            return h1, Phrase("{effect} = {low}", **ends)
         if len(self.sides) == 2:
             h1 = Phrase("{effect} < {low} or > {high}", "{effect} < {low} oder > {high}", **ends)
         else:

@@ -7,16 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses.base import ALTERNATIVES, SIGNS, Alternative, runs
 from jeffreys.analyses.informed import side
 from jeffreys.analyses.meta_effect import PooledEffect
 from jeffreys.analyses.meta_models import Model
-from jeffreys.analyses.samples import paired
 from jeffreys.errors import AccuracyError, InputError, require_choice
 from jeffreys.evidence.comparison import Comparison
 from jeffreys.evidence.inquiry import NamedModels
 from jeffreys.evidence.model_space import Enumerated, ModelSpace
-from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, floats, require
+from jeffreys.numerics.arrays import (
+    DEFAULT_RTOL,
+    FloatArray,
+    LogValue,
+    floats,
+    require,
+    require_one_order,
+)
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.averaged import Averaged
 from jeffreys.posteriors.base import Fit, Posterior
@@ -31,11 +38,6 @@ _LABELS = (
     Phrase("fixed H1", "fest H1"),
     Phrase("random H0", "zufällig H0"),
     Phrase("random H1", "zufällig H1"),
-)
-_GRONAU = (
-    "Gronau, Q. F., Heck, D. W., Berkhout, S. W., Haaf, J. M., & Wagenmakers, E.-J. (2021). A "
-    "primer on Bayesian model-averaged meta-analysis. Advances in Methods and Practices in "
-    "Psychological Science, 4(3)."
 )
 
 
@@ -67,16 +69,16 @@ class _Pooling(NamedModels):
         methods = Phrase(
             "Four models, equally probable before the data, were compared by quadrature: with and "
             "without a mean effect μ, and with and without a standard deviation τ between the "
-            "studies (Gronau et al. 2021). The priors were {prior}.",
+            "studies (Gronau et al., 2021). The priors were {prior}.",
             "Vier a priori gleich wahrscheinliche Modelle wurden per Quadratur verglichen: mit und "
             "ohne mittleren Effekt μ sowie mit und ohne Standardabweichung τ zwischen den Studien "
-            "(Gronau et al. 2021). Die Priors waren {prior}.",
+            "(Gronau et al., 2021). Die Priors waren {prior}.",
             prior=self.prior(),
         )
         full = self.models[-1]
         return Background(
             methods=methods,
-            references=[_GRONAU],
+            references=[literature.GRONAU_HECK_2021],
             call=f"jf.meta_analysis({literal(full.effects)}, {literal(full.errors)}, "
             f"prior={full.mu!r}, heterogeneity={full.tau!r}, alternative={self.alternative!r})",
             observed=self.studies,
@@ -119,7 +121,8 @@ class _Pooling(NamedModels):
 
 def _studies(effects: Any, standard_errors: Any, labels: Any) -> tuple[Studies, int]:
     values = np.atleast_1d(floats("effects", effects))
-    errors = np.atleast_1d(floats("standard_errors", standard_errors))
+    errors = floats("standard_errors", standard_errors)
+    errors = errors if errors.ndim else np.full(values.shape, errors)
     if values.ndim != 1 or values.shape != errors.shape:
         raise InputError(
             "effects and standard_errors must be lists of equal length, one number for each "
@@ -133,8 +136,7 @@ def _studies(effects: Any, standard_errors: Any, labels: Any) -> tuple[Studies, 
     require("effects", values, ~(np.abs(values) > 1e50), "finite (under 1e50)")
     usable = ~((errors < 1e-50) | (errors > 1e50))
     require("standard_errors", errors, usable, "positive and finite (from 1e-50 to 1e50)")
-    if len(values) > 1:
-        paired(effects, standard_errors, 0, "omit")  # Refuses series whose labels are shuffled.
+    require_one_order({"effects": effects, "standard_errors": standard_errors, "labels": labels})
     used = np.flatnonzero(~np.isnan(values + errors))
     if not used.size:
         raise InputError("No study has both an effect and a standard error. Give at least one.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from jeffreys.analyses.base import Analysis, Layout, Names
+from jeffreys.analyses.base import SIGNS, Alternative, Analysis, Layout, Names
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values
@@ -30,6 +30,7 @@ class PooledEffect(Analysis[Estimates]):
 
     prior: Any = None
     heterogeneity: Any = None
+    alternative: Alternative = "two-sided"
     _example: "Comparison" = field(init=False, repr=False)
 
     name = "meta_analysis"
@@ -46,7 +47,7 @@ class PooledEffect(Analysis[Estimates]):
 
         given = {"prior": self.prior, "heterogeneity": self.heterogeneity}
         options = {name: prior for name, prior in given.items() if prior is not None}
-        return meta_analysis(effects, standard_errors, **options)
+        return meta_analysis(effects, standard_errors, alternative=self.alternative, **options)
 
     @property
     def mergeable(self) -> bool:
@@ -83,7 +84,7 @@ class PooledEffect(Analysis[Estimates]):
         return self._example.title()
 
     def hypotheses(self, names: Names) -> tuple[Phrase, Phrase]:
-        return Phrase("an effect μ", "ein Effekt μ"), Phrase("μ = 0")
+        return Phrase("μ {sign} 0", sign=SIGNS[self.alternative]), Phrase("μ = 0")
 
     def prior_phrase(self) -> Phrase:
         return self._example.inquiry.prior()

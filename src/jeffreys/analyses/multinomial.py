@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses import counting
 from jeffreys.analyses.base import Analysis, Layout, Names, runs
 from jeffreys.analyses.cell_shares import CellShares
@@ -32,10 +33,7 @@ class Multinomial(Analysis[Categories]):
 
     name = "multinomial"
     layouts = (Layout(labels=("category",)), Layout(("count",), ("category",), counts=("count",)))
-    references = (
-        "Good, I. J. (1967). A Bayesian significance test for multinomial distributions. Journal "
-        "of the Royal Statistical Society B, 29(3), 399-431.",
-    )
+    references = (literature.GOOD_1967,)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "concentration", positive("concentration", self.concentration))
@@ -76,7 +74,10 @@ class Multinomial(Analysis[Categories]):
     def posterior(self, statistics: Categories, names: Names) -> Posterior:
         counts = statistics.counts + 0 * self._null(statistics.counts.shape[-1])
         a = self._concentrations(counts)
-        return CellShares(counts + a, a, "rows", axes=1)
+        shares = CellShares(counts + a, a, "rows", axes=1)
+        if shares.law.shape == statistics.counts.shape[-1:]:
+            shares.elements = self.observed(statistics, names).columns
+        return shares
 
     def title(self) -> Phrase:
         return Phrase("Multinomial test", "Multinomialtest")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from jeffreys import literature
 from jeffreys.analyses import counting, informed
 from jeffreys.analyses.base import ALTERNATIVES, SIGNS, Alternative, Analysis, Layout, Names, runs
 from jeffreys.analyses.kernels import binomial
@@ -14,7 +15,7 @@ from jeffreys.analyses.running import Source, run
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import require_choice
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.numerics.arrays import LogValue, Values, fraction
+from jeffreys.numerics.arrays import LogValue, Values, fraction, require_one_order
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -61,7 +62,7 @@ class Proportion(informed.PriorWidth, Analysis[Trials]):
         Layout(("value",), binary=("value",)),
         Layout(("successes", "trials"), counts=("successes", "trials")),
     )
-    references = ("Jeffreys, H. (1961). Theory of Probability (3rd ed.). Oxford University Press.",)
+    references = (literature.JEFFREYS_1961,)
 
     def __post_init__(self) -> None:
         require_choice("alternative", self.alternative, ALTERNATIVES)
@@ -166,6 +167,7 @@ def proportion(
         Its `posterior` is that of p.
     """
     analysis = Proportion(p0, prior, alternative)
+    require_one_order({"successes": successes, "trials": trials, "p0": p0})
     statistics = Trials(counting.whole("successes", successes), counting.whole("trials", trials))
     counting.require_aligned(**statistics._asdict(), p0=analysis.p0, prior=analysis.prior)
     counting.require_at_most("", *statistics)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from jeffreys import literature
 from jeffreys.analyses import counting, informed
 from jeffreys.analyses.base import ALTERNATIVES, Alternative, Analysis, Layout, Names, runs
 from jeffreys.analyses.kernels import binomial
@@ -19,7 +20,7 @@ from jeffreys.analyses.running import Source, run
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import require_choice
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.numerics.arrays import LogValue, Values, floats, require
+from jeffreys.numerics.arrays import LogValue, Values, floats, require, require_one_order
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -79,7 +80,7 @@ class Rates(informed.PriorWidth, Analysis[Events]):
         Layout(("count", "exposure"), ("group",), counts=("count",), positive=("exposure",)),
         Layout(("count",), ("group",), counts=("count",)),
     )
-    references = ("Jeffreys, H. (1961). Theory of Probability (3rd ed.). Oxford University Press.",)
+    references = (literature.JEFFREYS_1961,)
 
     def __post_init__(self) -> None:
         require_choice("alternative", self.alternative, ALTERNATIVES)
@@ -193,6 +194,8 @@ def rates(
         Its `posterior` is that of the rate ratio, first over control.
     """
     analysis = Rates(prior, alternative)
+    given = (count, exposure, control_count, control_exposure)
+    require_one_order(dict(zip(Events._fields, given, strict=True)))
     statistics = Events(
         counting.whole("count", count),
         _exposure("exposure", exposure),

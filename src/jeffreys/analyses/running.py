@@ -160,14 +160,24 @@ def _accurate(value: LogValue) -> LogValue:
     return value
 
 
-def run(analysis: Analysis[Statistics], statistics: Statistics, source: Source) -> BayesFactor:
-    """One problem without an answer is an error; in a batch it is NaN, with one warning."""
+def run(
+    analysis: Analysis[Statistics],
+    statistics: Statistics,
+    source: Source,
+    *,
+    propagate: bool = False,
+) -> BayesFactor:
+    """One problem without an answer is an error; in a batch it is NaN, with one warning.
+
+    With `propagate`, one problem that had a missing value is NaN too, as in `scipy.stats`.
+    """
     (log_bf, error), faults = evaluate(analysis, statistics)
     if faults:
-        if not np.ndim(log_bf):
+        if not np.ndim(log_bf) and not (propagate and source.n_dropped):
             raise InputError(faults[0][1])
         warnings.warn(
             f"{np.isnan(log_bf).sum()} of {log_bf.size} tests have no answer and are NaN. "
+            + "A missing value takes all the rows of its test with it. " * propagate
             + " ".join(why for _, why in faults),
             NoAnswerWarning,
             stacklevel=3,

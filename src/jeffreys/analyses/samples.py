@@ -7,7 +7,7 @@ import numpy as np
 
 from jeffreys.analyses.base import NanPolicy
 from jeffreys.errors import InputError, require_choice
-from jeffreys.numerics.arrays import EPSILON, FloatArray, floats
+from jeffreys.numerics.arrays import FloatArray, floats, only_rounding, require_one_order
 
 _POLICIES = ("omit", "raise", "propagate")
 
@@ -30,7 +30,7 @@ def sample(name: str, values: Any, axis: int | None, nan_policy: NanPolicy) -> F
     if nan_policy != "omit":
         require_choice("nan_policy", nan_policy, _POLICIES)
         gaps = np.isnan(array).any(axis=-1, keepdims=True)
-        if gaps.any() and (nan_policy == "raise" or array.ndim == 1):
+        if gaps.any() and nan_policy == "raise":
             raise InputError(
                 f"{name} has missing values, and nan_policy is {nan_policy!r}. Fill them in, or "
                 "leave their rows out with nan_policy='omit'."
@@ -43,7 +43,7 @@ def independent(x: Any, y: Any, axis: int | None, nan_policy: NanPolicy) -> list
     """Two samples of any lengths, whose batches line up."""
     both = [sample("x", x, axis, nan_policy), sample("y", y, axis, nan_policy)]
     if both[0].ndim > 1 or both[1].ndim > 1:
-        _require_same_labels(x, y, "index" if axis in (1, -1) else "columns")
+        require_one_order({"x": x, "y": y}, [0 if axis in (1, -1) else 1])
         try:
             np.broadcast_shapes(*(array.shape[:-1] for array in both))
         except ValueError:
@@ -62,20 +62,8 @@ def paired(x: Any, y: Any, axis: int | None, nan_policy: NanPolicy) -> list[Floa
             f"Pairs need equal lengths, but x has {first.shape[-1]} values and y has "
             f"{second.shape[-1]}. Mark a missing partner with NaN."
         )
-    _require_same_labels(x, y, "columns" if axis in (1, -1) and first.ndim > 1 else "index")
+    require_one_order({"x": x, "y": y})
     return [first, second] if first.shape == second.shape else [*np.broadcast_arrays(first, second)]
-
-
-def _require_same_labels(x: Any, y: Any, along: str) -> None:
-    first, second = getattr(x, along, None), getattr(y, along, None)
-    if first is None or second is None or not hasattr(first, "isin") or not hasattr(second, "isin"):
-        return
-    if not first.equals(second) and first.isin(second).all() and second.isin(first).all():
-        raise InputError(
-            f"x and y have the same labels in their {along}, but in another order, so position and "
-            "label would pair them differently. Align them with y.reindex_like(x), or pass "
-            ".to_numpy() to pair by position."
-        )
 
 
 def differences(x: FloatArray, y: FloatArray) -> FloatArray:
@@ -85,7 +73,7 @@ def differences(x: FloatArray, y: FloatArray) -> FloatArray:
         return gaps
     low, high = (way.reduce(gaps, axis=-1, keepdims=True) for way in (np.fmin, np.fmax))
     size = np.fmax.reduce(np.abs(x), axis=-1, keepdims=True)
-    constant = high - low <= 4 * EPSILON * size
+    constant = only_rounding(low, high, size)
     return np.where(constant, low + 0 * gaps, gaps) if constant.any() else gaps
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, Values, chunks
+from jeffreys.numerics.arrays import ROUNDING, FloatArray, IntArray, Values, chunks
 
 _BLOCK = 2**16  # Values summed at a time: they stay in cache.
 _sum = np.add.reduce
@@ -58,7 +58,7 @@ class Tally(NamedTuple):
     def less_rounding(self, size: Values) -> "Tally":
         """For differences of values up to `size`: a spread that is only their rounding is none."""
         squares = self.products[0][0]
-        return self._replace(products=[[squares * (squares > self.count * (EPSILON * size) ** 2)]])
+        return self._replace(products=[[squares * (squares > self.count * (ROUNDING * size) ** 2)]])
 
     def merged(self, cells: IntArray, size: int) -> "Tally":
         """Merge the elements of a flat batch into `size` cells."""
@@ -108,9 +108,11 @@ class Tally(NamedTuple):
     @staticmethod
     def of_cells(columns: Sequence[FloatArray], cells: IntArray, size: int) -> "Tally":
         """Tally complete rows within each of `size` cells."""
-        zeros = [0.0] * len(columns)
-        rows = Tally(np.ones(len(cells)), columns, [zeros] * len(columns), 0, zeros)
-        return rows.merged(cells, size)
+        count = np.bincount(cells, minlength=size).astype(float)
+        centres = [np.bincount(cells, column, size) / np.maximum(count, 1) for column in columns]
+        moved = [column - centres[i][cells] for i, column in enumerate(columns)]
+        products = [[np.bincount(cells, a * b, size) for b in moved] for a in moved]
+        return Tally.about(centres, count, [np.bincount(cells, a, size) for a in moved], products)
 
     @staticmethod
     def running(columns: Sequence[FloatArray], cells: IntArray, counts: IntArray) -> "Tally":

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses import informed, samples
 from jeffreys.analyses.base import Alternative, Analysis, Layout, Names, NanPolicy, runs
+from jeffreys.analyses.counting import whole
 from jeffreys.analyses.effect_hypotheses import EffectHypotheses
 from jeffreys.analyses.kernels.noncentral import likelihood_ratio
 from jeffreys.analyses.running import Source, run
@@ -17,7 +19,7 @@ from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics import arrays, g_mixture
-from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, floats, require
+from jeffreys.numerics.arrays import ROUNDING, FloatArray, LogValue, Values, floats, require
 from jeffreys.numerics.chebyshev import tabulated
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Fit, Posterior
@@ -66,15 +68,7 @@ class TTest(informed.PriorWidth, Analysis[Statistics]):
         Layout(("value",), ("group",)),
         Layout(("x", "y"), difference=True),
     )
-    references = (
-        "Rouder, J. N., Speckman, P. L., Sun, D., Morey, R. D., & Iverson, G. (2009). Bayesian t "
-        "tests for accepting and rejecting the null hypothesis. Psychonomic Bulletin & Review, 16, "
-        "225-237.",
-        "Morey, R. D., & Rouder, J. N. (2011). Bayes factor approaches for testing interval null "
-        "hypotheses. Psychological Methods, 16, 406-419.",
-        "Gronau, Q. F., Ly, A., & Wagenmakers, E.-J. (2020). Informed Bayesian t-tests. The "
-        "American Statistician, 74, 137-143.",
-    )
+    references = (literature.ROUDER_2009, literature.MOREY_ROUDER_2011, literature.GRONAU_LY_2020)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "mu", arrays.finite("mu", self.mu))
@@ -84,26 +78,39 @@ class TTest(informed.PriorWidth, Analysis[Statistics]):
             self, "_effect", EffectHypotheses(self.prior, self.null, self.alternative)
         )
 
+    @np.errstate(all="ignore")
     def statistics(self, tally: Tally) -> Statistics:
-        return (
-            self.of_samples(tally.arm(0), tally.arm(1)) if tally.labels else self.of_samples(tally)
+        return self._of_samples(
+            self.mu, *((tally.arm(0), tally.arm(1)) if tally.labels else [tally])
         )
 
     @np.errstate(all="ignore")
-    def of_samples(self, first: Tally, second: Tally | None = None) -> Statistics:
+    def of_columns(self, columns: list[FloatArray]) -> Statistics:
+        found = self._of_samples(self.mu, *map(Tally.of, columns))
+        if arrays.everywhere(found.t == found.t):
+            return found
+        # The squares may have overflowed or vanished. A power of two rescales exactly.
+        sizes = (np.fmax.reduce(abs(column), axis=-1, initial=0) for column in columns)
+        power = -np.frexp(reduce(np.maximum, sizes))[1]
+        if arrays.everywhere(abs(power) < 400):
+            return found
+        scaled = (np.ldexp(column, np.expand_dims(power, -1)) for column in columns)
+        return self._of_samples(np.ldexp(self.mu, power), *map(Tally.of, scaled))
+
+    def _of_samples(self, mu: Values, first: Tally, second: Tally | None = None) -> Statistics:
         squares, size = first.products[0][0], abs(first.means[0])
-        if np.ndim(self.mu):
-            arrays.common_shape(mu=self.mu, tests=squares)
+        if np.ndim(mu):
+            arrays.common_shape(mu=mu, tests=squares)
         found: Statistics
         if second is None:
-            found = OneSample(first.excess(self.mu), first.count)
+            found = OneSample(first.excess(mu), first.count)
         else:
-            found = TwoSamples(first.excess(second) - self.mu, first.count, second.count)
-            squares, size = squares + second.products[0][0], size + abs(second.means[0])
+            found = TwoSamples(first.excess(second) - mu, first.count, second.count)
+            squares, size = squares + second.products[0][0], (size + abs(second.means[0])) / 2
         df, n = found.design()
         sd = (squares / df) ** 0.5
         # A difference of two values carries their rounding, which may far exceed its own.
-        varies = (sd > (1e-11 if self.paired else EPSILON) * size) & (sd > 1e-150) & (sd < np.inf)
+        varies = (sd > (1e-11 if self.paired else ROUNDING) * size) & (sd > 1e-150) & (sd < np.inf)
         # Dividing by False gives NaN, at a tenth of the cost of np.where on one number.
         return type(found)(found.t / sd * n**0.5 * varies / varies, *found[1:])
 
@@ -253,6 +260,8 @@ def ttest(
     BayesFactor
         Its `posterior` is that of δ under H1.
     """
+    if not isinstance(paired, bool | int | np.bool_):
+        raise InputError(f"paired must be True or False, but is {paired!r}.")
     analysis = _analysis(bool(paired), mu, prior, null, alternative)
     if y is None:
         if paired:
@@ -263,12 +272,12 @@ def ttest(
         columns = (samples.paired if paired else samples.independent)(x, y, axis, nan_policy)
         tallied = [samples.differences(*columns)] if paired else columns
         names = samples.names_of(x, y)
-    statistics = analysis.of_samples(*map(Tally.of, tallied))
+    statistics = analysis.of_columns(tallied)
     used = sum(statistics[1:])
     dropped = sum([column.shape[-1] for column in tallied]) - used
     call = ("ttest", "x" if y is None else "x, y")
     source = Source(Names(names), call, partial(_observed, names, columns, paired), used, dropped)
-    return run(analysis, statistics, source)
+    return run(analysis, statistics, source, propagate=nan_policy == "propagate")
 
 
 @runs(TTest)
@@ -293,11 +302,12 @@ def ttest_from_stats(
         As in `ttest`.
     """
     analysis = _analysis(False, 0, prior, null, alternative)
+    arrays.require_one_order({"t": t, "n1": n1, "n2": n2})
     t = floats("t", t)[()]
-    require("t", t, ~(abs(t) > _LARGEST_T), "finite")
-    statistics: Statistics = OneSample(t, arrays.counts("n1", n1))
+    require("t", t, ~(abs(t) > _LARGEST_T), "finite (under 1e100)")
+    statistics: Statistics = OneSample(t, whole("n1", n1))
     if n2 is not None:
-        statistics = TwoSamples(t, statistics.n1, arrays.counts("n2", n2))
+        statistics = TwoSamples(t, statistics.n1, whole("n2", n2))
     if t.ndim or statistics.n1.ndim or statistics[-1].ndim:
         arrays.common_shape(**statistics._asdict(), prior=np.empty(analysis.prior.shape, bool))
     names = Names() if n2 is None else Names(("1", "2"))

@@ -247,7 +247,7 @@ class Rates(Sided, Grouped):
 
 
 @dataclass(kw_only=True)
-class MetaAnalysis(Test):
+class MetaAnalysis(Sided, Test):
     """Is there an effect across studies, and do they differ?"""
 
     function, statistics = "meta_analysis", ("effects", "standard_errors")

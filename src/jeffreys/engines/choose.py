@@ -82,6 +82,8 @@ def fit(likelihood: Likelihood, prior: Any, settings: Settings) -> Posterior:
     post.fit = replace(
         post.fit,
         likelihood=likelihood,
+        n_used=likelihood.n_used,
+        n_dropped=likelihood.n_dropped,
         refit=partial(_updated, post, settings),
         predict=partial(_predicted, post, likelihood),
         background=partial(background, post, prior, settings.method),
@@ -224,6 +226,11 @@ def _updated(post: Posterior, settings: Settings, more: Any) -> Posterior:
             f"The new likelihood is of {list(likelihood.names)}, but the posterior is of "
             f"{list(post.names)}. Name its arguments like the posterior's parameters."
         )
+    counted = post.n_used is not None and likelihood.n_used is not None
+    rows: dict[str, Any] = {
+        "n_used": post.n_used + likelihood.n_used if counted else None,
+        "n_dropped": post.n_dropped + likelihood.n_dropped,
+    }
     same_family = type(likelihood) is type(post.fit.likelihood)
     if post.method in ("conjugate", "quadrature") and hasattr(post, "joint_law") and same_family:
         after = fit(likelihood, post.joint_law, settings)
@@ -234,9 +241,10 @@ def _updated(post: Posterior, settings: Settings, more: Any) -> Posterior:
 
         both = Product([post.fit.likelihood, likelihood], post.names)
         method = "auto" if settings.method == "conjugate" else settings.method
+        both.n_used, both.n_dropped = rows.values()
         return fit(both, post.prior, replace(settings, method=method))
     before, new = post.fit.evidence, after.fit.evidence
     if isinstance(before, LogValue) and isinstance(new, LogValue):
         before = LogValue(before.log + new.log, before.error + new.error)
-    after.fit = replace(after.fit, evidence=before)
+    after.fit = replace(after.fit, evidence=before, **rows)
     return after

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.errors import InputError
 from jeffreys.evidence.comparison import Comparison
 from jeffreys.evidence.inquiry import NamedModels
@@ -18,11 +19,6 @@ from jeffreys.posteriors.base import METHODS, Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.priors import Mixture, Prior
 from jeffreys.results import Background
-
-_KASS_RAFTERY = (
-    "Kass, R. E., & Raftery, A. E. (1995). Bayes factors. Journal of the American Statistical "
-    "Association, 90, 773–795."
-)
 
 
 @dataclass(frozen=True)
@@ -43,14 +39,14 @@ class _Candidates(NamedModels):
 
     def background(self) -> Background:
         methods = Phrase(
-            "The models were compared by their marginal likelihoods (Kass and Raftery 1995); "
+            "The models were compared by their marginal likelihoods (Kass & Raftery, 1995); "
             "before the data: {prior}.",
-            "Die Modelle wurden anhand ihrer marginalen Likelihoods verglichen (Kass und Raftery "
+            "Die Modelle wurden anhand ihrer marginalen Likelihoods verglichen (Kass & Raftery, "
             "1995); vor den Daten: {prior}.",
             prior=self.prior(),
         )
         call = f"jf.compare(models, prior={self.chances.tolist()!r})"
-        return Background(methods=methods, references=[_KASS_RAFTERY], call=call)
+        return Background(methods=methods, references=[literature.KASS_RAFTERY_1995], call=call)
 
     def posterior(self, space: ModelSpace) -> Posterior:
         masks = space.ranked(len(self.names))
@@ -96,6 +92,16 @@ def _evidence(name: str, model: Any) -> tuple[float, float]:
     return single(what, finite(what, model.log_evidence)), float(model.log_evidence_error)
 
 
+def _require_same_rows(models: Mapping[str, Any]) -> None:
+    rows = {name: n for name, model in models.items() if (n := getattr(model, "n_used", None))}
+    if len(set(rows.values())) > 1:
+        counts = ", ".join(f"{name!r} has {n}" for name, n in rows.items())
+        raise InputError(
+            f"Evidences compare only on the same data, but the models differ in their complete "
+            f"rows: {counts}. Give them all the same rows."
+        )
+
+
 def _chances(names: Sequence[str], prior: Any) -> FloatArray:
     if isinstance(prior, Mapping):
         given = {str(name): chance for name, chance in prior.items()}
@@ -132,6 +138,7 @@ def compare(models: Mapping[str, Any], prior: Any = None) -> Comparison:
         )
     parts = list(models.values())
     logs, errors = np.transpose(list(map(_evidence, names, parts)))
+    _require_same_rows(models)
     chances = _chances(names, prior)
     with np.errstate(divide="ignore"):
         log_chances = np.log(chances)

@@ -48,6 +48,8 @@ def reading(factor: "BayesFactor") -> Phrase:
     prior = [Phrase("Prior: {law}.", law=law) for law in _prior(factor)]
     if np.ndim(log_bf):
         return join([_batch_reading(log_bf, *sides), *prior], " ")
+    if np.isnan(log_bf):
+        return Phrase("There is no answer: a value is missing.", "Kein Ergebnis: Ein Wert fehlt.")
     ahead, behind = sides if log_bf >= 0 else sides[::-1]
     ratio = Phrase(
         "The data are {ratio} times as probable under {ahead} as under {behind}: {name} = {ratio}.",

@@ -9,7 +9,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from jeffreys.errors import InputError, require_choice
-from jeffreys.numerics.arrays import FloatArray, Values, common_shape, floats, require
+from jeffreys.numerics.arrays import (
+    FloatArray,
+    Values,
+    common_shape,
+    floats,
+    require,
+    require_one_order,
+)
 from jeffreys.phrases import Phrase
 from jeffreys.priors import Prior
 from jeffreys.priors.base import literal
@@ -119,6 +126,7 @@ class Rows:
 
     def __init__(self, axis: Axis, nan_policy: str, **columns: Any) -> None:
         require_choice("nan_policy", nan_policy, ("omit", "raise"))
+        require_one_order(columns)
         numbers = {name: floats(name, column) for name, column in columns.items()}
         shape = common_shape(**numbers)
         for name, column in numbers.items():
@@ -133,7 +141,8 @@ class Rows:
             self.count = np.sum(self.present, axis=axis)
         except (np.exceptions.AxisError, TypeError):
             raise InputError(f"axis={axis!r} does not fit data of shape {shape}.") from None
-        self.dropped = np.sum(~self.present, axis=axis)
+        self.dropped = self.present.size // max(np.size(self.count), 1) - self.count
+        self._complete = not np.any(self.dropped)
         if not np.any(self.count):
             raise InputError(f"{next(iter(columns))} holds no complete observation.")
 
@@ -152,4 +161,6 @@ class Rows:
         return self.columns[name]
 
     def sum(self, values: Values, *, keepdims: bool = False) -> Values:
-        return np.sum(np.where(self.present, values, 0.0), axis=self.axis, keepdims=keepdims)[()]
+        if not self._complete or np.shape(values) != self.present.shape:
+            values = np.where(self.present, values, 0.0)
+        return np.sum(values, axis=self.axis, keepdims=keepdims, dtype=float)[()]

@@ -27,6 +27,7 @@ _COUNT = Phrase("count", "Anzahl")
 
 
 def _counted(**named: Any) -> list[Values]:
+    arrays.require_one_order(named)
     checked = {name: arrays.counts(name, values) for name, values in named.items()}
     common_shape(**checked)
     return list(checked.values())

@@ -60,6 +60,11 @@ def _centred(rows: Rows, weights: Values) -> tuple[Values, Values, Values]:
     return rows.sum(weights), np.reshape(mean, np.shape(squares))[()], squares
 
 
+def _less_rounding(rows: Rows, squares: Values) -> Values:
+    """Rounding is no spread: under an improper prior, it alone would set the variance."""
+    return squares * (squares > rows.sum((arrays.ROUNDING * rows.columns["x"]) ** 2))
+
+
 class Normal(_Measured):
     """Normal observations `x`. Give the `sd` or the `mean` if it is known.
 
@@ -113,7 +118,8 @@ class Normal(_Measured):
         return made
 
     def _summarise(self, rows: Rows) -> tuple[Values, ...]:
-        return _centred(rows, 1.0)
+        n, centre, squares = _centred(rows, 1.0)
+        return n, centre, _less_rounding(rows, squares)
 
     @property
     def bounds(self) -> dict[str, tuple[float, float]]:
@@ -139,6 +145,7 @@ class NormalMean(OneParameter, Normal):
 
     def _summarise(self, rows: Rows) -> tuple[Values, ...]:
         sd = rows.checked("sd", arrays.positive)
+        arrays.require("sd", sd, ~((sd < 1e-150) | (sd > 1e150)), "from 1e-150 to 1e150")
         with np.errstate(divide="ignore", invalid="ignore"):
             precision, centre, squares = _centred(rows, sd**-2.0)
             return precision, centre, -(squares + rows.sum(LOG_TAU + 2 * np.log(sd))) / 2
@@ -187,7 +194,9 @@ class NormalVariance(OneParameter, Normal):
     names = ("variance",)
 
     def _summarise(self, rows: Rows) -> tuple[Values, ...]:
-        return rows.sum(1.0), rows.sum((rows.columns["x"] - rows.columns["mean"]) ** 2)
+        return rows.sum(1.0), _less_rounding(
+            rows, rows.sum((rows.columns["x"] - rows.columns["mean"]) ** 2)
+        )
 
     def _log(self, variance: Values, /, *statistics: Values) -> Values:
         return _log_normal(variance, *statistics)

@@ -1,7 +1,9 @@
 """Array types, and the checks that turn users' numbers into arrays."""
 
 import reprlib
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,6 +20,8 @@ Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 DEFAULT_RTOL = 1e-8
 EPSILON = float(np.finfo(float).eps)
+# Values whose spread is at most this share of their size differ by rounding alone.
+ROUNDING = 16 * EPSILON
 _FIXED_SEED = 1939
 
 
@@ -36,8 +40,8 @@ def floats(name: str, values: Any) -> FloatArray:
         if isinstance(values, np.ma.MaskedArray):
             return np.ma.filled(values.astype(float), np.nan)
         array = np.asarray(values)
-        if array.dtype == object and hasattr(values, "isna"):
-            array = np.where(values.isna(), np.nan, array)
+        if array.dtype == object and (pandas := sys.modules.get("pandas")):
+            array = np.where(pandas.isna(array), np.nan, array)
         if array.dtype.kind not in "cmM":
             return array.astype(float, copy=False)
         cause = f"it holds {array.dtype} values"
@@ -51,7 +55,9 @@ def require(name: str, values: Values, holds: Values, demand: str) -> None:
     if not everywhere(holds):
         offender = np.broadcast_to(values, np.shape(holds))[~np.asarray(holds)].flat[0]
         verb = "is" if np.ndim(values) == 0 else "holds"
-        raise InputError(f"{name} must be {demand}, but {verb} {offender:.15g}.")
+        # In full, or 56.99999999999999 would be refused as "57".
+        text = str(float(offender)).removesuffix(".0")
+        raise InputError(f"{name} must be {demand}, but {verb} {text}.")
 
 
 def everywhere(mask: Values) -> bool:
@@ -79,6 +85,12 @@ counts = _checked(
 )
 
 
+def only_rounding(low: Values, high: Values, size: Values = None) -> Values:
+    """Whether values from `low` to `high` differ by no more than their rounding, or `size`'s."""
+    size = np.maximum(abs(low), abs(high)) if size is None else size
+    return high / 2 - low / 2 <= ROUNDING * size
+
+
 def single(name: str, values: Values) -> float:
     if np.ndim(values):
         raise InputError(f"{name} must be one number, but has shape {np.shape(values)}.")
@@ -93,6 +105,22 @@ def common_shape(**arrays: Values) -> tuple[int, ...]:
         raise InputError(
             f"The arguments do not line up: {shapes}. Give them equal lengths."
         ) from None
+
+
+def require_one_order(arguments: Mapping[str, Any], axes: Sequence[int] = (0, 1)) -> None:
+    """Arguments pair by position, which is surely a slip where pandas' labels are shuffled."""
+    labelled = [(name, value) for name, value in arguments.items() if hasattr(value, "iloc")]
+    for (name, one), (other_name, other) in pairwise(labelled):
+        for axis in axes:
+            if axis >= min(one.ndim, other.ndim):
+                continue
+            first, second = one.axes[axis], other.axes[axis]
+            if not first.equals(second) and first.isin(second).all() and second.isin(first).all():
+                raise InputError(
+                    f"{name} and {other_name} have the same labels in another order, so position "
+                    "and label would pair them differently. Align them with reindex_like, or pass "
+                    ".to_numpy() to pair by position."
+                )
 
 
 def unwrap(values: Values) -> Values:

@@ -53,6 +53,8 @@ class Fit:
     evidence: LogValue | str = "This posterior has no evidence of its own; use its Bayes factor."
     prior: Any = None
     likelihood: Any = None
+    n_used: Values = None
+    n_dropped: Values = 0
     refit: Callable[[Any], "Posterior"] | None = None
     predict: Callable[..., "Posterior"] | None = None
     background: Callable[[], Background] = Background
@@ -73,19 +75,24 @@ class Posterior(Result):
         """A parameter's marginal by name; an element of a vector or a batch by position."""
 
     @abstractmethod
-    def mean(self) -> Values: ...
+    def mean(self) -> Values:
+        """The Bayes estimate under squared loss. It is an error where it does not exist."""
 
     @abstractmethod
-    def sd(self) -> Values: ...
+    def sd(self) -> Values:
+        """The standard deviation. It is an error where it does not exist."""
 
     @abstractmethod
-    def mode(self) -> Values: ...
+    def mode(self) -> Values:
+        """The most probable value."""
 
     @abstractmethod
-    def quantile(self, q: Values) -> Values: ...
+    def quantile(self, q: Values) -> Values:
+        """The value at which `cdf` reaches `q`."""
 
     @abstractmethod
-    def cdf(self, x: Values) -> Values: ...
+    def cdf(self, x: Values) -> Values:
+        """The probability of `x` or less."""
 
     @abstractmethod
     def pdf(self, x: Values) -> Values:
@@ -118,6 +125,7 @@ class Posterior(Result):
         """The Bayes estimate under `loss` (squared by default), among `actions` if given."""
 
     def median(self) -> Values:
+        """The Bayes estimate under absolute loss."""
         return self.quantile(0.5)
 
     def without(self, faulty: Values) -> "Posterior":
@@ -126,14 +134,27 @@ class Posterior(Result):
 
     @property
     def method(self) -> str:
+        """How it was computed, such as `"conjugate"` or `"monte-carlo"`."""
         return self.fit.method
 
     @property
     def prior(self) -> Any:
+        """The prior that it came from."""
         return self.fit.prior
 
     @property
+    def n_used(self) -> Values:
+        """The complete rows of all the data so far, or None where they had no rows."""
+        return unwrap(self.fit.n_used)
+
+    @property
+    def n_dropped(self) -> Values:
+        """The rows that were left out for a missing value."""
+        return unwrap(self.fit.n_dropped)
+
+    @property
     def diagnostics(self) -> Mapping[str, Any]:
+        """What the method counted, such as its calls of the likelihood."""
         return self.fit.diagnostics
 
     @property
@@ -143,6 +164,7 @@ class Posterior(Result):
 
     @property
     def log_evidence_error(self) -> Values:
+        """The error of `log_evidence`; a standard error under Monte Carlo."""
         return unwrap(self._evidence().error)
 
     def _evidence(self) -> LogValue:

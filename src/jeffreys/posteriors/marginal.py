@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +24,8 @@ class Marginal(Posterior):
     """`label` is what tables and plots call the parameter, where that is more than its name."""
 
     _faulty: Values = False
+    # What tables and plots call the elements of a vector, in flat order.
+    elements: Sequence[object] = ()
 
     def __init__(self, law: Prior, name: str, fit: Fit, label: Phrase | None = None) -> None:
         self.law, self.name, self.names, self.fit = law, name, (name,), fit

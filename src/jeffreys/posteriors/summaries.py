@@ -36,10 +36,16 @@ def _if_it_exists(ask: Callable[[], Values]) -> Values:
             return np.nan
 
 
+def is_spiked(one: Posterior) -> bool:
+    """Beside a density, the least spike is the mode. That is true, but it misleads at a glance."""
+    law: Prior | None = getattr(one, "law", None)
+    return law is not None and law.has_density and law.atoms.values.size > 0
+
+
 def _columns(one: Posterior, *, with_mode: bool) -> dict[str, Values]:
     low, high = one.interval()
     asks = {"mean": one.mean, "sd": one.sd, "median": one.median}
-    asks |= {"mode": one.mode} if with_mode else {}
+    asks |= {"mode": one.mode} if with_mode and not is_spiked(one) else {}
     columns = {name: _if_it_exists(ask) for name, ask in asks.items()} | {"low": low, "high": high}
     return {name: np.broadcast_to(value, np.shape(low)) for name, value in columns.items()}
 
@@ -98,10 +104,12 @@ def tables(post: Posterior) -> list[Table]:
     rows: list[list[object]] = []
     summaries = _by_name(post, _MOST_ROWS)
     for name, columns in summaries.items():
-        for index in np.ndindex(columns["low"].shape):
+        elements = getattr(post[name], "elements", ())
+        for place, index in enumerate(np.ndindex(columns["low"].shape)):
             if len(rows) > _MOST_ROWS:
                 break
-            title = Phrase("{a}{b}", a=label(post, name), b=_suffix(index))
+            suffix = Phrase("[{a}]", a=elements[place]) if elements else _suffix(index)
+            title = Phrase("{a}{b}", a=label(post, name), b=suffix)
             rows.append([title, *(_cell(key, columns, index) for key in columns)])
     cut = len(rows) > _MOST_ROWS or len(post.names) > _MOST_ROWS
     note = Phrase(
@@ -171,6 +179,8 @@ def members(post: Posterior) -> dict[str, Any]:
         each = {name: values[key] for name, values in by_name.items() if key in values}
         if each:
             found[key] = each if len(by_name) > 1 else each[post.names[0]]
+    if post.n_used is not None:
+        found |= {"n_used": post.n_used, "n_dropped": post.n_dropped}
     evidence = post.fit.evidence
     log, error = map(unwrap, evidence) if isinstance(evidence, LogValue) else (None, None)
     return found | {"log_evidence": log, "log_evidence_error": error, "method": post.method}

@@ -16,7 +16,7 @@ from jeffreys.studies.aggregation import aggregate, collect, find_keys, select
 from jeffreys.studies.answers import answer_runs, answer_tallies
 from jeffreys.studies.discoveries import discoveries
 from jeffreys.studies.groups import Groups
-from jeffreys.tables.frames import Frame, notices_of
+from jeffreys.tables.frames import Frame, notices_of, pick
 
 
 def by_group(test: Test, data: Any, *, by: str | Sequence[str], **columns_and_options: Any) -> Any:
@@ -72,7 +72,7 @@ def each_group(
         used = used * (1 if roles.subject is None else 2)
     else:
         table = collect(select(data, [*names, *roles.columns]))
-        keys, found, notices = find_keys(table.select(names)), [], []
+        keys, found, notices = find_keys(pick(table, names)), [], []
         numbers = read_numbers(roles, Frame(table.to_native(), roles.numbers))
         kept = np.flatnonzero(~np.isnan(numbers).any(axis=0) & ~keys.incomplete[keys.codes])
         kept = kept[np.argsort(keys.codes[kept], kind="stable")]

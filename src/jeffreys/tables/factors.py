@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jeffreys.numerics.arrays import IntArray
+from jeffreys.numerics.arrays import EPSILON, IntArray
 
 _FEW_ROWS = 500
 _FEW_LEVELS = 64
@@ -31,7 +31,10 @@ class Factor(NamedTuple):
 
 
 def label(value: Any) -> str | None:
-    """A cell as the name of a level: 1.0 is "1". None, NaN, NA and blank text are missing."""
+    """A cell as the name of a level: 1.0 is "1", and 0.1 + 0.2 is "0.3".
+
+    None, NaN, NA and blank text are missing.
+    """
     if isinstance(value, str):
         return str(value) if value.strip() else None
     if isinstance(value, bytes):
@@ -43,6 +46,10 @@ def label(value: Any) -> str | None:
         return None
     if isinstance(value, Real) and not isinstance(value, Integral):
         number = float(value)
+        if not number.is_integer() and math.isfinite(number):
+            short = float(f"{number:.12g}")
+            if abs(short - number) <= 4 * EPSILON * abs(number):
+                value = number = short
         return str(int(number) if number.is_integer() and abs(number) < 1e16 else value)
     return str(value)
 
@@ -82,19 +89,24 @@ def distinct(values: NDArray[Any]) -> tuple[IntArray, Sequence[Any]]:
     if kind == "U":
         # Sorting text is slow; so sort a hash of it, and check that no two labels shared one.
         letters = np.ascontiguousarray(values).view(np.uint32).reshape(len(values), -1)
-        weights = np.random.default_rng(0).integers(2**62, size=letters.shape[1])
-        codes, hashes = distinct(np.einsum("ij,j->i", letters, weights))
-        examples = np.empty(len(hashes), np.intp)
-        examples[codes] = np.arange(len(values))
-        if (values[examples][codes] == values).all():
-            return codes, values[examples].tolist()
+        weights = np.random.default_rng(0).integers(2**63, size=letters.shape[1])
+        hashes = np.einsum("ij,j->i", letters, weights)
+        for bits in (15, 64):  # A short hash needs no sorting, and does for a few labels.
+            codes, kept = distinct(hashes >> (64 - bits))
+            examples = np.empty(len(kept), np.intp)
+            examples[codes] = np.arange(len(values))
+            if (letters[examples].take(codes, axis=0) == letters).all():
+                return codes, values[examples].tolist()
+    if kind in "iuf" and len(values):
+        low, high = values.min().item(), values.max().item()
+        if high - low <= 4 * len(values) and max(-low, high) < 2**53:
+            whole = values.astype(np.intp, copy=False)
+            if kind != "f" or (whole == values).all():
+                places, seen = whole - int(low), np.zeros(int(high - low) + 1, bool)
+                seen[places] = True
+                present = (np.flatnonzero(seen) + int(low)).astype(values.dtype)
+                return (np.cumsum(seen) - 1)[places], present.tolist()
     found = np.unique(values)
-    if kind in "iuf" and len(found) and (found == np.floor(found)).all():
-        low, high = found[0].item(), found[-1].item()
-        if max(-low, high) < 2**53 and high - low <= 4 * len(values):
-            lookup = np.empty(int(high - low) + 1, np.intp)
-            lookup[found.astype(np.intp) - int(low)] = np.arange(len(found))
-            return lookup[values.astype(np.intp, copy=False) - int(low)], found.tolist()
     few = len(found) <= _FEW_LEVELS
     codes = np.searchsorted(found, values) if few else np.unique(values, return_inverse=True)[1]
     return codes, list(found)

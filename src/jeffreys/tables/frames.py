@@ -17,6 +17,7 @@ from jeffreys.tables.factors import Factor, distinct, recode
 # What `jf.read` leaves in a pandas frame's attrs.
 NOTICES, LOOK_ALIKES = "jeffreys.notices", "jeffreys.look_alikes"
 _FEW_WORDS = 0.2
+_FEW_LABELS = 8
 _WORTH_A_QUERY = 4000  # Rows. A frame engine takes longer to start than Python does for fewer.
 
 
@@ -168,7 +169,7 @@ class Frame:
     def factor(self, name: str) -> Factor:
         """Codes and levels: in the declared order, else sorted with numbers as numbers."""
         try:
-            factor = self._columns[str(name)].factor()
+            factor = self._columns[str(name)].factor
         except TypeError as error:
             raise InputError(f"Column {name!r} must hold text or numbers ({error}).") from None
         if not {"inf", "-inf"}.isdisjoint(factor.levels) and self.is_numeric(name):
@@ -216,6 +217,7 @@ class _ArrayColumn:
             return None
         return np.asarray(values, dtype=float)
 
+    @cached_property
     def factor(self) -> Factor:
         return recode(*distinct(self.values))
 
@@ -228,6 +230,7 @@ class _FactorColumn(_ArrayColumn):
     def numbers(self) -> None:
         return None
 
+    @cached_property
     def factor(self) -> Factor:
         return Factor(self.values, self.levels)
 
@@ -242,6 +245,7 @@ class _PandasColumn(_ArrayColumn):
             return None
         return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
 
+    @cached_property
     def factor(self) -> Factor:
         codes, found = self.values.factorize()
         declared = getattr(self.values.dtype, "categories", ())
@@ -260,6 +264,7 @@ class _NarwhalsColumn(_ArrayColumn):
         values = self.values if dtype == nw.Float64 else self.values.cast(nw.Float64)
         return np.asarray(values.to_numpy())
 
+    @cached_property
     def factor(self) -> Factor:
         import narwhals as nw
 
@@ -268,7 +273,7 @@ class _NarwhalsColumn(_ArrayColumn):
         if dtype.is_nested():
             raise TypeError(f"it holds {dtype}")
         if dtype.is_float():
-            return _ArrayColumn(values.to_numpy()).factor()
+            return _ArrayColumn(values.to_numpy()).factor
         if dtype == nw.Enum:
             declared = dtype.categories
         elif dtype == nw.Categorical and values.implementation.is_pyarrow():
@@ -277,9 +282,15 @@ class _NarwhalsColumn(_ArrayColumn):
             return recode(*distinct(np.array(values.to_list(), object)), declared)
         if dtype in (nw.Enum, nw.Categorical):
             values = values.cast(nw.String)
+        found = values.head(_WORTH_A_QUERY).drop_nulls().unique().to_list()
+        # Comparing the rows with a few labels is quicker than hashing them.
+        if not found or (len(found) <= _FEW_LABELS and values.dtype == nw.String):
+            places = np.zeros(len(values), np.int8)
+            for place, level in enumerate(found, 1):
+                places += (values == level).fill_null(False).to_numpy() * np.int8(place)
+            if np.count_nonzero(places) + values.null_count() == len(values):
+                return recode(places.astype(np.intp) - 1, found, declared)
         found = values.drop_nulls().unique().to_list()
-        if not found:
-            return Factor(np.full(len(values), -1), ())
         codes = values.replace_strict(found, range(len(found)), default=-1, return_dtype=nw.Int64)
         return recode(codes.to_numpy(), found, declared)
 

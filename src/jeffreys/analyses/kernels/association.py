@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys.analyses.tally import Tally
-from jeffreys.numerics.arrays import EPSILON, FloatArray, Values, everywhere
+from jeffreys.numerics.arrays import EPSILON, ROUNDING, FloatArray, Values, everywhere
 
 CLOSE = 1e-5  # Nearer than this to ±1, sums of products no longer give 1 − |r| its digits.
 
@@ -43,7 +43,8 @@ def of_tally(tally: Tally) -> Association:
         for i, mean in enumerate(tally.means)
     )
     perfect = 1 - abs(r) <= 16 * EPSILON + x_noise + y_noise
-    r = np.where((x_noise < 1) & (y_noise < 1), np.where(perfect, np.sign(r), r), np.nan)
+    varies = np.maximum(x_noise, y_noise) < (2 * EPSILON / ROUNDING) ** 2
+    r = np.where(varies, np.where(perfect, np.sign(r), r), np.nan)
     return Association(r[()], tally.count)
 
 

@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray
+from jeffreys.numerics.arrays import BoolArray, FloatArray, only_rounding
 from jeffreys.tables.factors import Factor
 from jeffreys.tables.frames import Frame, nearest
-
-_ROUNDING = 8 * EPSILON
 
 
 class Columns(NamedTuple):
@@ -41,7 +39,7 @@ def complete_rows(frame: Frame, numeric: Collection[str]) -> Columns:
         factors = {name: factor.take(complete) for name, factor in factors.items()}
     for name, values in numbers.items():
         low, high = values.min(), values.max()
-        if high / 2 - low / 2 <= _ROUNDING * max(abs(low), abs(high)):
+        if only_rounding(low, high):
             raise InputError(
                 f"Column {name!r} is {low:.6g} in all {n_used} rows used, so nothing can be "
                 "learnt from it. Check the column, or leave it out."

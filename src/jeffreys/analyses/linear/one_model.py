@@ -16,7 +16,15 @@ from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics import g_mixture
-from jeffreys.numerics.arrays import LogValue, Values, common_shape, counts, floats, require
+from jeffreys.numerics.arrays import (
+    LogValue,
+    Values,
+    common_shape,
+    counts,
+    floats,
+    require,
+    require_one_order,
+)
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Posterior
 from jeffreys.priors.base import shown
@@ -102,6 +110,7 @@ def regression_from_stats(
     BayesFactor
         Against the intercept alone. Its `posterior` is that of the standardised slopes' spread.
     """
+    require_one_order({"r_squared": r_squared, "n": n, "predictors": predictors})
     share = floats("r_squared", r_squared)[()]
     require("r_squared", share, ~(share < 0) & ~(share > 1), "between 0 and 1")
     statistics = Explained(share, counts("n", n), counts("predictors", predictors))

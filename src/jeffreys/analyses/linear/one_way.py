@@ -11,15 +11,24 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses.base import Analysis, Names
 from jeffreys.analyses.linear.factorial.fitting import checked_scale
-from jeffreys.analyses.linear.factorial.wording import FIXED_SCALE, ROUDER
+from jeffreys.analyses.linear.factorial.wording import FIXED_SCALE
 from jeffreys.analyses.running import Source, run
 from jeffreys.analyses.tally import Tally
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics import g_mixture
-from jeffreys.numerics.arrays import LogValue, Values, common_shape, counts, floats, require
+from jeffreys.numerics.arrays import (
+    LogValue,
+    Values,
+    common_shape,
+    counts,
+    floats,
+    require,
+    require_one_order,
+)
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -67,7 +76,7 @@ class OneWay(Analysis[FRatio]):
 
     name = "anova_from_stats"
     layouts = ()
-    references = (ROUDER,)
+    references = (literature.ROUDER_2012,)
 
     def statistics(self, tally: Tally) -> FRatio:
         raise InputError("For rows of data, use jf.anova.")
@@ -105,10 +114,10 @@ class OneWay(Analysis[FRatio]):
 
     def methods(self) -> Phrase:
         return Phrase(
-            "The default Bayes factor of a balanced one-way ANOVA (Rouder, Morey, Speckman and "
-            "Province 2012) was computed from the F statistic, with {prior}.",
-            "Der Standard-Bayes-Faktor einer balancierten einfaktoriellen ANOVA (Rouder, Morey, "
-            "Speckman und Province 2012) wurde aus dem F-Wert berechnet ({prior}).",
+            "The default Bayes factor of a balanced one-way ANOVA (Rouder et al., 2012) "
+            "was computed from the F statistic, with {prior}.",
+            "Der Standard-Bayes-Faktor einer balancierten einfaktoriellen ANOVA (Rouder et al., "
+            "2012) wurde aus dem F-Wert berechnet ({prior}).",
             prior=self.prior_phrase(),
         )
 
@@ -141,6 +150,7 @@ def anova_from_stats(
     BayesFactor
         Its `posterior` is that of the spread of the standardised effects, √g.
     """
+    require_one_order({"f": f, "n_per_group": n_per_group, "groups": groups})
     ratio = floats("f", f)[()]
     require("f", ratio, ~(ratio < 0) & (ratio != np.inf), "zero or more, and finite")
     statistics = FRatio(ratio, counts("n_per_group", n_per_group), counts("groups", groups))

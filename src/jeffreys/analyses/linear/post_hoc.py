@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from jeffreys import literature
 from jeffreys.analyses.linear.columns import Columns
 from jeffreys.analyses.linear.factorial.design import Groups, Standardised, grouped
 from jeffreys.analyses.tally import Tally
@@ -28,10 +29,6 @@ from jeffreys.tables.formula import Term, term_name
 MOST_CELLS = 1000
 _MOST_SUBJECT_PAIRS = 2**28
 _MOST_ROWS = 66
-_WESTFALL = (
-    "Westfall, P. H., Johnson, W. O., & Utts, J. M. (1997). A Bayesian perspective on the "
-    "Bonferroni adjustment. Biometrika, 84, 419–427."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,8 +65,9 @@ class PostHoc(Result):
             "prior odds of {odds}. The evidence for a difference is greatest for “{first}” minus "
             "“{second}” = {difference} (BF10 = {bf}).",
             "Stufenpaare von {term}, bei denen ein Unterschied wahrscheinlicher ist als keiner: "
-            "{ahead} von {pairs}, bei korrigierten Prior-Odds von {odds}. Am größten ist die Evidenz für "
-            "einen Unterschied bei „{first}“ minus „{second}“ = {difference} (BF10 = {bf}).",
+            "{ahead} von {pairs}, bei korrigierten Prior-Odds von {odds}. Am größten ist die "
+            "Evidenz für einen Unterschied bei „{first}“ minus „{second}“ = {difference} "
+            "(BF10 = {bf}).",
             term=self.term,
             ahead=int(np.sum(self.log_posterior_odds > 0)),
             pairs=len(self.pairs),
@@ -133,14 +131,16 @@ class PostHoc(Result):
         methods = Phrase(
             "Each pair was compared by a t-test with a Cauchy(0, 0.7071) prior on the effect size, "
             "on the subjects' means where there were subjects. The prior odds were corrected for "
-            "the number of comparisons (Westfall, Johnson and Utts 1997).",
+            "the number of comparisons (Westfall et al., 1997).",
             "Jedes Paar wurde mit einem t-Test mit einem Cauchy(0; 0,7071)-Prior für die "
             "Effektstärke verglichen, bei Messwiederholung anhand der Personenmittelwerte. Die "
-            "Prior-Odds wurden für die Zahl der Vergleiche korrigiert (Westfall, Johnson und Utts "
-            "1997).",
+            "Prior-Odds wurden für die Zahl der Vergleiche korrigiert (Westfall et al., 1997).",
         )
         return Background(
-            methods=methods, references=[_WESTFALL], n_used=self.n_used, n_dropped=self.n_dropped
+            methods=methods,
+            references=[literature.WESTFALL_1997],
+            n_used=self.n_used,
+            n_dropped=self.n_dropped,
         )
 
 

@@ -1,7 +1,6 @@
 """Which plots each result has."""
 
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from jeffreys.present.plots.matrix import matrix_view
 from jeffreys.present.plots.posterior import levels_view, posterior_view
 from jeffreys.present.plots.robustness import robustness_view
 from jeffreys.present.plots.sequential import sequential_view
-from jeffreys.results import Counts, Result, Studies
+from jeffreys.results import Result, Studies
 from jeffreys.studies.design import Design
 from jeffreys.studies.empirical_bayes import Shrunk
 from jeffreys.studies.groups import Groups
@@ -63,7 +62,7 @@ def own_views(result: Result) -> dict[str, View]:
                 "posterior": posterior_view(result, None, result.labels or ()),
             }
         case Posterior():
-            return {"posterior": posterior_view(result, None, _cell_names(result))}
+            return {"posterior": posterior_view(result)}
         case BayesFactor() if np.ndim(result.log_bf10):
             return {"factors": batch_view(result)}
         case BayesFactor(question=TwoPriors() as question):
@@ -94,20 +93,10 @@ def effect_view(result: BayesFactor | Comparison) -> View:
     if isinstance(result, BayesFactor):
         if np.ndim(result.log_bf10):
             return posterior_view(post)
-        return posterior_view(post, verdict(result), _cell_names(result))
+        return posterior_view(post, verdict(result))
     effects = [name for name in post.names if name != "(intercept)"]
     of_levels = effects and all(name.endswith("]") for name in effects)
     return levels_view(post, effects) if of_levels else posterior_view(post)
-
-
-def _cell_names(result: Result) -> list[object]:
-    """The names of a vector of shares, which has an element for each count."""
-    match result.background().observed:
-        case Counts([_], columns):
-            return list(columns)
-        case Counts(rows, columns):
-            return [join(cell) for cell in product(rows, columns)]
-    return []
 
 
 def headline(result: Result) -> BayesFactor | None:

@@ -34,6 +34,7 @@ def posterior_view(post: Posterior, title: object = None, names: Sequence[object
         )
         return View(caption, partial(_panels, post))
     one = marginal(post, post.names[0])
+    names = names or one.elements
     caption = Phrase(
         "The posterior of {name}.", "Die Posterior-Verteilung von {name}.", name=one.label
     )

@@ -38,7 +38,11 @@ class Subsets(TermModels):
     ) -> None:
         super().__init__(formula.terms, keep)
         self.formula, self.scale, self.model_prior = formula, scale, model_prior
-        numeric = {formula.outcome, *filter(frame.is_measured, formula.variables)}
+        numeric = {formula.outcome} | {
+            name
+            for name in formula.variables
+            if frame.is_measured(name) or frame.spells_measurements(name)
+        }
         self.columns = complete_rows(frame, numeric)
         self.design = Design(self.columns, formula.outcome, [*self.fixed, *self.free])
         self.slopes_prior = ZellnerSiow.of(self.columns.n_used, scale)
