@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from jeffreys import literature
 from jeffreys.phrases import Digits, Phrase
 from jeffreys.results import Background, Result, Table
 
@@ -60,15 +61,11 @@ class Evidence(Result):
     def background(self) -> Background:
         methods = Phrase(
             "The marginal likelihood was estimated by bridge sampling between {draws} posterior "
-            "draws and a normal proposal (Meng and Wong, 1996). Its standard error allows for "
+            "draws and a normal proposal (Meng & Wong, 1996). Its standard error allows for "
             "autocorrelation.",
             "Die marginale Likelihood wurde durch Bridge Sampling zwischen {draws} Ziehungen aus "
-            "der Posterior-Verteilung und einer normalen Vorschlagsverteilung geschätzt (Meng und "
+            "der Posterior-Verteilung und einer normalen Vorschlagsverteilung geschätzt (Meng & "
             "Wong, 1996). Ihr Standardfehler berücksichtigt die Autokorrelation.",
             draws=self.diagnostics["draws"],
         )
-        reference = (
-            "Meng, X.-L., & Wong, W. H. (1996). Simulating ratios of normalizing constants via a "
-            "simple identity: A theoretical exploration. Statistica Sinica, 6, 831-860."
-        )
-        return Background(methods=methods, references=[reference])
+        return Background(methods=methods, references=[literature.MENG_WONG_1996])

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.likelihoods import Likelihood
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import METHODS, Posterior
 from jeffreys.posteriors.summaries import describe_prior
 from jeffreys.results import Background
-
-BERGER = "Berger, J. O. (1985). Statistical Decision Theory and Bayesian Analysis. Springer."
 
 
 def spelt(prior: Any) -> str:
@@ -53,4 +52,4 @@ def background(post: Posterior, prior: Any, method: str) -> Background:
     )
     option = "" if method == "auto" else f", method={method!r}"
     call = f"jf.posterior({likelihood!r}, {spelt(prior)}{option})"
-    return about(likelihood, methods, [BERGER], call)
+    return about(likelihood, methods, [literature.BERGER_1985], call)

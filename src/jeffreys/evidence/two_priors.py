@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.engines import reporting
 from jeffreys.engines.choose import Settings, fit, sole_prior, start_values
 from jeffreys.engines.one_parameter import solve
@@ -24,11 +25,6 @@ from jeffreys.posteriors.summaries import describe_prior, stated
 from jeffreys.priors import Prior
 from jeffreys.priors.density import Density
 from jeffreys.results import Background
-
-_KASS_RAFTERY = (
-    "Kass, R. E., and Raftery, A. E. (1995). Bayes factors. Journal of the American Statistical "
-    "Association, 90, 773-795."
-)
 
 
 def bayes_factor(
@@ -194,7 +190,7 @@ class TwoPriors(Question):
         )
         sides = f"h1={reporting.spelt(self.h1)}, h0={reporting.spelt(self.h0)}"
         call = f"jf.bayes_factor({self.likelihood!r}, {sides})"
-        return reporting.about(self.likelihood, methods, [_KASS_RAFTERY], call)
+        return reporting.about(self.likelihood, methods, [literature.KASS_RAFTERY_1995], call)
 
     def predictions(self) -> Predictions | None:
         """None for a batch, and for a likelihood that does not say what else could have been."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from jeffreys import literature
 from jeffreys.errors import JeffreysError
 from jeffreys.evidence.comparison import Comparison
 from jeffreys.evidence.factor import BayesFactor
@@ -17,7 +18,7 @@ from jeffreys.present.descriptives import descriptives
 from jeffreys.present.plots.canvas import View
 from jeffreys.present.plots.catalogue import effect_view, headline, own_views
 from jeffreys.present.plots.data import data_view
-from jeffreys.present.scale import SOURCES, Scale
+from jeffreys.present.scale import Scale
 from jeffreys.priors import Point
 from jeffreys.results import Background, Result, Studies, Table
 from jeffreys.studies.sequential import Sequential
@@ -148,10 +149,8 @@ def _robustness(result: Result) -> Iterator[Block]:
 def _methods(background: Background, with_scale: bool) -> Iterator[Block]:
     if background.methods:
         yield background.methods
-    # Author and year tell whether a work is already there in another spelling.
-    cited = {work.partition(")")[0] for work in background.references}
-    more = [work for work in SOURCES if with_scale and work.partition(")")[0] not in cited]
-    if works := sorted([*background.references, *more]):
+    of_scale = (literature.JEFFREYS_1961, literature.LEE_WAGENMAKERS_2013) if with_scale else ()
+    if works := sorted({*background.references, *of_scale}, key=str.casefold):
         yield References(works)
 
 

@@ -6,11 +6,6 @@ from dataclasses import dataclass
 from jeffreys.evidence.categories import CUTS, LABELS, strength
 from jeffreys.phrases import Phrase, Ratio
 
-SOURCES = (
-    "Jeffreys, H. (1961). Theory of Probability (3rd ed.). Oxford University Press.",
-    "Lee, M. D., & Wagenmakers, E.-J. (2013). Bayesian Cognitive Modeling: A Practical Course. "
-    "Cambridge University Press.",
-)
 _EDGES = (1, *map(int, CUTS))
 
 

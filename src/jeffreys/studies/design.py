@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses.base import Names
 from jeffreys.analyses.roles import Test
 from jeffreys.analyses.running import spelt_options
@@ -30,10 +31,6 @@ from jeffreys.studies.thresholds import log_threshold
 
 _MOST_LOOKS = 100_000
 _MOST_SIMULATIONS = 10**7
-_REFERENCE = (
-    "Schönbrodt, F. D., and Wagenmakers, E.-J. (2018). Bayes factor design analysis: Planning for "
-    "compelling evidence. Psychonomic Bulletin & Review, 25, 128-142."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -260,7 +257,7 @@ class Design(Result):
         analysis = self.plan.analysis
         return Background(
             methods=join([analysis.methods(), design], " "),
-            references=(*analysis.references, _REFERENCE),
+            references=(*analysis.references, literature.SCHOENBRODT_2018),
             call=self.call,
         )
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.engines.one_parameter import solve
 from jeffreys.engines.predictive import predict
 from jeffreys.engines.reporting import about
@@ -21,10 +22,6 @@ from jeffreys.priors.derived import Stack
 from jeffreys.results import Background, Table
 from jeffreys.studies.fitted_priors import Family, family_of
 
-_MORRIS = (
-    "Morris, C. N. (1983). Parametric empirical Bayes inference: Theory and applications. "
-    "Journal of the American Statistical Association, 78, 47-55."
-)
 _NO_EVIDENCE = (
     "This prior was fitted to the same data, so it gives no evidence. To compare models, give the "
     "prior's own parameters a prior, in a hierarchy."
@@ -105,7 +102,9 @@ class Shrunk(Marginal):
             prior=self.prior.phrase(),
         )
         likelihood = self.fit.likelihood
-        return about(likelihood, methods, [_MORRIS], f"jf.empirical_bayes({likelihood!r})")
+        return about(
+            likelihood, methods, [literature.MORRIS_1983], f"jf.empirical_bayes({likelihood!r})"
+        )
 
 
 @np.errstate(all="ignore")

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from jeffreys import literature
 from jeffreys.engines.choose import sole_prior
 from jeffreys.engines.one_parameter import solve
 from jeffreys.engines.predictive import log_chance
-from jeffreys.engines.reporting import BERGER, spelt
+from jeffreys.engines.reporting import spelt
 from jeffreys.errors import InputError, JeffreysError
 from jeffreys.likelihoods import Hypergeometric, Uniform
 from jeffreys.likelihoods.base import OneParameter
@@ -215,7 +216,7 @@ class Risk(Result):
             loss=repr(self.loss),
             prior=self.prior.phrase(),
         )
-        return Background(methods=methods, references=[BERGER], call=self._call)
+        return Background(methods=methods, references=[literature.BERGER_1985], call=self._call)
 
 
 def risk(likelihood: Any, prior: Any, loss: LossLike | None = None) -> Risk:

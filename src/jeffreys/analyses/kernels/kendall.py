@@ -8,16 +8,14 @@ import math
 
 import numpy as np
 
+from jeffreys import literature
 from jeffreys.analyses.kernels.pearson import POCH_ERROR, log_prior, prior_flanks
 from jeffreys.numerics.arrays import FloatArray, LogValue, Values
 from jeffreys.numerics.roads import side_by_side
 from jeffreys.priors.improper import Flat
 from jeffreys.priors.updating import Curve, flanks, log_marginal
 
-PAPER = (
-    "van Doorn, J., Ly, A., Marsman, M., & Wagenmakers, E.-J. (2018). Bayesian inference for "
-    "Kendall's rank correlation coefficient. The American Statistician, 72(4), 303-308."
-)
+PAPER = literature.VAN_DOORN_2018
 
 
 def _from_z(z: Values) -> Values:

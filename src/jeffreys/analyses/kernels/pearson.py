@@ -14,15 +14,13 @@ from functools import partial
 import numpy as np
 from scipy import special
 
+from jeffreys import literature
 from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values
 from jeffreys.numerics.roads import Road, first_accurate, legendre, log_sum, rule_pair, side_by_side
 from jeffreys.priors.improper import Flat
 from jeffreys.priors.updating import Curve, flanks, log_marginal
 
-PAPER = (
-    "Ly, A., Marsman, M., & Wagenmakers, E.-J. (2018). Analytic posteriors for Pearson's "
-    "correlation coefficient. Statistica Neerlandica, 72(1), 4-13."
-)
+PAPER = literature.LY_2018
 FROM_Z = (np.tanh, np.arctanh, lambda rho: -np.log1p(rho) - np.log1p(-rho))
 _DROP = 24.0  # The wrong side is cut where its integrand has fallen by this, in logs.
 POCH_ERROR = 1e-10  # SciPy's `poch` is a difference of `gammaln`s for arguments up to 10^4.

@@ -2,16 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from jeffreys import literature
 from jeffreys.phrases import Phrase, join
 
 if TYPE_CHECKING:
     from jeffreys.analyses.linear.factorial.inquiry import Anova
 
-ROUDER = (
-    "Rouder, J. N., Morey, R. D., Speckman, P. L., & Province, J. M. (2012). Default Bayes factors "
-    "for ANOVA designs. Journal of Mathematical Psychology, 56, 356–374."
-)
-REFERENCES = (ROUDER,)
+REFERENCES = (literature.ROUDER_2012,)
 FIXED_SCALE = Phrase("scale of the fixed effects", "Skala der festen Effekte")
 _NONE = Phrase("none", "keine")
 
@@ -68,11 +65,11 @@ def facts(anova: "Anova") -> list[tuple[object, object]]:
 def methods(anova: "Anova") -> Phrase:
     sentences = [
         Phrase(
-            "The models were compared by the default Bayes factors for ANOVA designs of Rouder, "
-            "Morey, Speckman and Province (2012). An interaction entered a model only with its "
+            "The models were compared by the default Bayes factors for ANOVA designs of Rouder "
+            "et al. (2012). An interaction entered a model only with its "
             "lower terms. The prior of the standardised effects was multivariate {prior}.",
-            "Die Modelle wurden mit den Standard-Bayes-Faktoren für Varianzanalysen von Rouder, "
-            "Morey, Speckman und Province (2012) verglichen. Eine Interaktion ging nur zusammen "
+            "Die Modelle wurden mit den Standard-Bayes-Faktoren für Varianzanalysen von Rouder "
+            "et al. (2012) verglichen. Eine Interaktion ging nur zusammen "
             "mit ihren untergeordneten Termen in ein Modell ein. Der Prior der standardisierten "
             "Effekte war multivariat {prior}.",
             prior=prior(anova),

@@ -2,7 +2,7 @@
 
 All subsets form a tree. A node holds the triangle of the columns still to be decided, with those
 taken in projected out. To take the next term in, drop its rows and columns. To leave it out, drop
-its columns and rotate its rows into the rest (Smith and Bremner 1989). The nodes of one depth are
+its columns and rotate its rows into the rest. The nodes of one depth are
 stacked on a last axis, so a model costs a few dozen array operations, whatever the number of terms.
 """
 

@@ -1,18 +1,11 @@
 """A regression's priors and methods in words."""
 
+from jeffreys import literature
 from jeffreys.phrases import Phrase
 
 TITLE = Phrase("Bayesian linear regression", "Bayessche lineare Regression")
 SCALE = Phrase("prior scale r", "Prior-Skala r")
-REFERENCES = (
-    "Zellner, A., & Siow, A. (1980). Posterior odds ratios for selected regression hypotheses. "
-    "Trabajos de Estadística y de Investigación Operativa, 31, 585–603.",
-    "Liang, F., Paulo, R., Molina, G., Clyde, M. A., & Berger, J. O. (2008). Mixtures of g priors "
-    "for Bayesian variable selection. Journal of the American Statistical Association, 103, "
-    "410–423.",
-    "Rouder, J. N., & Morey, R. D. (2012). Default Bayes factors for model selection in "
-    "regression. Multivariate Behavioral Research, 47, 877–903.",
-)
+REFERENCES = (literature.ZELLNER_SIOW_1980, literature.LIANG_2008, literature.ROUDER_MOREY_2012)
 LISTED = Phrase(
     "Every subset of the terms was compared, with interactions only beside their lower terms.",
     "Alle Teilmengen der Terme wurden verglichen, Interaktionen nur mit ihren "
@@ -36,9 +29,9 @@ def prior(scale: object) -> Phrase:
 def methods(priors: Phrase) -> Phrase:
     return Phrase(
         "Bayes factors for linear regression were computed by quadrature under the mixture of g "
-        "priors of Zellner and Siow (1980; Liang et al. 2008; Rouder and Morey 2012): {priors}.",
+        "priors of Zellner and Siow (1980; Liang et al., 2008; Rouder & Morey, 2012): {priors}.",
         "Die Bayes-Faktoren der linearen Regression wurden per Quadratur unter der Mischung von "
-        "g-Priors nach Zellner und Siow (1980; Liang et al. 2008; Rouder und Morey 2012) "
+        "g-Priors nach Zellner und Siow (1980; Liang et al., 2008; Rouder & Morey, 2012) "
         "berechnet: {priors}.",
         priors=priors,
     )
