@@ -83,7 +83,10 @@ class Origin:
 
 
 class Result(ABC):
-    """A subclass says what it found; `jeffreys.present` decides how that looks."""
+    """An answer, which can describe, tabulate, plot and report itself.
+
+    A subclass says what it found; `jeffreys.present` decides how that looks.
+    """
 
     origin = Origin()
 

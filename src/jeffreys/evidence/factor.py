@@ -71,11 +71,13 @@ class BayesFactor(Result):
 
     @property
     def bf10(self) -> Values:
+        """How many times as probable the data are under H1. It is `inf` past 1e308."""
         with np.errstate(over="ignore"):
             return unwrap(np.exp(self.log_bf10))
 
     @property
     def bf01(self) -> Values:
+        """How many times as probable the data are under H0."""
         with np.errstate(over="ignore"):
             return unwrap(np.exp(-self.log_bf10))
 
@@ -86,10 +88,12 @@ class BayesFactor(Result):
 
     @property
     def favours(self) -> Values:
+        """`"H1"` or `"H0"`; empty where the data favour neither."""
         return unwrap(np.select([self.log_bf10 > 0, self.log_bf10 < 0], ["H1", "H0"], ""))
 
     @property
     def statistics(self) -> dict[str, Values]:
+        """The summary statistics that the test rests on, by name."""
         return {name: unwrap(value) for name, value in self.question.statistics().items()}
 
     @cached_property

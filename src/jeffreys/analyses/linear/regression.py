@@ -35,7 +35,7 @@ def regression(
     data
         A data frame, or a dict of columns. A row with a missing value leaves every model.
     scale
-        The scale r of Zellner and Siow's prior on the standardised slopes.
+        The scale r of Zellner and Siow's prior on the standardised slopes. By default √2/4.
     model_prior
         `"beta-binomial"` makes each number of terms equally likely, `"uniform"` each model.
     keep
