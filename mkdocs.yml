@@ -7,10 +7,14 @@ validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
-exclude_docs: "*.py"
+exclude_docs: |
+  *.py
+  *.jinja
+extra_css: [theme/manual.css]
 plugins:
   - search
   - mkdocstrings:
+      custom_templates: docs/theme
       handlers:
         python:
           paths: [src]
@@ -22,6 +26,7 @@ plugins:
             show_root_full_path: false
             show_source: false
             show_bases: false
+            show_labels: false
             merge_init_into_class: true
 nav:
   - Start: index.md

@@ -51,24 +51,28 @@ def main() -> None:
     teeth = jf.read(EXAMPLES / "toothgrowth.csv")
     ttest = jf.on_frame(jf.ttest, teeth, value="len", group="supp")
     urn, poll = likelihoods.Binomial(1, 6), likelihoods.Binomial(57, 100)
+    extra = jf.read(EXAMPLES / "sleep.csv")["extra"].to_numpy()
+    # Each is the example of the page that shows it.
     results = {
         "urn": jf.posterior(urn, priors.Beta(1, 1)),
         "poll": jf.bayes_factor(poll, h1=priors.Beta(60, 40), h0=priors.Beta(10, 10)),
         "ttest": ttest,
-        "robustness": ttest.robustness(),
-        "sequential": jf.sequential(
-            jf.correlation, jf.read(EXAMPLES / "attitude.csv"), x="rating", y="learning"
-        ),
+        "robustness": jf.ttest_from_stats(2.8, 30).robustness(),
+        "sequential": jf.sequential(jf.ttest, extra[10:], extra[:10], paired=True),
         "design": jf.design(jf.ttest, effect=0.5, min_n=10, max_n=200),
         "inclusion": jf.regression("rating ~ .", jf.read(EXAMPLES / "attitude.csv")),
-        # Made-up studies.
-        "forest": jf.meta_analysis([0.42, 0.1, 0.35, 0.61, 0.22], [0.2, 0.12, 0.25, 0.3, 0.1]),
-        "risk": jf.risk(urn, priors.Beta(1, 1)),
+        "forest": jf.meta_analysis(
+            [0.42, 0.11, 0.35, -0.08, 0.6, 0.27], [0.15, 0.12, 0.2, 0.18, 0.25, 0.1]
+        ),
+        "risk": jf.risk(likelihoods.Binomial(0, 10), priors.Beta(2, 2)),
     }
     IMAGES.mkdir(exist_ok=True)
     for name, result in results.items():
         save_plot(result, IMAGES / f"{name}.png")
         shrink(IMAGES / f"{name}.png")
+    for name in ("urn", "poll"):
+        save_plot(results[name], IMAGES / f"{name}-de.png", "de")
+        shrink(IMAGES / f"{name}-de.png")
     photograph(ttest, IMAGES / "report.png")
 
 
