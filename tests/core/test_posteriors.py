@@ -99,6 +99,7 @@ def test_a_spike_keeps_its_own_mass():
         post = jf.posterior(likelihoods.Normal([1.5], sd=1), prior, method=method)
         assert post.probability(0, 0) == pytest.approx(odds / (1 + odds))
         assert (post.mode(), post.quantile(0.3)) == (0, 0)
+        assert "mode" not in post.summary()
         assert sum(post.probability(*ends) for ends in post.regions(0.9)) == pytest.approx(0.9)
 
 

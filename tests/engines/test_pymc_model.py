@@ -5,9 +5,10 @@ import pytest
 from scipy import special, stats
 
 import jeffreys as jf
+from jeffreys.posteriors.export import arviz_object
 
 pm = pytest.importorskip("pymc")
-az = pytest.importorskip("arviz")
+pytest.importorskip("arviz")
 pytensor = pytest.importorskip("pytensor")
 
 
@@ -38,7 +39,7 @@ def test_a_model_with_log_logit_and_simplex_transforms():
         "shares": random.dirichlet([7, 5, 3], size),
     }
     truth = stats.nbinom.logpmf(4, 2, 0.5) - math.log(11) - math.log(special.comb(14, 2))
-    assert_near(jf.evidence_from_pymc(model, az.from_dict(posterior=exact)), truth, 0.02)
+    assert_near(jf.evidence_from_pymc(model, arviz_object(posterior=exact)), truth, 0.02)
 
 
 def test_a_sampled_model_whose_bound_is_another_variable():
@@ -96,8 +97,8 @@ def test_models_without_an_evidence_are_refused(build, message):
 
 def test_of_an_arviz_object_only_the_named_variables_count():
     x = np.random.default_rng(0).normal(size=(2, 300))
-    idata = az.from_dict(posterior={"x": x, "twice": 2 * x})
+    idata = arviz_object(posterior={"x": x, "twice": 2 * x})
     found = jf.evidence_from_draws(idata, lambda x, sd=1: -((x / sd) ** 2) / 2)
     assert_near(found, math.log(math.tau) / 2)
     with pytest.raises(jf.InputError, match="with a posterior"):
-        jf.evidence_from_draws(az.from_dict(prior={"x": x}), lambda x: -(x**2) / 2)
+        jf.evidence_from_draws(arviz_object(prior={"x": x}), lambda x: -(x**2) / 2)

@@ -74,6 +74,11 @@ def test_panels_meet_tails_singularities_and_jumps(log_f, low, high, exact):
     assert found.log[0] == pytest.approx(exact, abs=1e-9)
 
 
+def test_one_distant_point_does_not_hide_the_bulk_in_a_cap():
+    found = log_integral(lambda x, _: -3 * np.log1p(x), 0, inf, np.array([[1, 1e100]]))
+    assert found.log[0] == pytest.approx(math.log(0.5), abs=1e-9)
+
+
 @seeded
 @given(
     p=st.sampled_from([1, 2, 7, 60]),

@@ -28,6 +28,11 @@ GERMAN = TEXT.replace(",", ";").replace(".", ",")
 pytestmark = pytest.mark.filterwarnings("ignore::jeffreys.tables.reading.ReadingNotice")
 
 
+def as_lists(frame):
+    """pandas 2 has None for missing text, and pandas 3 NaN."""
+    return {name: [np.nan if v is None else v for v in frame[name].tolist()] for name in frame}
+
+
 def parse(content, **options):
     return read(io.BytesIO(content.encode() if isinstance(content, str) else content), **options)
 
@@ -114,7 +119,7 @@ def test_the_parser_for_long_files_agrees(way, monkeypatch):
     ],
 )
 def test_cells_are_read_as_they_were_meant(content, options, values):
-    np.testing.assert_equal(parse(content, **options)["x"].tolist(), values)
+    np.testing.assert_equal(as_lists(parse(content, **options))["x"], values)
 
 
 @pytest.mark.parametrize(
@@ -267,7 +272,7 @@ def test_parquet_keeps_declared_orders_and_types(tmp_path):
     frame = read(path, missing=99)
     assert list(frame["time"].cat.categories) == ["pre", "post"]
     np.testing.assert_equal(
-        frame.to_dict("list"),
+        as_lists(frame),
         {"time": ["post", "pre", np.nan], "zip": ["01", "1", np.nan], "x": [1, np.nan, 3]},
     )
     pl.DataFrame({"g": pl.Series(["b", "a"], dtype=pl.Categorical)}).write_parquet(path)

@@ -57,7 +57,7 @@ class Caps:
         self.owner = np.arange(ends.size) % middle.size
         self.origin = np.where(self.finite, ends, middle[self.owner])
         self.limit = np.where(self.finite, _resolution(ends), 1e100 * np.abs(edge - self.origin))
-        self.log_mass, self.sign, self.decay, self.doubt = np.empty((4, ends.size))
+        self.height, self.log_mass, self.sign, self.decay, self.doubt = np.empty((5, ends.size))
         self.rungs = np.zeros(ends.size)
         self._measure(np.arange(ends.size))
 
@@ -70,6 +70,7 @@ class Caps:
         heights = log_f + log_distance
         decay, before = ((heights[:, 1:] - heights[:, :-1]) / np.abs(np.diff(log_distance))).T
         log_mass = np.where(decay > 1e-4, heights[:, 0] - np.log(decay), np.inf)
+        self.height[index] = heights[:, 0]
         # Heights so low that rounding hides their decay hold no mass either way.
         readable = np.isfinite(heights[:, 0]) & (heights[:, 0] > -1e11)
         self.log_mass[index] = np.where(readable, log_mass, heights[:, 0])
@@ -132,14 +133,15 @@ def _cover(f: Integrand, owner: IntArray, edges: FloatArray) -> Panels:
     x = left[:, None] + offsets
     # A step inwards takes each side's own limit at a jump.
     spacing = EPSILON * np.maximum(np.abs(left), np.abs(right))
-    nudge = np.minimum(np.maximum(spacing, 1e-15 * width), width / 2)
-    x[:, 0], x[:, -1] = left + nudge, right - nudge
+    least = 1e-15 * np.minimum(width, 1)
+    x[:, 0] = left + np.minimum(np.maximum(EPSILON * np.abs(left), least), width / 2)
+    x[:, -1] = right - np.minimum(np.maximum(EPSILON * np.abs(right), least), width / 2)
     log_f, sign = f(x, owner[:, None])
     log_scale = log_f.max(axis=1)
     values = np.exp(log_f - np.where(log_scale == -np.inf, 0, log_scale)[:, None]) * sign
     values[log_scale == np.inf] = 1
     # Far from zero, a narrow panel's points are rounded off their places. Move the values back.
-    coarse = np.flatnonzero(nudge > 1e-13 * width)
+    coarse = np.flatnonzero(spacing > 1e-13 * width)
     if coarse.size:
         miss = (offsets[coarse] - (x[coarse] - left[coarse, None])) / width[coarse, None]
         values[coarse] += 2 * miss * (values[coarse] @ RULE.to_slopes)
@@ -151,6 +153,11 @@ def _cover(f: Integrand, owner: IntArray, edges: FloatArray) -> Panels:
 
 def _quartered(f: Integrand, parents: Panels) -> Panels:
     edges = parents.left[:, None] + (parents.right - parents.left)[:, None] * _QUARTERS
+    ratio = parents.right / parents.left
+    if (
+        vast := ((ratio > 1e4) & (ratio < np.inf)) | ((ratio > 0) & (ratio < 1e-4))
+    ).any():  # Cut those by decades.
+        edges[vast] = np.geomspace(parents.left[vast], parents.right[vast], 5, axis=1)
     edges[:, -1] = parents.right
     children = _cover(f, parents.owner, edges)
     # A small error that cutting does not shrink is the integrand's own rounding noise.
@@ -168,9 +175,14 @@ def _start(f: Integrand, low: Values, high: Values, points: FloatArray) -> tuple
     first, last = (np.nan_to_num(way.reduce(points, axis=1)) for way in (np.fmin, np.fmax))
     spread = np.where(spread > 0, spread, np.maximum(1, np.abs(first)))
     reach = np.maximum(spread, 1e3 * EPSILON * np.abs(first))
-    gap = 1e-14 * np.minimum(reach, high - low)
-    start = np.where(np.isinf(low), first - reach, low + np.maximum(gap, _resolution(low)))
-    stop = np.where(np.isinf(high), last + reach, high - np.maximum(gap, _resolution(high)))
+    # A cap at a finite end starts well inside the nearest point, whatever the others' scale.
+    below, above = (
+        1e-14
+        * np.fmin.reduce(np.where(gaps > 0, gaps, np.nan), axis=1, initial=np.inf).clip(max=reach)
+        for gaps in (points - low[:, None], high[:, None] - points)
+    )
+    start = np.where(np.isinf(low), first - reach, low + np.maximum(below, _resolution(low)))
+    stop = np.where(np.isinf(high), last + reach, high - np.maximum(above, _resolution(high)))
     edges = np.column_stack([start, np.fmin(np.fmax(points.T, start), stop).T, stop])
     caps = Caps(f, np.concatenate([low, high]), np.concatenate([start, stop]), (first + last) / 2)
     return _cover(f, np.arange(low.size), np.sort(edges)), caps
@@ -213,6 +225,11 @@ def refine(
         if heavy.size:
             parts.append(_cover(f, *caps.retreat(heavy, min(2 + 2 * round_, 16))))
         panels = Panels(*map(np.concatenate, zip(*parts, strict=True)))
+
+    # A cap that has stopped far below the least double does not make the integral diverge.
+    unseen = caps.height < log_scale[caps.owner] - 2000
+    cap_size[unseen] = cap_error[unseen] = 0
+    caps.log_mass[unseen] = -np.inf
 
     def total(in_panels: FloatArray, in_caps: FloatArray) -> FloatArray:
         summed = np.bincount(panels.owner, in_panels * unit, count)

@@ -45,7 +45,7 @@ def is_spiked(one: Posterior) -> bool:
 def _columns(one: Posterior, *, with_mode: bool) -> dict[str, Values]:
     low, high = one.interval()
     asks = {"mean": one.mean, "sd": one.sd, "median": one.median}
-    asks |= {"mode": one.mode} if with_mode and not is_spiked(one) else {}
+    asks |= {"mode": one.mode} if with_mode else {}
     columns = {name: _if_it_exists(ask) for name, ask in asks.items()} | {"low": low, "high": high}
     return {name: np.broadcast_to(value, np.shape(low)) for name, value in columns.items()}
 
@@ -103,6 +103,8 @@ def describe_prior(prior: Any) -> Phrase:
 def tables(post: Posterior) -> list[Table]:
     rows: list[list[object]] = []
     summaries = _by_name(post, _MOST_ROWS)
+    if is_spiked(post):
+        del summaries[post.names[0]]["mode"]
     for name, columns in summaries.items():
         elements = getattr(post[name], "elements", ())
         for place, index in enumerate(np.ndindex(columns["low"].shape)):

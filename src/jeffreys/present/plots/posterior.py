@@ -13,6 +13,7 @@ from jeffreys.errors import InputError
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Posterior
 from jeffreys.posteriors.marginal import Marginal
+from jeffreys.posteriors.summaries import is_spiked
 from jeffreys.present.plots import forest, laws
 from jeffreys.present.plots.canvas import INK, MOST_ROWS, PALE_BLUE, Canvas, View, first_of
 from jeffreys.priors import Prior
@@ -75,7 +76,7 @@ def _curve(one: Marginal, title: object, canvas: Canvas, *, level: float = 0.95)
         (Phrase("median", "Median"), one.median, "s"),
         (Phrase("mode", "Modus"), one.mode, "^"),
     )
-    for step, (name, estimate, marker) in enumerate(estimates, start=1):
+    for step, (name, estimate, marker) in enumerate(estimates[: 3 - is_spiked(one)], start=1):
         with suppress(InputError):  # Heavy tails have no mean.
             value = estimate()
             x, y = (drawn.x, drawn.density) if drawn.x.size else (drawn.atoms, drawn.chances)
