@@ -41,11 +41,12 @@ def background(post: Posterior, prior: Any, method: str) -> Background:
     likelihood = post.fit.likelihood
     methods = Phrase(
         "The posterior combines the data, {data}, with the prior {prior} (method: {method}). Its "
-        "mean, median and mode are the Bayes estimates under squared, absolute and zero-one loss. "
-        "Credible intervals are central.",
+        "mean, median and mode are the Bayes estimates under squared, absolute and zero-one loss "
+        "(Berger, 1985). Credible intervals are central.",
         "Die Posterior-Verteilung verbindet die Daten ({data}) mit dem Prior {prior} (Methode: "
         "{method}). Mittelwert, Median und Modus sind die Bayes-Schätzer bei quadratischem, "
-        "absolutem und Null-Eins-Verlust. Die Glaubwürdigkeitsintervalle sind zentral.",
+        "absolutem und Null-Eins-Verlust (Berger, 1985). Die Glaubwürdigkeitsintervalle sind "
+        "zentral.",
         data=likelihood.phrase(),
         prior=describe_prior(post.prior),
         method=METHODS[post.method],

@@ -180,10 +180,10 @@ class TwoPriors(Question):
     def background(self) -> Background:
         h1, h0 = self.hypotheses()
         methods = Phrase(
-            "The Bayes factor is the ratio of the marginal likelihoods of the data, {data}, under "
-            "H1 ({h1}) and under H0 ({h0}).",
-            "Der Bayes-Faktor ist das Verhältnis der marginalen Likelihoods der Daten, {data}, "
-            "unter H1 ({h1}) und unter H0 ({h0}).",
+            "The Bayes factor (Kass & Raftery, 1995) is the ratio of the marginal likelihoods of "
+            "the data, {data}, under H1 ({h1}) and under H0 ({h0}).",
+            "Der Bayes-Faktor (Kass & Raftery, 1995) ist das Verhältnis der marginalen "
+            "Likelihoods der Daten, {data}, unter H1 ({h1}) und unter H0 ({h0}).",
             data=self.likelihood.phrase(),
             h1=h1,
             h0=h0,
