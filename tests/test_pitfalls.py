@@ -373,8 +373,21 @@ def test_estimate_at_a_bound(analysis):
     assert (post.mode(), post.interval(kind="hdi")[0]) == close((bound, bound))
 
 
-def test_absurd_sizes_are_refused_without_numpy_warnings():
-    with pytest.raises(jf.InputError, match="effect"):
-        jf.design(jf.ttest, effect=1e308, n=20)
-    with pytest.raises(jf.InputError, match="sd"):
-        likelihoods.Normal([1, 2, 3], sd=1e-300, axis=())
+URN = likelihoods.Binomial(1, 6)
+BAD_ARGUMENTS = {
+    "effect": lambda: jf.design(jf.ttest, effect=1e308, n=20),
+    "sd": lambda: likelihoods.Normal([1, 2, 3], sd=1e-300, axis=()),
+    "x": lambda: likelihoods.Normal([1, 2, 1e300]),
+    "axis": lambda: likelihoods.Multinomial([1, 2], axis=None),
+    "paired": lambda: jf.ttest([1, 2, 4], [3, 1, 0], paired="no"),
+    "prior": lambda: jf.posterior(URN, []),
+    "rng": lambda: jf.posterior(URN, priors.Flat()).sample(3, rng="seed"),
+    "actions": lambda: jf.posterior(URN, priors.Flat()).estimate(actions=3),
+    "columns": lambda: jf.correlation_matrix(TABLE, columns=3),
+}
+
+
+@pytest.mark.parametrize("name", BAD_ARGUMENTS)
+def test_a_bad_argument_is_named(name):
+    with pytest.raises(jf.InputError, match=rf"\b{name}\b"):
+        BAD_ARGUMENTS[name]()

@@ -1,8 +1,9 @@
 """What can go wrong, under one root."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 
 class JeffreysError(Exception):
@@ -33,6 +34,13 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         listed = ", ".join(map(repr, choices))
         raise InputError(f"{name} must be one of {listed}, but is {value!r}.")
+
+
+def optional_list(name: str, values: Iterable[Any] | None) -> list[Any] | None:
+    try:
+        return None if values is None else list(values)
+    except TypeError:
+        raise InputError(f"{name} must be a list, but is {values!r}.") from None
 
 
 def import_extra(module: str, *, extra: str, purpose: str) -> ModuleType:

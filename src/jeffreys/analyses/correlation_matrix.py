@@ -12,7 +12,7 @@ from jeffreys.analyses.base import Alternative, Names
 from jeffreys.analyses.correlation import Correlation, Method, source_of
 from jeffreys.analyses.kernels.association import CLOSE, Association, CloseAssociation, Statistics
 from jeffreys.analyses.running import Source, run
-from jeffreys.errors import InputError
+from jeffreys.errors import InputError, optional_list
 from jeffreys.evidence import wording
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.numerics.arrays import FloatArray, Values, chunks, floats
@@ -237,8 +237,7 @@ def correlation_matrix(
         raise InputError("A correlation matrix takes one prior, not a batch of them.")
     if isinstance(data, np.ndarray | list | tuple):
         data = _of_array(data)
-    if isinstance(columns, str):
-        columns = [columns]
+    columns = [columns] if isinstance(columns, str) else optional_list("columns", columns)
     offered = column_names(data) if columns is None else [str(name) for name in columns]
     _require_size(offered)
     frame = Frame(data, offered)

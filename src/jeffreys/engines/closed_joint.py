@@ -16,6 +16,7 @@ from jeffreys.numerics.arrays import (
     Seed,
     Values,
     common_shape,
+    fresh_generator,
     unwrap,
 )
 from jeffreys.numerics.calling import Elementwise
@@ -82,7 +83,7 @@ class MeanAndVariance(Joint):
         return {"mean": unwrap(law.loc), "variance": unwrap(law.scale / (law.alpha + 1.5))}
 
     def sample(self, size: int, rng: Seed = None) -> Values:
-        law, rng = self.joint_law, np.random.default_rng(rng)
+        law, rng = self.joint_law, fresh_generator(rng)
         variance = self["variance"].sample(size, rng)
         return {"mean": rng.normal(law.loc, np.sqrt(variance / law.kappa)), "variance": variance}
 
@@ -155,7 +156,7 @@ class Shares(Vector):
         return super().estimate(loss, actions=actions)
 
     def sample(self, size: int, rng: Seed = None) -> Values:
-        rng, rows = np.random.default_rng(rng), self._a.reshape(-1, self._a.shape[-1])
+        rng, rows = fresh_generator(rng), self._a.reshape(-1, self._a.shape[-1])
         draws = np.stack([rng.dirichlet(row, sample_size(size)) for row in rows], axis=1)
         return draws.reshape(-1, *self._a.shape)
 

@@ -21,7 +21,7 @@ from jeffreys.engines.modes import Mode, polish
 from jeffreys.engines.unbounding import from_free, to_free
 from jeffreys.errors import AccuracyError, InputError
 from jeffreys.losses import Function
-from jeffreys.numerics.arrays import FloatArray, Seed, Values, generator, unwrap
+from jeffreys.numerics.arrays import FloatArray, Seed, Values, fresh_generator, generator, unwrap
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import sample_size
@@ -63,7 +63,7 @@ class Approximation(Joint):
         return dict(self._mode)
 
     def sample(self, size: int, rng: Seed = None) -> Values:
-        z = np.random.default_rng(rng).standard_normal((sample_size(size), self._model.size))
+        z = fresh_generator(rng).standard_normal((sample_size(size), self._model.size))
         return self._model.values(self._peak.point + z @ self._peak.frame.T)
 
     @np.errstate(all="ignore")

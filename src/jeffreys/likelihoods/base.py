@@ -130,7 +130,7 @@ class Rows:
         numbers = {name: floats(name, column) for name, column in columns.items()}
         shape = common_shape(**numbers)
         for name, column in numbers.items():
-            require(name, column, ~np.isinf(column), "finite")
+            require(name, column, ~(abs(column) > 1e150), "finite (under 1e150)")
             if nan_policy == "raise":
                 require(name, column, ~np.isnan(column), "complete, as nan_policy is 'raise'")
         if axis == 0 and not shape:

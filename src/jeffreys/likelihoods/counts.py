@@ -268,7 +268,7 @@ class Multinomial(Likelihood):
 
     def __init__(self, counts: Values, *, axis: int = -1) -> None:
         checked = np.atleast_1d(arrays.counts("counts", counts))
-        if not -checked.ndim <= axis < checked.ndim or checked.shape[axis] < 2:
+        if axis not in range(-checked.ndim, checked.ndim) or checked.shape[axis] < 2:
             raise InputError(f"counts needs two or more categories along axis {axis}.")
         self.counts = np.moveaxis(checked, axis, -1)
         self.shape = self.counts.shape[:-1]

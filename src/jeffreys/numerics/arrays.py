@@ -131,8 +131,13 @@ def unwrap(values: Values) -> Values:
 
 def generator(rng: Seed) -> np.random.Generator:
     """The user's generator, or one with a fixed seed, so that a call repeats its digits."""
+    return fresh_generator(_FIXED_SEED if rng is None else rng)
+
+
+def fresh_generator(rng: Seed) -> np.random.Generator:
+    """The user's generator, or an unseeded one."""
     try:
-        return np.random.default_rng(_FIXED_SEED if rng is None else rng)
+        return np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise InputError(
             f"rng must be a whole number, zero or more, or a NumPy generator, but is {rng!r}."

@@ -9,7 +9,7 @@ import numpy as np
 
 from jeffreys.errors import InputError
 from jeffreys.losses import LossLike
-from jeffreys.numerics.arrays import FloatArray, Seed, Values, generator, unwrap
+from jeffreys.numerics.arrays import FloatArray, Seed, Values, fresh_generator, generator, unwrap
 from jeffreys.posteriors.base import Estimate, Fit, Posterior
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal, sample_size
@@ -53,7 +53,7 @@ class Averaged(Joint):
         return self._each(lambda one: one.mode())
 
     def sample(self, size: int, rng: Seed = None) -> Values:
-        return dict(self._draw(sample_size(size), np.random.default_rng(rng)))
+        return dict(self._draw(sample_size(size), fresh_generator(rng)))
 
     def expect(self, fn: Callable[..., Any]) -> Values:
         """By quadrature where `fn` takes one parameter; else over 65,536 fixed draws."""

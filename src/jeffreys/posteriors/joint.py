@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jeffreys.errors import InputError
+from jeffreys.errors import InputError, optional_list
 from jeffreys.numerics.arrays import Values
 from jeffreys.posteriors.base import Estimate, Fit, Posterior
 
@@ -62,7 +62,7 @@ class Joint(Posterior):
         self, loss: "LossLike | None" = None, *, actions: Iterable[Any] | None = None
     ) -> Estimate:
         """Each parameter's own estimate, which minimises the sum of their losses."""
-        choices = None if actions is None else list(actions)
+        choices = optional_list("actions", actions)
         parts = self._each(lambda one: one.estimate(loss, actions=choices))
         return Estimate(
             {name: part.value for name, part in parts.items()},

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jeffreys.errors import AccuracyError, InputError, require_choice
+from jeffreys.errors import AccuracyError, InputError, optional_list, require_choice
 from jeffreys.losses import LossLike, as_loss
 from jeffreys.numerics import arrays
 from jeffreys.numerics.arrays import LogValue, Seed, Values, unwrap
@@ -125,7 +125,7 @@ class Marginal(Posterior):
     def estimate(
         self, loss: LossLike | None = None, *, actions: Iterable[Any] | None = None
     ) -> Estimate:
-        found = estimates.estimate(self.law, as_loss(loss), None if actions is None else [*actions])
+        found = estimates.estimate(self.law, as_loss(loss), optional_list("actions", actions))
         if not np.any(self._faulty):
             return found
         parts = ("value", "expected_loss", "error")

@@ -6,9 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from jeffreys.errors import optional_list
 from jeffreys.losses import Function, LossLike, as_loss
 from jeffreys.numerics import arrays
-from jeffreys.numerics.arrays import FloatArray, IntArray, Seed, Values, unwrap
+from jeffreys.numerics.arrays import FloatArray, IntArray, Seed, Values, fresh_generator, unwrap
 from jeffreys.numerics.calling import Elementwise
 from jeffreys.posteriors import estimates
 from jeffreys.posteriors.base import Estimate, Fit, Posterior
@@ -116,7 +117,7 @@ class SampledMarginal(Marginal):
         self, loss: LossLike | None = None, *, actions: Iterable[Any] | None = None
     ) -> Estimate:
         """A function that gives one number for two vectors is minimised over whole vectors."""
-        loss, choices = as_loss(loss), None if actions is None else list(actions)
+        loss, choices = as_loss(loss), optional_list("actions", actions)
         if isinstance(loss, Function) and takes_vectors(loss, self.draws[0], choices):
             return vector_estimate(loss, self.draws, self._weights, choices)
         if not self.law.shape:
@@ -126,6 +127,4 @@ class SampledMarginal(Marginal):
 
 
 def _rows(weights: Weights, size: int, rng: Seed) -> IntArray:
-    return np.random.default_rng(rng).choice(
-        len(weights.values), sample_size(size), p=weights.values
-    )
+    return fresh_generator(rng).choice(len(weights.values), sample_size(size), p=weights.values)

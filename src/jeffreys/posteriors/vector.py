@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys.errors import optional_list
 from jeffreys.losses import Function, LossLike, as_loss
 from jeffreys.numerics.arrays import generator
 from jeffreys.posteriors.base import Estimate
@@ -22,7 +23,7 @@ class Vector(Marginal):
         self, loss: LossLike | None = None, *, actions: Iterable[Any] | None = None
     ) -> Estimate:
         """A function that gives one number for two vectors is minimised over whole vectors."""
-        choices, own = None if actions is None else list(actions), as_loss(loss)
+        choices, own = optional_list("actions", actions), as_loss(loss)
         if isinstance(own, Function) and takes_vectors(own, np.asarray(self.median()), choices):
             weights = Weights(np.full(_DRAWS, 1 / _DRAWS), 16)
             return vector_estimate(own, self.sample(_DRAWS, generator(None)), weights, choices)

@@ -10,7 +10,7 @@ from scipy import special
 
 from jeffreys.errors import InputError, NoAnswerWarning
 from jeffreys.numerics import arrays, roots
-from jeffreys.numerics.arrays import FloatArray, Seed, Values, unwrap
+from jeffreys.numerics.arrays import FloatArray, Seed, Values, fresh_generator, unwrap
 from jeffreys.numerics.panels import log_integral
 from jeffreys.numerics.special import log_difference
 from jeffreys.phrases import Phrase
@@ -121,7 +121,7 @@ class Prior(ABC):
 
     def sample(self, size: int, rng: Seed = None) -> FloatArray:
         """Draws along a new first axis."""
-        return np.asarray(self.quantile(np.random.default_rng(rng).random((size, *self.shape))))
+        return np.asarray(self.quantile(fresh_generator(rng).random((size, *self.shape))))
 
     def landmarks(self) -> FloatArray:
         """Points, on a last axis, between which the density is smooth and changes moderately."""

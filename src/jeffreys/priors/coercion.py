@@ -43,7 +43,11 @@ def as_prior(given: Any, name: str = "prior") -> Prior:
         return given
     if isinstance(given, Real):
         return Point(float(given))
-    if isinstance(given, np.ndarray | list) and np.asarray(given).dtype.kind in "fiu":
+    if (
+        isinstance(given, np.ndarray | list)
+        and np.asarray(given).dtype.kind in "fiu"
+        and np.size(given)
+    ):
         values = np.asarray(given)
         return Stack.of(lambda index: Point(values.flat[index]), values.shape)
     if hasattr(given, "support") and hasattr(given, "cdf") and not callable(given):

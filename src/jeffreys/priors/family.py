@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from jeffreys.numerics import arrays
-from jeffreys.numerics.arrays import FloatArray, Seed, Values, unwrap
+from jeffreys.numerics.arrays import FloatArray, Seed, Values, fresh_generator, unwrap
 from jeffreys.phrases import Phrase, listed
 from jeffreys.priors.base import Prior, literal, shown
 
@@ -86,7 +86,7 @@ class Family(Prior):
 
     @np.errstate(all="ignore")
     def sample(self, size: int, rng: Seed = None) -> FloatArray:
-        return np.asarray(self._draw(np.random.default_rng(rng), (size, *self.shape)))
+        return np.asarray(self._draw(fresh_generator(rng), (size, *self.shape)))
 
     def take(self, index: Values) -> Self:
         if not self.shape:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import FloatArray, Seed, Values, non_negative
+from jeffreys.numerics.arrays import FloatArray, Seed, Values, fresh_generator, non_negative
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.phrases import Phrase, join
 from jeffreys.priors.base import NO_ATOMS, Atoms, Prior, literal, no_mass
@@ -89,7 +89,7 @@ class Mixture(Prior):
         return mean, self.weights @ (variances + (means - mean) ** 2)
 
     def sample(self, size: int, rng: Seed = None) -> FloatArray:
-        rng = np.random.default_rng(rng)
+        rng = fresh_generator(rng)
         pairs = zip(self.components, rng.multinomial(size, self.weights), strict=True)
         return rng.permutation(np.concatenate([law.sample(count, rng) for law, count in pairs]))
 

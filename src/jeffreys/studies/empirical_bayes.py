@@ -11,7 +11,7 @@ from jeffreys import literature
 from jeffreys.engines.one_parameter import solve
 from jeffreys.engines.predictive import predict
 from jeffreys.engines.reporting import about
-from jeffreys.errors import InputError
+from jeffreys.errors import InputError, optional_list
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.numerics.arrays import EPSILON, FloatArray
 from jeffreys.phrases import Phrase, join
@@ -138,6 +138,7 @@ def empirical_bayes(likelihood: Any, *, labels: Iterable[Any] | None = None) -> 
             "empirical_bayes needs two or more problems with data. A list of values counts as one "
             "problem; axis=() makes each value a problem of its own."
         )
+    labels = optional_list("labels", labels)
     names = None if labels is None else [str(label) for label in labels]
     if names is not None and len(names) != raw.size:
         raise InputError(f"There are {len(names)} labels for {raw.size} problems. Give one each.")

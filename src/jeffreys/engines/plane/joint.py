@@ -11,7 +11,7 @@ from jeffreys.engines.plane.expectation import expectation
 from jeffreys.engines.plane.slices import Slices
 from jeffreys.engines.plane.sweep import Sweep
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, Seed, Values
+from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, Seed, Values, fresh_generator
 from jeffreys.numerics.calling import Elementwise
 from jeffreys.numerics.extrema import Peak, around, climb, local_maxima
 from jeffreys.posteriors.base import Fit, Posterior
@@ -75,7 +75,7 @@ class PlaneJoint(Joint):
     @np.errstate(all="ignore")
     def sample(self, size: int, rng: Seed = None) -> Values:
         """The outer value from its marginal, then the inner one at a uniform quantile."""
-        random, law = np.random.default_rng(rng), self._sweep.law
+        random, law = fresh_generator(rng), self._sweep.law
         x = law.sample(sample_size(size), random)
         q, y = random.random(x.shape), np.full(x.shape, np.nan)
         self._sweep.view.start_counting()
