@@ -121,3 +121,22 @@ def test_tables_of_counts_from_rows_or_totals(teeth):
 def test_bad_input_says_why(teeth, test, options, message):
     with pytest.raises(jf.InputError, match=message):
         jf.on_frame(getattr(jf, test), teeth, **options)
+
+
+@pytest.mark.parametrize(
+    ("test", "columns"),
+    [
+        (jf.ttest, {"value": "k", "group": "g"}),
+        (jf.ttest, {"value": "k", "group": "g", "subject": "id"}),
+        (jf.ab_test, {"value": "hit", "group": "g"}),
+        (jf.rates, {"count": "k", "group": "g", "exposure": "time"}),
+        (jf.multinomial, {"category": "g", "count": "k"}),
+        (jf.contingency, {"rows": "g", "columns": "hit", "count": "k"}),
+    ],
+)
+def test_by_default_the_order_of_levels_does_not_matter(test, columns):
+    """That is why a call without options is not checked for it."""
+    data = {"g": [*"aaabbb"], "id": [1, 2, 3] * 2, "k": [1, 4, 2, 9, 7, 12]}
+    data |= {"hit": [1, 0, 0, 1, 1, 1], "time": [1, 2, 3, 4, 5, 6]}
+    one, other = (jf.on_frame(test, data, levels=[*order], **columns) for order in ("ab", "ba"))
+    assert one.log_bf10 == pytest.approx(other.log_bf10, abs=1e-8)

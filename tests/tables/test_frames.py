@@ -124,3 +124,21 @@ def test_a_dict_of_arrays_loads_no_frame_library():
         "f.numbers('a'), f.factor('a'); sys.exit(bool({'pandas', 'narwhals'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "arrow"])
+@pytest.mark.parametrize("last", ["a", "late", None])
+@pytest.mark.parametrize("labels", [[None], ["b", None, "a", " "], [*"abcdefghij"], [3, None, 1]])
+def test_long_columns_keep_every_label(kind, labels, last):
+    """A long column's labels are first guessed from its head."""
+    cells = labels * 5000 + [7 if labels[0] == 3 and last else last]
+    codes, levels = Frame(KINDS[kind]({"x": cells}), ["x"]).factor("x")
+    expected = [None if cell in (None, " ") else str(cell) for cell in cells]
+    assert [[*levels, None][code] for code in codes] == expected
+
+
+def test_labels_that_share_a_short_hash_stay_apart():
+    words = np.array([f"gene {number % 3000}" for number in range(20_000)])
+    codes, levels = factor_of(words)
+    assert len(levels) == 3000
+    assert np.array(levels)[codes].tolist() == words.tolist()

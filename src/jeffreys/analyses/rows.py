@@ -89,11 +89,12 @@ def read_rows(roles: Roles, data: Any) -> Rows:
     complete = cells >= 0
     for column in numbers:
         complete &= ~np.isnan(column)
-    n_used = rows_each * int(complete.sum())
+    n_used = rows_each * int(np.count_nonzero(complete))
+    whole = complete.all()
     return Rows(
         roles,
-        [column[complete] for column in numbers],
-        cells[complete],
+        [column.copy() if whole else column[complete] for column in numbers],
+        cells if whole else cells[complete],
         levels,
         n_used,
         frame.rows - n_used,
@@ -105,8 +106,8 @@ def read_numbers(roles: Roles, frame: Frame) -> list[FloatArray]:
     numbers = [read_number(roles, frame, index) for index in range(len(roles.numbers))]
     for index, values in enumerate(numbers):
         if demand := roles.demand(index):
-            offends = demand[1](values, numbers) & ~np.isnan(values)
-            if offends.any():
+            offends = demand[1](values, numbers)
+            if offends.any() and (offends := offends & ~np.isnan(values)).any():
                 raise refusal(roles.numbers[index], demand[0], values[offends.argmax()])
     return numbers
 
@@ -133,12 +134,13 @@ def read_cells(
 ) -> tuple[IntArray, list[tuple[str, ...]], list[Phrase]]:
     """Each row's cell, or -1 where it is in none; the levels in use; and which were left out."""
     cells: Any = np.intp(0)
-    levels, notices = [], []
+    levels, notices = list[tuple[str, ...]](), []
     for position, (codes, found) in enumerate(factors):
         chosen = roles.pick(position, found)
         place = {level: index for index, level in enumerate(chosen)}
-        codes = np.array([*(place.get(level, -1) for level in found), -1])[codes]
-        cells = np.where((cells < 0) | (codes < 0), -1, cells * len(chosen) + codes)
+        if chosen != found:
+            codes = np.array([*(place.get(level, -1) for level in found), -1])[codes]
+        cells = np.where((cells | codes) < 0, -1, cells * len(chosen) + codes) if levels else codes
         levels.append(chosen)
         if others := [level for level in found if level not in place]:
             notices.append(

@@ -72,10 +72,12 @@ class Comparison(Result):
 
     @property
     def terms(self) -> tuple[str, ...]:
+        """The terms that a model may hold or lack."""
         return tuple(self.inquiry.terms)
 
     @property
     def n_models(self) -> int:
+        """How many models are compared."""
         return self.space.size
 
     @cached_property
@@ -106,7 +108,7 @@ class Comparison(Result):
 
     def probability(self, model: str) -> float:
         """A model's probability after the data."""
-        return self.model_rows([self._mask(model)])[0].probability
+        return float(np.exp(self.space.log_probability([self._mask(model)])[0]))
 
     def log_inclusion_bf(self, term: str, matched: bool = False) -> float:
         """The log Bayes factor of the models with a term against those without it.

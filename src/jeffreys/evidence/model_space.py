@@ -182,7 +182,7 @@ class Enumerated(ModelSpace):
 
     def _where(self, chosen: Callable[..., Values]) -> Pool:
         parts = [self._merge(_take(pool, chosen(masks))) for masks, pool in self.pieces()]
-        return self._merge(Pool(*np.transpose(parts)))
+        return self._merge(Pool(*np.transpose(parts))) if len(parts) > 1 else parts[0]
 
     @cached_property
     def _total(self) -> Pool:

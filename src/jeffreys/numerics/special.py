@@ -31,6 +31,10 @@ def stirling_remainder(x: Values) -> Values:
 
 def factorial_excess(k: Values) -> Values:
     """ln k! − k ln k + k, for real k ≥ 0. It grows only like ½ ln 2πk."""
+    if getattr(k, "size", 1) > 4096 and k.min() >= 0 and (top := k.max()) < k.size / 4:
+        whole = k.astype(np.intp)
+        if (whole == k).all():  # Many counts share a few values.
+            return factorial_excess(np.arange(top + 1))[whole]
     k = np.maximum(k, 1e-300)
     return stirling_remainder(k) + (LOG_TAU + np.log(k)) / 2
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ from scipy import special
 
 from jeffreys.analyses.roles import Test
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import fraction, single
+from jeffreys.numerics.arrays import FloatArray, Values, fraction, single
+from jeffreys.priors import Prior
 from jeffreys.studies.design import Design, spell
 from jeffreys.studies.planning.chances import H1, chance, computed
 from jeffreys.studies.planning.critical import critical
@@ -32,8 +32,8 @@ def sample_size(
 
     The other arguments are those of `jf.design`. A power that no n can reach is an `InputError`.
     """
-    options |= {"power": power, "threshold": threshold, "groups": groups}
-    return smallest_design(test, effect=effect, **options).n
+    plan, law = _exact_plan(test, effect, groups, options.pop("control_rate", None), options)
+    return _least_n(plan, law, log_threshold(threshold), power)
 
 
 def smallest_design(
@@ -47,18 +47,40 @@ def smallest_design(
     **options: Any,
 ) -> Design:
     """The design at the n that `sample_size` finds."""
+    plan, law = _exact_plan(test, effect, groups, control_rate, options)
+    level = log_threshold(threshold)
+    looks = np.array([_least_n(plan, law, level, power)])
+    given = {"power": power, "threshold": threshold, "groups": groups, "control_rate": control_rate}
+    stops, call = computed(plan, law, looks, level), spell("sample_size", plan, law, given)
+    return Design(plan, law, float(threshold), looks, stops, None, call, float(power))
+
+
+def _exact_plan(
+    test: Test, effect: Any, groups: int, control_rate: float | None, options: dict[str, Any]
+) -> tuple[ExactPlan, Prior]:
     plan = plan_for(test, groups, control_rate, options)
-    law, level = effect_law(plan, effect), log_threshold(threshold)
-    power = single("power", fraction("power", power))
     if not isinstance(plan, ExactPlan):
         raise InputError(
             "This test's power can only be simulated, so it has no exact least n. Try some n "
             "with design, starting from the sample size of Pearson's correlation."
         )
+    return plan, effect_law(plan, effect)
 
-    @cache
-    def power_at(n: int) -> float:
-        return float(chance(plan, law, critical(plan, [n], level), H1).sum())
+
+def _least_n(plan: ExactPlan, law: Prior, level: float, power: float) -> int:
+    power = single("power", fraction("power", power))
+    known: dict[int, float] = {}
+
+    def powers(sizes: Values) -> FloatArray:
+        return np.asarray(chance(plan, law, critical(plan, sizes, level), H1).sum(axis=0))
+
+    def power_at(n: int, *likely: int) -> float:
+        """Where a size costs little beside the call, those `likely` to come next go with it."""
+        if n not in known:
+            cheap = not (law.has_density or plan.ripple(n))
+            sizes = [n, *(m for m in likely if cheap and plan.least_n <= m <= plan.most_n)]
+            known.update(zip(sizes, powers(sizes).tolist(), strict=True))
+        return known[n]
 
     # As n grows, the power tends to the chance that H1 is true. The rest is misleading evidence.
     low, high = plan.null()
@@ -66,7 +88,7 @@ def smallest_design(
     limit = float(law.sf(high)) * (side != "less")
     limit += float(law.cdf(np.nextafter(low, -np.inf))) * (side != "greater")
     short, n = plan.least_n - 1, plan.least_n
-    while limit < power or power_at(n) < power:
+    while limit < power or power_at(n, 8 * n, 64 * n, 512 * n) < power:
         if limit < power or n == plan.most_n:
             why = f"H1 is true with probability {limit:.3g} under this effect, and any "
             why += "more would be misleading evidence"
@@ -79,18 +101,14 @@ def smallest_design(
         short, n = n, min(8 * n, plan.most_n)
     n = _crossing(power_at, power, short, n)
     while (earlier := np.arange(max(n - plan.ripple(n), plan.least_n), n)).size:
-        enough = chance(plan, law, critical(plan, earlier, level), H1).sum(axis=0) >= power
+        enough = powers(earlier) >= power
         if not enough.any():
             break
         n = int(earlier[enough.argmax()])
-    given = {"power": power, "threshold": threshold, "groups": groups, "control_rate": control_rate}
-    looks, call = np.array([n]), spell("sample_size", plan, law, given)
-    return Design(
-        plan, law, float(threshold), looks, computed(plan, law, looks, level), None, call, power
-    )
+    return n
 
 
-def _crossing(power_at: Callable[[int], float], power: float, short: int, enough: int) -> int:
+def _crossing(power_at: Callable[..., float], power: float, short: int, enough: int) -> int:
     """An n with the power, where n − 1 lacks it. The probit of power is near linear in √n."""
 
     def gap(n: int) -> float:
@@ -104,6 +122,7 @@ def _crossing(power_at: Callable[[int], float], power: float, short: int, enough
             root = math.sqrt(b) - gap(b) * (math.sqrt(b) - math.sqrt(a)) / (gap(b) - gap(a))
             if short - 1 <= root**2 <= enough + 1:
                 n = min(max(math.ceil(root**2), short + 1), enough - 1)
-        short, enough = (short, n) if power_at(n) >= power else (n, enough)
+        reached = power_at(n, *range(n - 4, n), *range(n + 1, n + 5)) >= power
+        short, enough = (short, n) if reached else (n, enough)
         tried.append(n)
     return enough

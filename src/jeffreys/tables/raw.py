@@ -23,7 +23,7 @@ def clean(text: str) -> str:
 
 
 def text_of(cell: Any) -> str:
-    return clean(label(cell) or "")
+    return clean(cell if type(cell) is str and not cell.isspace() else label(cell) or "")
 
 
 def some(items: Iterable[Any], most: int = 5) -> Phrase:

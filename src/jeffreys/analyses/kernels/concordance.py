@@ -14,17 +14,18 @@ def tau_b(x: FloatArray, y: FloatArray) -> tuple[Values, Values]:
     problems = math.prod(batch)
     x, y = x.reshape(problems, length), y.reshape(problems, length)
     tau, n = np.full(problems, np.nan), np.zeros(problems)
+    bits = (length - 1).bit_length()  # Two ranks share an integer, so one sort orders by both.
+    mask, places = (1 << bits) - 1, np.arange(2.0**bits)
     for some in chunks(problems if length else 0, max(1, 2**16 // max(length, 1))):
         complete = ~(np.isnan(x[some]) | np.isnan(y[some]))
         # Incomplete pairs sort last, where they are discordant with nothing.
         first, second = (_ranks(np.where(complete, c[some], np.inf)) for c in (x, y))
         n[some] = count = complete.sum(axis=1)
-        joint = np.sort(first * length + second)
-        ties = [
-            _sum_where(_ties_before(s), count) for s in (joint // length, np.sort(second), joint)
-        ]
-        order = np.sort(joint % length * length + np.arange(length)) % length  # A stable argsort.
-        discordant = sum(_discordant(ones, half) for ones, half, _ in _partitions(order))
+        joint = np.sort(first << bits | second)
+        stable = np.sort((joint & mask) << bits | np.arange(length))
+        ties = [_sum_where(_ties_before(s), count) for s in (joint >> bits, stable >> bits, joint)]
+        steps = _partitions(stable & mask)
+        discordant = sum(_discordant(ones, half, places) for ones, half, _ in steps)
         tau[some] = _tau(count, *ties, discordant)
     return tau.reshape(batch)[()], n.reshape(batch)[()]
 
@@ -70,15 +71,18 @@ def _ranks(values: FloatArray) -> IntArray:
     """For each value, how many in its row are smaller."""
     rows, order = np.arange(len(values))[:, None], np.argsort(values)
     ranks = np.empty(values.shape, np.intp)
-    ranks[rows, order] = np.arange(values.shape[1]) - _ties_before(values[rows, order])
+    order += rows * values.shape[1]
+    ranks.ravel()[order] = np.arange(values.shape[1]) - _ties_before(values.take(order))
     return ranks
 
 
 def _ties_before(ordered: Values) -> Values:
     """For each value in sorted rows, how many before it are equal to it."""
     places = np.arange(ordered.shape[1])
-    starts = np.zeros(ordered.shape, np.intp)
-    starts[:, 1:] = places[1:] * (ordered[:, 1:] != ordered[:, :-1])
+    starts, new = np.zeros(ordered.shape, np.intp), ordered[:, 1:] != ordered[:, :-1]
+    if new.all():
+        return starts
+    starts[:, 1:] = places[1:] * new
     return places - np.maximum.accumulate(starts, axis=1)
 
 
@@ -98,15 +102,15 @@ def _partitions(order: IntArray) -> Iterator[tuple[Values, int, Values]]:
     values = np.empty((rows, size), np.uint32)
     values[:, :length], values[:, length:] = order, np.arange(length, size)
     while size := size // 2:
-        ones = (values & size).astype(bool)
+        ones = values & size != 0
         yield ones, size, values
         parts = [values.compress(mask.ravel()).reshape(rows, -1) for mask in (~ones, ones)]
         values = np.concatenate(parts, axis=1)
 
 
-def _discordant(ones: Values, half: int) -> Values:
+def _discordant(ones: Values, half: int, places: FloatArray) -> Values:
     """How often a one comes before a zero in its block: as far as the ones are from its end."""
     size = ones.shape[1]
     blocks = size // (2 * half)
     in_order = half * (half * blocks * (blocks - 1) + blocks * (3 * half - 1) / 2)
-    return in_order - ones @ np.arange(float(size))
+    return in_order - ones @ places
