@@ -6,7 +6,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from importlib.util import find_spec
 from itertools import islice
 
 import charset_normalizer
@@ -107,7 +106,7 @@ def _rows(text: str, separator: str, most: int | None = None) -> list[tuple[str,
 
 def _read_long(text: str, separator: str, request: Request) -> Raw | None:
     """The same table by Arrow's parser; None unless every line below the header is a plain row."""
-    if not find_spec("pyarrow") or separator == " " or not separator.isascii():
+    if separator == " " or not separator.isascii():
         return None
     import pyarrow as pa
     from pyarrow import csv as arrow_csv

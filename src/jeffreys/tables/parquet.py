@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jeffreys.errors import InputError, import_extra
+from jeffreys.errors import InputError
 from jeffreys.tables.raw import Cells, Raw, Request
 
 
 def open_parquet(source: Any, request: Request) -> Any:
     request.refuse("a Parquet file", "sheet", "decimal", "separator", "skip", "encoding")
-    arrow = import_extra("pyarrow", extra="parquet", purpose="Reading Parquet")
+    import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
     try:
         return ParquetFile(source)
-    except (arrow.ArrowException, OSError, ValueError) as error:
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"The file cannot be read as Parquet ({error})") from None
 
 

@@ -23,7 +23,7 @@ Settle = Callable[[str, Factor, Any], Factor]
 @contextmanager
 def scan(path: str, request: Request, notices: list[Phrase], settle: Settle) -> Iterator[Any]:
     """The requested columns. DuckDB's errors, which come only as it reads, become ours."""
-    duckdb = import_extra("duckdb", extra="parquet", purpose="Scanning a large Parquet file")
+    duckdb = import_extra("duckdb", extra="duckdb", purpose="Scanning a large Parquet file")
     file = open_parquet(path, request)
     # DuckDB takes a path for a pattern, and a folder named like "arm=a" for a column.
     literal = "".join(f"[{c}]" if c in "*?[" else c for c in os.path.abspath(path))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jeffreys.atomic import replacing, require_writable
-from jeffreys.errors import InputError, import_extra
+from jeffreys.errors import InputError
 from jeffreys.tables.spelling import number
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ def require_table_path(path: str | os.PathLike[str]) -> None:
         raise InputError(
             f"Cannot write {os.fspath(path)!r}: end its name in {', '.join(_WRITERS)}."
         )
-    if suffix == ".parquet":
-        import_extra("pyarrow", extra="parquet", purpose="Writing Parquet")
     require_writable(path)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jeffreys.analyses.linear.factorial.fitting import checked_scale
 from jeffreys.analyses.linear.factorial.inquiry import Anova, Options
+from jeffreys.analyses.linear.from_fit import checked_scale
 from jeffreys.analyses.linear.terms import name_list, require_lower_terms
 from jeffreys.errors import InputError
 from jeffreys.evidence.comparison import Comparison

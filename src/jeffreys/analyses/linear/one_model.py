@@ -2,22 +2,17 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from jeffreys.analyses.base import Analysis, Names
-from jeffreys.analyses.linear.factorial.fitting import checked_scale
-from jeffreys.analyses.linear.one_way import spread_posterior
+from jeffreys.analyses.base import Names
+from jeffreys.analyses.linear.from_fit import FromFit, checked_scale
 from jeffreys.analyses.linear.subsets import wording
 from jeffreys.analyses.running import Source, run
-from jeffreys.analyses.tally import Tally
-from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.numerics import g_mixture
 from jeffreys.numerics.arrays import (
-    LogValue,
     Values,
     common_shape,
     counts,
@@ -26,7 +21,6 @@ from jeffreys.numerics.arrays import (
     require_one_order,
 )
 from jeffreys.phrases import Phrase
-from jeffreys.posteriors.base import Posterior
 from jeffreys.priors.base import shown
 
 DEFAULT_SCALE = math.sqrt(2) / 4
@@ -39,15 +33,11 @@ class Explained(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OneModel(Analysis[Explained]):
+class OneModel(FromFit[Explained]):
     scale: Values = DEFAULT_SCALE
 
     name = "regression_from_stats"
-    layouts = ()
     references = wording.REFERENCES
-
-    def statistics(self, tally: Tally) -> Explained:
-        raise InputError("For rows of data, use jf.regression.")
 
     def faults(self, statistics: Explained) -> Iterable[tuple[Values, str]]:
         r_squared, n, predictors, _ = np.broadcast_arrays(*statistics, self.scale)
@@ -55,16 +45,9 @@ class OneModel(Analysis[Explained]):
         yield n < predictors + 2, "n must exceed predictors by 2 or more. Use fewer predictors."
         yield r_squared == 1, "r_squared is 1: the fit is perfect. Give it with more digits."
 
-    def _arguments(self, statistics: Explained) -> tuple[Values, Values, Values, Values]:
+    def fit(self, statistics: Explained) -> tuple[Values, Values, Values, Values]:
         r_squared, n, predictors = statistics
-        return n - 1, predictors, np.log1p(-r_squared), n * self.scale**2 / 2
-
-    def log_bf(self, statistics: Explained) -> LogValue:
-        return g_mixture.log_bf(*self._arguments(statistics))
-
-    def posterior(self, statistics: Explained, names: Names) -> Posterior:
-        """R² does not say which slope is large, so this is of their standardised spread."""
-        return spread_posterior(statistics.n, *self._arguments(statistics))
+        return n - 1, predictors, np.log1p(-r_squared), n
 
     def title(self) -> Phrase:
         return wording.TITLE
@@ -80,12 +63,6 @@ class OneModel(Analysis[Explained]):
 
     def methods(self) -> Phrase:
         return wording.methods(self.prior_phrase())
-
-    def width(self) -> float | None:
-        return None if np.ndim(self.scale) else float(self.scale)
-
-    def with_width(self, width: Values) -> Self:
-        return replace(self, scale=width)
 
     def width_name(self) -> Phrase:
         return wording.SCALE

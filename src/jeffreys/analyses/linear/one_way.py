@@ -4,24 +4,19 @@ With n rows in each of k groups, the effects' prior is Zellner's with g′ = n g
 g-mixture kernel, at 1 − R² = 1 / (1 + F (k − 1) / (k (n − 1))) and b = n r²/2.
 """
 
-import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jeffreys import literature
-from jeffreys.analyses.base import Analysis, Names
-from jeffreys.analyses.linear.factorial.fitting import checked_scale
+from jeffreys.analyses.base import Names
 from jeffreys.analyses.linear.factorial.wording import FIXED_SCALE
+from jeffreys.analyses.linear.from_fit import FromFit, checked_scale
 from jeffreys.analyses.running import Source, run
-from jeffreys.analyses.tally import Tally
-from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.numerics import g_mixture
 from jeffreys.numerics.arrays import (
-    LogValue,
     Values,
     common_shape,
     counts,
@@ -30,11 +25,7 @@ from jeffreys.numerics.arrays import (
     require_one_order,
 )
 from jeffreys.phrases import Phrase
-from jeffreys.posteriors.base import Fit, Posterior
-from jeffreys.posteriors.marginal import Marginal
-from jeffreys.priors.base import Prior, shown
-from jeffreys.priors.density import Density
-from jeffreys.priors.derived import Stack, Transformed
+from jeffreys.priors.base import shown
 
 
 class FRatio(NamedTuple):
@@ -43,58 +34,20 @@ class FRatio(NamedTuple):
     groups: Values
 
 
-def spread_posterior(rows: Values, *kernel: Values) -> Posterior:
-    """The posterior of √(g / rows), given the arguments of `g_mixture.log_bf`."""
-    arguments = np.broadcast_arrays(rows, *kernel)
-
-    def build(place: int) -> Prior:
-        n, nu, p, log_c, b = (float(argument.flat[place]) for argument in arguments)
-        peaks = np.log([b, b + nu * math.expm1(-log_c) / (p + 1)])
-        points = np.add.outer(peaks, np.array([-4, -2, 0, 2, 6, 20]) / math.sqrt(p))
-        log_g = Density(
-            lambda u: g_mixture.log_integrand(u, p, nu, np.exp(log_c), -np.expm1(log_c), b),
-            -math.inf,
-            math.inf,
-            points,
-        )
-        return Transformed(
-            log_g,
-            lambda u: np.exp(u / 2) / math.sqrt(n),
-            lambda sd: 2 * np.log(sd) + math.log(n),
-            lambda sd: np.log(2 / sd),
-        )
-
-    label = Phrase("sd of the standardised effects", "SD der standardisierten Effekte")
-    return Marginal(
-        Stack.of(build, arguments[0].shape), "effect_sd", Fit(method="quadrature"), label
-    )
-
-
 @dataclass(frozen=True)
-class OneWay(Analysis[FRatio]):
+class OneWay(FromFit[FRatio]):
     fixed_scale: Values = 0.5
 
     name = "anova_from_stats"
-    layouts = ()
     references = (literature.ROUDER_2012,)
-
-    def statistics(self, tally: Tally) -> FRatio:
-        raise InputError("For rows of data, use jf.anova.")
 
     def faults(self, statistics: FRatio) -> Iterable[tuple[Values, str]]:
         yield np.isnan(sum(statistics) + self.fixed_scale), "F is missing (NaN). Fill it in."
 
-    def _arguments(self, statistics: FRatio) -> tuple[Values, Values, Values, Values]:
+    def fit(self, statistics: FRatio) -> tuple[Values, Values, Values, Values]:
         f, n, groups = statistics
         log_c = -np.log1p(f * ((groups - 1) / (groups * (n - 1))))
-        return groups * n - 1, groups - 1, log_c, n * self.fixed_scale**2 / 2
-
-    def log_bf(self, statistics: FRatio) -> LogValue:
-        return g_mixture.log_bf(*self._arguments(statistics))
-
-    def posterior(self, statistics: FRatio, names: Names) -> Posterior:
-        """F does not say which group is high, so this is of the spread √g of the effects."""
-        return spread_posterior(statistics.n_per_group, *self._arguments(statistics))
+        return groups * n - 1, groups - 1, log_c, n
 
     def title(self) -> Phrase:
         return Phrase("Bayesian one-way ANOVA", "Bayessche einfaktorielle ANOVA")
@@ -120,12 +73,6 @@ class OneWay(Analysis[FRatio]):
             "2012) wurde aus dem F-Wert berechnet ({prior}).",
             prior=self.prior_phrase(),
         )
-
-    def width(self) -> float | None:
-        return None if np.ndim(self.fixed_scale) else float(self.fixed_scale)
-
-    def with_width(self, width: Values) -> Self:
-        return replace(self, fixed_scale=width)
 
     def width_name(self) -> Phrase:
         return FIXED_SCALE

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from jeffreys.analyses.linear.factorial.fitting import checked_scale
+from jeffreys.analyses.linear.from_fit import checked_scale
 from jeffreys.analyses.linear.one_model import DEFAULT_SCALE
 from jeffreys.analyses.linear.one_model import regression_from_stats as regression_from_stats
 from jeffreys.analyses.linear.subsets.inquiry import Subsets

@@ -1,7 +1,7 @@
 """The Bayes factors of a design's models, by the exact road wherever it is open."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,7 @@ from jeffreys.numerics.arrays import (
     FloatArray,
     LogValue,
     Seed,
-    Values,
-    floats,
     generator,
-    require,
 )
 from jeffreys.progress import progress
 
@@ -46,12 +43,6 @@ class Scales(NamedTuple):
                 for effect in effects
             ]
         )
-
-
-def checked_scale(name: str, given: Any) -> Values:
-    scale = floats(name, given)[()]
-    require(name, scale, (scale >= 1e-6) & (scale <= 1e4), "positive (from 1e-6 to 1e4)")
-    return scale
 
 
 def widest(design: Design, random: Iterable[str]) -> str | None:
