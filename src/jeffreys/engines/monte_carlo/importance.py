@@ -77,6 +77,7 @@ def _unseen(
     index = min(float(np.mean(top[1:] - top[0])), 0.85) if top[0] > -np.inf else 0.85
     typical = top[-9] + index * np.log(8)  # Where the largest would lie, with less noise.
     extrapolated = np.exp(typical - log_sum_exp(logs)) * index / (1 - index)
+    extrapolated /= 1 - index  # A heavy tail of weights tends to grow heavier further out.
     extrapolated *= (len(logs) / count) ** (1 - index)  # Not all `count` draws were stored.
     chains = cloud.take(resampled(logs, 256, rng))
     steps = itertools.islice(walk(f, chains, proposal, rng), 4 if index < 0.15 else 12)

@@ -77,7 +77,7 @@ class Proposal:
         return self.place(z, self.owners(pick))
 
     def owners(self, uniform: Values) -> IntArray:
-        return np.exp(self.log_shares).cumsum()[:-1].searchsorted(uniform)
+        return np.asarray(np.exp(self.log_shares).cumsum()[:-1].searchsorted(uniform))
 
     def place(self, z: FloatArray, owners: IntArray) -> tuple[FloatArray, FloatArray]:
         """The points that the owners' maps make of z, and the mixture's log density there."""
@@ -92,7 +92,7 @@ class Proposal:
                 joint[index, others] = component.log_pdf(x[:, others])
         return x, log_sum_exp(joint + self.log_shares[:, None], axis=0)
 
-    def log_joint(self, x: FloatArray) -> FloatArray:
+    def log_joint(self, x: FloatArray) -> Values:
         """Each component's share times its density, in logs: (components, n)."""
         return np.array([one.log_pdf(x) for one in self.components]) + self.log_shares[:, None]
 
