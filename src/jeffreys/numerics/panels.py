@@ -153,17 +153,19 @@ def _cover(f: Integrand, owner: IntArray, edges: FloatArray) -> Panels:
 
 def _quartered(f: Integrand, parents: Panels) -> Panels:
     edges = parents.left[:, None] + (parents.right - parents.left)[:, None] * _QUARTERS
-    ratio = parents.right / parents.left
-    if (
-        vast := ((ratio > 1e4) & (ratio < np.inf)) | ((ratio > 0) & (ratio < 1e-4))
-    ).any():  # Cut those by decades.
+    # A panel of many decades is cut by decades, if all its height is at the end nearer to zero.
+    ratio, heights = np.log(parents.right / parents.left), np.abs(parents.values)
+    spiked = (
+        np.where(ratio > 0, heights[:, 1] / heights[:, 0], heights[:, -2] / heights[:, -1]) < 0.01
+    )
+    if (vast := (np.abs(ratio) > 10) & np.isfinite(ratio) & spiked).any():
         edges[vast] = np.geomspace(parents.left[vast], parents.right[vast], 5, axis=1)
     edges[:, -1] = parents.right
     children = _cover(f, parents.owner, edges)
     # A small error that cutting does not shrink is the integrand's own rounding noise.
     rescale = np.exp(children.log_scale.reshape(-1, 4) - parents.log_scale[:, None])
     error = np.sum(children.error.reshape(-1, 4) * rescale, axis=1)
-    noisy = (error > parents.error / 2) & (parents.error < 1e-5 * parents.size)
+    noisy = (error > parents.error / 2) & (parents.error < 1e-5 * parents.size) & ~vast
     return children._replace(settled=children.settled | np.repeat(noisy, 4))
 
 

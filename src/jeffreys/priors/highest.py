@@ -89,7 +89,7 @@ def regions(law: Prior, level: float) -> list[tuple[float, float]]:
 def _filled(levels: FloatArray, cells: FloatArray, mass: float) -> float:
     """The level down to which cells must be taken to gather `mass`."""
     order = np.argsort(-levels)
-    return float(levels[order[min(np.searchsorted(np.cumsum(cells[order]), mass), cells.size - 1)]])
+    return float(levels[order].take(np.cumsum(cells[order]).searchsorted(mass), mode="clip"))
 
 
 def _dense_pieces(law: Prior, mass: float) -> list[tuple[float, float]]:

@@ -163,7 +163,7 @@ class _Sampler:
         while held.any():
             ridges = _climb(likelihood, np.where(held, small, start), held)
             scouts = np.vstack([peak, ridges, _climb(likelihood, ridges, np.zeros_like(held))])
-            fresh = self._cover(scouts, heights)[1:].reshape(2, -1).any(0)
+            fresh = np.logical_or(*self._cover(scouts, heights)[1:].reshape(2, -1))
             flips = singles[fresh[:-1]] if flips is None else flips
             tried |= {row.tobytes() for row in held}
             unions = {
