@@ -206,9 +206,10 @@ def ab_test(
     successes, trials, control_successes, control_trials
         Whole numbers. Arrays are a batch of separate tests.
     prior
-        The law of the log odds ratio, variant over control, under H1.
+        The law of the log odds ratio, variant over control, under H1. By default Normal(0, 1).
     baseline
         The law of the mean of the two log odds, under both hypotheses.
+        By default Normal(0, 1).
     alternative
         `"greater"` says that the variant is the better arm.
 

@@ -169,9 +169,10 @@ def meta_analysis(
     effects, standard_errors
         Each study's estimate and its standard error. A study that lacks one is left out.
     prior
-        Of the mean effect μ. The default suits standardised mean differences.
+        Of the mean effect μ. The default, Cauchy(0, √2/2), suits standardised mean differences.
     heterogeneity
         The prior of τ, the standard deviation of the true effects between studies.
+        By default InverseGamma(1, 0.15).
     alternative
         `"greater"` or `"less"` cuts the prior of μ at zero.
     labels

@@ -157,7 +157,7 @@ def proportion(
     p0
         The probability under H0, strictly between 0 and 1.
     prior
-        The law of p under H1, from 0 to 1.
+        The law of p under H1, from 0 to 1. By default Beta(1, 1).
     alternative
         `"greater"` or `"less"` cuts the prior to that side of `p0`.
 

@@ -184,7 +184,7 @@ def rates(
     exposure, control_exposure
         How much each group was observed, in one unit: person-years, hours, kilometres.
     prior
-        The law of rate / (rate + control rate) under H1, from 0 to 1.
+        The law of rate / (rate + control rate) under H1, from 0 to 1. By default Beta(1, 1).
     alternative
         `"greater"` says that the first rate is the higher one.
 

@@ -248,6 +248,7 @@ def ttest(
         The mean, or the difference of means, that an effect size of zero stands for.
     prior
         Any proper law of the effect size δ: the mean difference in standard deviations.
+        By default Cauchy(0, √2/2).
     null
         The effect size under H0; or `(low, high)`, to test outside against inside that interval.
     alternative

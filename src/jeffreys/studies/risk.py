@@ -1,7 +1,7 @@
 """How an estimator fares over all the data that a design could give.
 
 The risk at θ is the loss averaged over the outcomes at θ, and the Bayes risk is the risk averaged
-over the prior: Berger (1985), Statistical Decision Theory and Bayesian Analysis, section 1.3.
+over the prior: Berger (1985), Statistical Decision Theory and Bayesian Analysis.
 """
 
 import math

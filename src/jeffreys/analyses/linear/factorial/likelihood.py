@@ -5,7 +5,7 @@ unpenalised), and Q the least penalised sum of squares as a share of the total,
 
     BF(g) = (|V| |G| |A| / N)^(−1/2) Q^(−(N − 1)/2)
 
-(Rouder, Morey, Speckman and Province 2012, eq. 9). The cost depends on the patterns of counts among
+(Rouder, Morey, Speckman and Province 2012). The cost depends on the patterns of counts among
 the units, and not on how many rows or units there are.
 """
 
