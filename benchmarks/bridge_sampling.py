@@ -1,10 +1,13 @@
 """Bridge sampling on 20,000 draws against R's bridgesampling, and how often its error covers."""
 
+from functools import partial
+
 import numpy as np
 from scipy import signal, special
 from timing import EXAMPLES, heading, in_r, row, seconds
 
 import jeffreys as jf
+from jeffreys.posteriors.export import arviz_object
 
 CHAINS, LENGTH, RUNS = 4, 5000, 600
 
@@ -62,6 +65,15 @@ class Regression:
             draws, self.log_density, bounds=bounds, vectorized=True, rng=seed
         )
 
+    def in_pymc(self):
+        import pymc as pm
+
+        with pm.Model() as model:
+            sd = pm.InverseGamma("variance", 2, 1) ** 0.5
+            b = pm.Normal("b", 0, sd, shape=self.x.shape[1])
+            pm.Normal("y", self.x @ b, sd, observed=self.y)
+        return model
+
 
 def race(model):
     draws = model.draws(0, 0.5)
@@ -75,6 +87,10 @@ def race(model):
     took = seconds(lambda: model.evidence(draws), budget=2)
     job = f"20,000 draws of {table.shape[1]} parameters"
     row(job, took, "R bridgesampling", theirs["seconds"], 10, note)
+    from_pymc = partial(jf.evidence_from_pymc, model.in_pymc(), arviz_object(posterior=draws))
+    found = from_pymc()  # PyMC compiles the model once, and keeps that on disk.
+    note = f"off by {found.log_evidence - model.log_evidence:.4f} ± {found.log_evidence_error:.4f}"
+    row(f"{job}, from PyMC", seconds(from_pymc), "R bridgesampling", theirs["seconds"], note=note)
 
 
 def coverage(model, correlation):

@@ -1,19 +1,14 @@
 """Whole processes, from start to answer, against R and pingouin doing the same; and the reader."""
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import EXAMPLES, heading, peer, row, seconds
+from timing import EXAMPLES, heading, peer, process, row, seconds
 
 import jeffreys as jf
-
-
-def process(*command: str | Path) -> float:
-    return seconds(lambda: subprocess.run(command, check=True, capture_output=True), budget=2)
 
 
 def ours(*arguments: str | Path) -> float:

@@ -2,9 +2,12 @@
 
 Each job is an expression of ours and one of a peer's, both on the table `d`. Where no tool does
 the job, the peer is the few lines of SciPy that a user would write, in `baselines.py`.
+`evidence_from_draws` and `evidence_from_pymc` are in `bridge_sampling.py`, and posteriors of three
+or more parameters in `monte_carlo.py`.
+
+    python benchmarks/everything.py [small] [large] [members]
 """
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,7 +17,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
-from timing import duration, in_python, in_r, peer, seconds
+from timing import duration, in_python, in_r, peer, process, seconds
 
 import jeffreys as jf
 
@@ -68,7 +71,8 @@ ON_TABLES = [
     Job("by_group", "jf.by_group(jf.ttest, d, by='unit', value='y')", "pingouin",
         "[pg.ttest(v, 0) for _, v in d.groupby('unit').y]"),
     Job("sequential", "jf.sequential(jf.ttest, d['y'])", "pingouin", "sequence(d.y.to_numpy())"),
-    Job("posterior", "jf.posterior(jf.likelihoods.Poisson(d['k']), jf.priors.LogNormal(0, 1)).mean()",
+    Job("posterior",
+        "jf.posterior(jf.likelihoods.Poisson(d['k']), jf.priors.LogNormal(0, 1)).mean()",
         "SciPy", "rate_mean(d.k.to_numpy())"),
     Job("bayes_factor",
         "jf.bayes_factor(jf.likelihoods.Normal(d['x'], sd=1), h1=jf.priors.Cauchy(0, 1), h0=0)",
@@ -97,12 +101,14 @@ MEMBERS = [
     Job("meta_analysis", "jf.meta_analysis([0.4, 0.1, 0.3], [0.2, 0.1, 0.15])", "SciPy",
         "meta([0.4, 0.1, 0.3], [0.2, 0.1, 0.15])"),
     Job("posterior, conjugate", "urn().interval()", "SciPy", "stats.beta(5, 10).interval(0.95)"),
-    Job("posterior, two parameters", "jf.posterior(normal, plane).log_evidence", "SciPy", "plane()"),
+    Job("posterior, two parameters", "jf.posterior(normal, plane).log_evidence", "SciPy",
+        "plane()"),
     Job("posterior, Laplace", "jf.posterior(normal, plane, method='laplace').log_evidence", "SciPy",
         "plane()"),
     Job("compare", "jf.compare({'a': urn(), 'b': urn()}).probability('a')", "SciPy",
         "special.softmax([stats.betabinom(11, 2, 2).logpmf(3) for _ in 'ab'])"),
-    Job("mean, sd", "(p := rate()).mean(), p.sd()", "SciPy", "(p := Rate()).mean(), p.expect(np.square)"),
+    Job("mean, sd", "(p := rate()).mean(), p.sd()", "SciPy",
+        "(p := Rate()).mean(), p.expect(np.square)"),
     Job("median, quantile", "rate().quantile([0.1, 0.5])", "SciPy",
         "[*map(Rate().quantile, [0.1, 0.5])]"),
     Job("mode", "rate().mode()", "SciPy", "Rate().mode()"),
@@ -117,6 +123,8 @@ MEMBERS = [
         "Rate(), Rate([3, 5, 4, 2]).mean()"),
     Job("predictive", "rate().predictive().cdf(5)", "SciPy",
         "Rate().expect(lambda r: stats.poisson.cdf(5, r))"),
+    Job("a test's posterior", "test().posterior.interval()", "R",
+        "quantile(posterior(ttestBF(d$y), iterations = 1e4)[, 'delta'], c(0.025, 0.975))"),
     Job("robustness", "test().robustness()", "pingouin",
         "[pg.bayesfactor_ttest(2.2, 31, 28, r=r) for r in np.geomspace(0.01, 5, 200)]"),
     Job("describe, summary, to_dict, to_frame",
@@ -188,10 +196,7 @@ def process_times(job, path):
         [sys.executable, "-m", "jeffreys", name, path, *options],
         [peer("Rscript"), "-e", script + job.r_command],
     )
-    return [
-        seconds(lambda c=c: subprocess.run(c, check=True, capture_output=True), 1.5)
-        for c in commands
-    ]
+    return [process(*command, budget=1.2) for command in commands]
 
 
 def cell(ours, theirs):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,15 @@ def seconds(job: Callable[[], object], budget: float = 0.5) -> float:
         best = min(best, now - start)
         if now > end:
             return best
+
+
+def process(*command: str | Path, budget: float = 2) -> float:
+    """The best time of a whole process. Python may keep its bytecode, as any installation does."""
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    run = partial(subprocess.run, command, check=True, capture_output=True, env=env)
+    if command[0] == sys.executable:
+        run()
+    return seconds(run, budget)
 
 
 def peer(program: str) -> Path:
