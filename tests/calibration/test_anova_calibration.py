@@ -12,21 +12,13 @@ EFFORT = int(os.environ.get("JEFFREYS_EFFORT", "1"))
 MODELS = {"null": [], "a": ["a"], "b": ["b"], "a + b": ["a", "b"], "a * b": ["a", "b", "a:b"]}
 
 
-def assert_calibrated(chances, truths):
-    """Among the low chances, and among the high ones, as many come true as they promise."""
-    chances, truths = np.array(chances), np.array(truths)
-    for part in (chances < 0.5, chances >= 0.5):
-        spread = np.sqrt(chances[part] @ (1 - chances[part]))
-        assert abs(np.sum(truths[part] - chances[part])) < 3.5 * spread
-
-
 def draw(rng, columns, scale):
     return columns @ rng.normal(size=columns.shape[1]) * scale / abs(rng.normal())
 
 
 @pytest.mark.parametrize("drop", [0, 3], ids=["balanced", "unbalanced"])
 @pytest.mark.parametrize("subject", [None, "s"], ids=["between", "repeated"])
-def test_anova_is_calibrated(subject, drop):
+def test_anova_is_calibrated(subject, drop, assert_calibrated):
     rng = np.random.default_rng([drop, bool(subject)])
     s, a, b = np.indices((5, 2, 3)).reshape(3, -1)[:, drop:]
     first, second, people = linalg.helmert(2).T[a], linalg.helmert(3).T[b], np.eye(5)[s]
@@ -48,7 +40,7 @@ def test_anova_is_calibrated(subject, drop):
     assert stats.kstest(ranks, "uniform").pvalue > 1e-3
 
 
-def test_anova_from_stats_is_calibrated():
+def test_anova_from_stats_is_calibrated(assert_calibrated):
     rng, size = np.random.default_rng(0), 20_000 * EFFORT
     truths, spreads = rng.random(size) < 0.5, 0.5 / np.abs(rng.normal(size=size))
     f = rng.f(3, 4 * 7, size) * (1 + 8 * truths * spreads**2)

@@ -10,20 +10,12 @@ import jeffreys as jf
 EFFORT = int(os.environ.get("JEFFREYS_EFFORT", "1"))
 
 
-def assert_calibrated(chances, truths):
-    """Among the low and among the high probabilities, events occur as often as was said."""
-    chances, truths = np.ravel(chances), np.ravel(truths)
-    for side in (chances < 0.5, chances >= 0.5):
-        spread = np.sqrt(np.sum(chances[side] * (1 - chances[side])))
-        assert abs(np.sum(truths[side] - chances[side])) < 3.5 * spread
-
-
 def rank(posterior, truth, rng):
     """Uniform if every interval covers at its level. A spike is spread over its own mass."""
     return posterior.cdf(truth) - rng.random() * posterior.probability(truth, truth)
 
 
-def test_regression_is_calibrated():
+def test_regression_is_calibrated(assert_calibrated):
     rng, rows = np.random.default_rng(1), 20
     chances, truths, ranks = [], [], []
     for _ in range(150 * EFFORT):
@@ -42,7 +34,7 @@ def test_regression_is_calibrated():
     assert stats.kstest(ranks, "uniform").pvalue > 1e-3
 
 
-def test_meta_analysis_is_calibrated():
+def test_meta_analysis_is_calibrated(assert_calibrated):
     rng = np.random.default_rng(2)
     chances, truths, ranks = [], [], []
     for _ in range(30 * EFFORT):

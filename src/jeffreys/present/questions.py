@@ -9,8 +9,8 @@ from jeffreys.evidence.robustness import Robustness
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import Posterior
 from jeffreys.results import Result
-from jeffreys.studies.design import Design
 from jeffreys.studies.groups import Groups
+from jeffreys.studies.planning.result import Design
 from jeffreys.studies.risk import Risk
 from jeffreys.studies.sequential import Sequential
 

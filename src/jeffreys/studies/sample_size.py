@@ -11,10 +11,11 @@ from jeffreys.analyses.roles import Test
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, Values, fraction, single
 from jeffreys.priors import Prior
-from jeffreys.studies.design import Design, spell
+from jeffreys.studies.design import spell
 from jeffreys.studies.planning.chances import H1, chance, computed
 from jeffreys.studies.planning.critical import critical
 from jeffreys.studies.planning.plan import ExactPlan
+from jeffreys.studies.planning.result import Design
 from jeffreys.studies.planning.setup import effect_law, plan_for
 from jeffreys.studies.thresholds import log_threshold
 

@@ -26,9 +26,9 @@ from jeffreys.present.plots.posterior import levels_view, posterior_view
 from jeffreys.present.plots.robustness import robustness_view
 from jeffreys.present.plots.sequential import sequential_view
 from jeffreys.results import Result, Studies
-from jeffreys.studies.design import Design
 from jeffreys.studies.empirical_bayes import Shrunk
 from jeffreys.studies.groups import Groups
+from jeffreys.studies.planning.result import Design
 from jeffreys.studies.risk import Risk
 from jeffreys.studies.sequential import Sequential
 from jeffreys.tables.factors import label

@@ -7,7 +7,7 @@ import numpy as np
 from jeffreys.phrases import Phrase
 from jeffreys.present.plots.canvas import DASHED, DOTTED, GREY, INK, SOLID, Canvas, View
 from jeffreys.present.plots.laws import PROBABILITY
-from jeffreys.studies.design import Design
+from jeffreys.studies.planning.result import Design
 
 
 def design_view(design: Design) -> View:
