@@ -11,7 +11,7 @@ from jeffreys.engines.conjugate import conjugate
 from jeffreys.errors import AccuracyError, InputError, NoAnswerWarning
 from jeffreys.likelihoods import Hypergeometric, Likelihood
 from jeffreys.likelihoods.base import OneParameter
-from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, Values
+from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, Values, everywhere
 from jeffreys.priors import Discrete, Flat, Jeffreys, Prior, as_prior
 from jeffreys.priors.density import ImproperError
 from jeffreys.priors.derived import Stack
@@ -64,7 +64,7 @@ def fitted(given: Any, likelihood: Likelihood, name: str, role: str = "prior") -
         prior = _whole_numbers(prior, high, role)
     if isinstance(prior, Flat):
         return prior.truncate(low, high)
-    if np.any(prior.low < low) or np.any(prior.high > high):
+    if not everywhere((prior.low >= low) & (prior.high <= high)):
         mend = (
             f"Cut it with .truncate({low:g}, {high:g})" if prior.take(0).has_density else "Move it"
         )

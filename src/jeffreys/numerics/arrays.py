@@ -67,7 +67,7 @@ def everywhere(mask: Values) -> bool:
 
 def _checked(demand: str, test: Callable[[Values], Values]) -> Callable[[str, Any], Values]:
     def check(name: str, values: Any) -> Values:
-        numbers = floats(name, values)[()]
+        numbers = np.float64(values) if type(values) is float else floats(name, values)[()]
         require(name, numbers, test(numbers), demand)
         return numbers
 

@@ -186,7 +186,7 @@ class Prior(ABC):
         """This law, given that it lies from `low` to `high`."""
         low, high = arrays.extended("low", low), arrays.extended("high", high)
         arrays.require("high", high, high >= low, "at least low")
-        if np.all(low <= self.low) and np.all(high >= self.high):
+        if arrays.everywhere((low <= self.low) & (high >= self.high)):
             return self
         return self._truncated(low, high)
 

@@ -14,7 +14,7 @@ from scipy import special
 
 from jeffreys import literature
 from jeffreys.engines.choose import sole_prior
-from jeffreys.engines.one_parameter import solve
+from jeffreys.engines.conjugate import conjugate
 from jeffreys.engines.predictive import log_chance
 from jeffreys.engines.reporting import spelt
 from jeffreys.errors import InputError, JeffreysError
@@ -65,8 +65,9 @@ class Risk(Result):
         trusted = (0.0, high + 1000) if self._outcome.discrete else (low, high)
         middles = marks[:, marks.shape[1] // 2]
         points = np.clip(np.concatenate([middles, marks[3], [low, high]]), None, high)
-        closed = solve(self.likelihood, self.prior, rtol=math.inf).method == "conjugate"
-        most_terms = self._most_terms if closed else self._most_terms / 64
+        most_terms = self._most_terms / 64  # Each costs an integral, unless there is a closed form.
+        if self._outcome.high > most_terms and conjugate(self.likelihood, self.prior):
+            most_terms = self._most_terms
         chance = log_chance(self._outcome, self.prior)
         return Average(
             self._outcome,
