@@ -74,7 +74,7 @@ def test_modes_and_regions_may_touch_a_bound(post):
         losses.Entropy(), losses.ZeroOne(), losses.ZeroOne(0.5), losses.WeightedSquared(np.sqrt),
         lambda action, theta: abs(action - theta) ** 1.5,
     ],
-    ids=repr,
+    ids=lambda loss: getattr(loss, "__name__", None) or repr(loss),
 )  # fmt: skip
 def test_an_estimate_is_within_its_error_of_that_by_quadrature(post, loss):
     exact = jf.posterior(likelihoods.Poisson([5]), priors.Gamma(2, 1)).estimate(loss)
