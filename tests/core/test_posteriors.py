@@ -113,6 +113,21 @@ def test_modes_and_intervals_may_touch_a_bound():
         )
 
 
+def test_a_mode_just_inside_a_bound_is_not_taken_for_the_bound():
+    mean, sd = 0.15433507376900502, 0.14793407278619886
+    post = jf.posterior(likelihoods.Binomial(0, 7), priors.Normal(mean, sd).truncate(0, 1))
+    exact = min(np.roots([1, -1 - mean, mean - 7 * sd**2]))  # Where the slope is zero.
+    assert post.mode() == pytest.approx(exact, abs=1e-8)
+
+
+@pytest.mark.parametrize("law", [stats.laplace(3, 1), stats.poisson(3)])
+def test_a_posterior_is_not_piled_up_where_scipys_prior_underflows(law):
+    for x in ([2000.0], [[5.0, 2000.0]]):
+        with pytest.raises(jf.AccuracyError, match="underflows"):
+            jf.posterior(likelihoods.Normal(x, sd=0.1), law)
+    assert jf.posterior(likelihoods.Normal([40.0], sd=0.01), law).mean() == pytest.approx(40, 1e-5)
+
+
 def test_an_urn_without_replacement_is_summed():
     post = jf.posterior(likelihoods.Hypergeometric(2, 6, 22), priors.Flat())
     chances = stats.hypergeom.pmf(2, 22, np.arange(23), 6)

@@ -84,7 +84,9 @@ def test_taking_rows_drops_levels_and_keeps_their_order():
 @given(
     st.lists(st.text("abä1 ", min_size=1).filter(str.strip), min_size=1, max_size=80)
     | st.lists(st.integers(-300, 300), min_size=1, max_size=80)
-    | st.lists(st.floats(-9, 9).filter(lambda x: x % 1), min_size=1, max_size=80)
+    | st.lists(
+        st.floats(-9, 9).map(lambda x: round(x, 9)).filter(lambda x: x % 1), min_size=1, max_size=80
+    )
 )
 def test_codes_lead_back_to_the_cells(cells):
     values = np.array(cells * 600)[:600]

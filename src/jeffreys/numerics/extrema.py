@@ -32,6 +32,16 @@ def around(grid: FloatArray, index: int) -> tuple[float, float]:
     return float(grid[max(index - 1, 0)]), float(grid[min(index + 1, grid.size - 1)])
 
 
+def bracket(grid: FloatArray, clearly_lower: Values, index: int) -> tuple[float, float]:
+    """The nearest points on each side that are lower beyond doubt, or else the grid's ends."""
+    lower = np.flatnonzero(clearly_lower)
+    before, after = (
+        lower[lower < index].max(initial=0),
+        lower[lower > index].min(initial=grid.size - 1),
+    )
+    return float(grid[before]), float(grid[after])
+
+
 @np.errstate(all="ignore")
 def climb(f: Callable[[FloatArray], tuple[FloatArray, Values]], low: float, high: float) -> Peak:
     """The highest point between two ends. `f` gives heights and their errors.

@@ -11,7 +11,7 @@ from jeffreys.errors import AccuracyError, InputError, NoEstimateError
 from jeffreys.losses import Loss, ZeroOne
 from jeffreys.numerics import roots
 from jeffreys.numerics.arrays import EPSILON, FloatArray, Values
-from jeffreys.numerics.extrema import Peak, around, climb, local_maxima
+from jeffreys.numerics.extrema import Peak, around, bracket, climb, local_maxima
 from jeffreys.posteriors.base import Estimate
 from jeffreys.priors import Prior
 from jeffreys.priors.expectation import Averager
@@ -111,9 +111,7 @@ def _summits(merit: _Merit, actions: FloatArray, heights: FloatArray, errors: Va
     peaks = []
     for index in tops[promise >= heights[tops[0]] - errors[tops[0]]][:_MOST_DIPS]:
         # Neighbours that the scan cannot tell from the best belong in the bracket too.
-        worse = np.flatnonzero(heights + errors < heights[index] - errors[index])
-        low = actions[worse[worse < index].max(initial=0)]
-        high = actions[worse[worse > index].min(initial=actions.size - 1)]
+        low, high = bracket(actions, heights + errors < heights[index] - errors[index], index)
         if high - low > 8 * np.ptp(around(actions, index)):
             low, high = around(actions, index)
         peak = climb(merit, low, high)

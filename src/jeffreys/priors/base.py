@@ -63,6 +63,11 @@ class Prior(ABC):
     def atoms(self) -> Atoms:
         return NO_ATOMS
 
+    @property
+    def frontiers(self) -> tuple[float, ...]:
+        """Where the law has underflowed to zero, and is not known further out."""
+        return ()
+
     def pdf(self, x: Values) -> Values:
         return np.exp(self.log_pdf(x))
 

@@ -2,12 +2,14 @@
 
 import reprlib
 from collections.abc import Callable
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from jeffreys.errors import InputError
+from jeffreys.numerics import roots
 from jeffreys.numerics.arrays import Values
 from jeffreys.phrases import Phrase, listed
 from jeffreys.priors.base import Prior, literal, shown
@@ -95,11 +97,22 @@ def _enumerated(law: Any, low: float, high: float) -> Prior:
         if (values[0] == low or log_weights[0] < -745) and (
             values[-1] == high or log_weights[-1] < -745
         ):
-            return Discrete.from_logs(values, log_weights)
+            cut = [x for x, end in ((values[0], low), (values[-1], high)) if x != end]
+            return _Enumerated(values, log_weights, cut)
         reach *= 4
     raise InputError(
         "This discrete prior spreads over millions of values. Bound it, or use a continuous one."
     )
+
+
+class _Enumerated(Discrete):
+    def __init__(self, values: Values, log_weights: Values, cut: list[float]) -> None:
+        self._settle(values, log_weights)
+        self._cut = tuple(float(np.clip(x, self.low, self.high)) for x in cut)
+
+    @property
+    def frontiers(self) -> tuple[float, ...]:
+        return self._cut
 
 
 class SciPyLaw(Prior):
@@ -122,6 +135,20 @@ class SciPyLaw(Prior):
     def log_pdf(self, x: Values) -> Values:
         value = self.law.logpdf(x)
         return np.where(np.isnan(value), -np.inf, value)[()]  # Some formulas overflow far out.
+
+    @cached_property
+    def frontiers(self) -> tuple[float, ...]:
+        """Many of SciPy's laws take the log of a density that underflows in their tails."""
+        middle = float(self.quantile(0.5))
+
+        def edge(way: int) -> float:
+            found = roots.threshold(
+                lambda x: self.log_pdf(way * x) == -np.inf, way * middle, np.inf
+            )
+            return way * float(found)
+
+        edges = (edge(way) for way, end in ((-1, self.low), (1, self.high)) if np.isinf(end))
+        return tuple(x for x in edges if abs(x) < 1e100)
 
     @np.errstate(all="ignore")
     def log_cdf(self, x: Values) -> Values:

@@ -4,7 +4,7 @@ import numpy as np
 
 from jeffreys.numerics import roots
 from jeffreys.numerics.arrays import EPSILON, FloatArray, Values
-from jeffreys.numerics.extrema import Peak, around, climb, local_maxima
+from jeffreys.numerics.extrema import Peak, bracket, climb, local_maxima
 from jeffreys.priors.base import Prior
 
 _TIE = 1e-9
@@ -28,7 +28,7 @@ def _turns(law: Prior, grid: FloatArray, heights: FloatArray, way: int) -> list[
     for index in local_maxima(way * heights)[:32]:
         if way < 0 and not (0 < index < grid.size - 1):
             continue
-        turn = climb(f, *around(grid, index))
+        turn = climb(f, *bracket(grid, way * heights < way * heights[index] - _TIE, index))
         # A bound or a kink that the grid holds is exact; the climb can only come near it.
         near = abs(turn.place - grid[index]) <= 2 * turn.error
         if way * heights[index] > turn.height + turn.noise or near:

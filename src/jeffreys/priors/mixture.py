@@ -77,6 +77,10 @@ class Mixture(Prior):
         merged = Discrete.from_logs(values, log_weights).atoms
         return Atoms(merged.values, merged.log_weights + log_sum_exp(log_weights))
 
+    @property
+    def frontiers(self) -> tuple[float, ...]:
+        return tuple(x for law in self.components for x in law.frontiers)
+
     def landmarks(self) -> FloatArray:
         points = [np.append(law.landmarks(), [law.low, law.high]) for law in self.components]
         merged = np.unique(np.concatenate(points))

@@ -23,6 +23,10 @@ class Truncated(Prior):
         outside = np.less(x, self.low) | np.greater(x, self.high)
         return np.where(outside, -np.inf, self.parent.log_pdf(x) - self.log_kept)[()]
 
+    @property
+    def frontiers(self) -> tuple[float, ...]:
+        return tuple(x for x in self.parent.frontiers if np.any((self.low < x) & (x < self.high)))
+
     def log_mass(self, low: Values = -np.inf, high: Values = np.inf) -> Values:
         low, high = np.clip(low, self.low, self.high), np.clip(high, self.low, self.high)
         return np.minimum(self.parent.log_mass(low, high) - self.log_kept, 0.0)

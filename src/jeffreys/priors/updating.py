@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys.errors import InputError
+from jeffreys.errors import AccuracyError, InputError
 from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, chunks
 from jeffreys.numerics.panels import log_integral
 from jeffreys.numerics.special import log_sum_exp
@@ -15,6 +15,8 @@ from jeffreys.priors.density import Density, scan
 from jeffreys.priors.derived import Stack
 from jeffreys.priors.discrete import Discrete
 from jeffreys.priors.mixture import Mixture
+
+_UNDERFLOW = -700.0
 
 
 class Curve(NamedTuple):
@@ -74,7 +76,17 @@ def log_marginal(prior: Prior, curve: Curve) -> LogValue:
             some = np.arange(*part.indices(size))
             laws, curves = prior.take(positions.flat[some]), curve.take(some, shape)
             log[part], error[part] = _flat_marginal(laws, curves, some.size, shared)
+    _require_known(prior, curve, log.reshape(shape))
     return LogValue(log.reshape(shape)[()], error.reshape(shape)[()])
+
+
+def _require_known(prior: Prior, curve: Curve, log_evidence: Values) -> None:
+    for x in prior.frontiers:
+        if np.any(curve(np.full(1, x)) + _UNDERFLOW > log_evidence - 30):
+            raise AccuracyError(
+                f"The data pull the posterior beyond {x:.6g}, where SciPy's density of the prior "
+                "underflows. Check the prior's units, or write it in logs with priors.Custom."
+            )
 
 
 def _flat_marginal(prior: Prior, curve: Curve, size: int, marks: FloatArray | None) -> LogValue:
@@ -144,5 +156,6 @@ def meet(prior: Prior, curve: Curve, hints: Values = ()) -> tuple[Prior | None, 
             logs.append(density.log_total.log)
             error = density.log_total.error
     total = log_sum_exp(np.array(logs))
+    _require_known(prior, curve, total)
     law = Mixture.from_logs(laws, logs) if laws else None
     return law, LogValue(total, error + 8 * EPSILON * abs(total) if laws else 0.0)
