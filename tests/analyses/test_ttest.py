@@ -145,6 +145,7 @@ def test_an_overflowing_factor_keeps_its_log_and_its_words():
         (lambda: jf.ttest([0.1] * 7), "do not vary"),
         (lambda: jf.ttest(X * 1e9 / 7 + 0.1, X * 1e9 / 7, paired=True), "do not vary"),
         (lambda: jf.ttest([1, 2, math.inf]), "infinite"),
+        (lambda: jf.ttest(X, mu=1e300), "rescale"),
         (lambda: jf.ttest([1]), "at least two"),
         (lambda: jf.ttest(["a", "b"]), "real numbers"),
         (lambda: jf.ttest([1, 2, math.nan], nan_policy="raise"), "missing"),

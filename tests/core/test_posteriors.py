@@ -125,7 +125,18 @@ def test_a_posterior_is_not_piled_up_where_scipys_prior_underflows(law):
     for x in ([2000.0], [[5.0, 2000.0]]):
         with pytest.raises(jf.AccuracyError, match="underflows"):
             jf.posterior(likelihoods.Normal(x, sd=0.1), law)
+    with pytest.raises(jf.AccuracyError, match="underflows"):
+        both = {"a": law, "b": priors.Normal(0, 1)}
+        jf.posterior(likelihoods.Custom(lambda a, b: -50 * (a - 2000) ** 2 - b * b, True), both)
     assert jf.posterior(likelihoods.Normal([40.0], sd=0.01), law).mean() == pytest.approx(40, 1e-5)
+
+
+def test_a_kink_is_not_taken_for_rounding_noise():
+    law = stats.triang(0.24631825587532685)
+    exact = integrate.quad(lambda p: (1 - p) ** 7 * law.pdf(p), 0, 1, points=law.args)[0]
+    assert jf.posterior(likelihoods.Binomial(0, 7), law).log_evidence == pytest.approx(
+        math.log(exact), abs=1e-9
+    )
 
 
 def test_an_urn_without_replacement_is_summed():
@@ -154,6 +165,8 @@ def test_shares():
     post = jf.posterior(likelihoods.Multinomial([5, 0, 9]), priors.Dirichlet([1, 2, 0.5]))
     exact = stats.dirichlet_multinomial.logpmf([5, 0, 9], [1, 2, 0.5], 14)
     assert post.log_evidence == pytest.approx(exact)
+    same = jf.posterior(likelihoods.Multinomial([5, 0, 9]), stats.dirichlet([1, 2, 0.5]))
+    assert same.log_evidence == post.log_evidence
     assert post.mode() == pytest.approx(np.array([5, 1, 8.5]) / 14.5)
     assert post.sample(5).sum(axis=1) == pytest.approx(np.ones(5))
     assert post.expect(lambda p: p[0] * p[2]) == pytest.approx(6 * 9.5 / 17.5 / 18.5, abs=1e-4)

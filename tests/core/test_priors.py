@@ -60,6 +60,12 @@ def test_a_narrow_or_distant_stretch_keeps_its_mass():
     assert laplace.quantile(1e-30) == pytest.approx(math.log(2e-30), rel=1e-9)
 
 
+def test_only_a_law_that_underflows_has_frontiers():
+    assert priors.as_prior(stats.laplace()).frontiers == pytest.approx((-744.5, 744.5), abs=1)
+    for law in (stats.weibull_min(3), stats.logistic(), stats.fisk(2)):
+        assert priors.as_prior(law).frontiers == ()
+
+
 def test_a_discrete_law_sums_weights_without_slipping_a_step():
     law = priors.Discrete(dict.fromkeys(range(10), 0.1))
     assert law.quantile(np.arange(1, 11) / 10).tolist() == list(range(10))

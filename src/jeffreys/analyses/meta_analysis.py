@@ -128,7 +128,8 @@ def _studies(effects: Any, standard_errors: Any, labels: Any) -> tuple[Studies, 
             "effects and standard_errors must be lists of equal length, one number for each "
             f"study, but have shapes {values.shape} and {errors.shape}."
         )
-    names = [str(name) for name in (range(1, len(values) + 1) if labels is None else labels)]
+    given = range(1, len(values) + 1) if labels is None else labels
+    names = [str(name) for name in given] if isinstance(given, Iterable) else []
     if isinstance(labels, str) or len(names) != len(values):
         raise InputError(
             f"labels must be a list with a name for each of the {len(values)} studies."

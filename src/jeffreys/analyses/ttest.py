@@ -128,7 +128,7 @@ class TTest(informed.PriorWidth, Analysis[Statistics]):
             f"A t-test needs at least {demand}.",
         )
         yield (
-            (t != t) & enough,
+            ~(abs(t) <= _LARGEST_T) & enough,
             "There is no t statistic: it is missing, or the values do not vary beyond rounding. "
             "Check that they are the right ones (and rescale any beyond 1e±150).",
         )

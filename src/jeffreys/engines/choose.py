@@ -19,6 +19,7 @@ from jeffreys.numerics.arrays import LogValue, Seed
 from jeffreys.posteriors.base import IMPROPER_PRIOR, METHODS, Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.priors import Dirichlet, NormalInverseGamma, Repeated
+from jeffreys.priors.updating import beyond_frontier
 
 if TYPE_CHECKING:
     from jeffreys.engines.model import Model
@@ -94,15 +95,19 @@ def fit(likelihood: Likelihood, prior: Any, settings: Settings) -> Posterior:
 def named(likelihood: Likelihood, prior: Any) -> dict[Any, Any]:
     """The priors by the names of their parameters."""
     if isinstance(prior, Mapping):
-        return dict(prior)
+        return {name: _own_dirichlet(law) for name, law in prior.items()}
     if len(likelihood.names) == 1:
-        return {likelihood.names[0]: prior}
+        return {likelihood.names[0]: _own_dirichlet(prior)}
     if len(likelihood.names) == 2 and isinstance(prior, NormalInverseGamma):
         return {likelihood.names: prior}
     raise InputError(
         f"This likelihood has the parameters {list(likelihood.names) or '**'}, so the prior must "
         "be a dict from each name to its prior."
     )
+
+
+def _own_dirichlet(prior: Any) -> Any:
+    return Dirichlet(prior.alpha) if type(prior).__name__ == "dirichlet_frozen" else prior
 
 
 def _is_scalar(prior: Any) -> bool:
@@ -188,6 +193,11 @@ def _several_parameters(likelihood: Likelihood, prior: Any, settings: Settings) 
     }
     model = Model(likelihood, priors, settings.executor)
     post = _by_engine(model, settings)
+    for name, law in priors.items():
+        for x in getattr(law, "frontiers", ()):
+            middle = law.quantile(0.5)
+            if np.any(np.abs(np.subtract(post[name].interval(), x)) < abs(x - middle) / 20):
+                raise beyond_frontier(x)
     if len(model.names) > 1:
         return post
     alone = post[model.names[0]]

@@ -162,10 +162,11 @@ def _quartered(f: Integrand, parents: Panels) -> Panels:
         edges[vast] = np.geomspace(parents.left[vast], parents.right[vast], 5, axis=1)
     edges[:, -1] = parents.right
     children = _cover(f, parents.owner, edges)
-    # A small error that cutting does not shrink is the integrand's own rounding noise.
-    rescale = np.exp(children.log_scale.reshape(-1, 4) - parents.log_scale[:, None])
-    error = np.sum(children.error.reshape(-1, 4) * rescale, axis=1)
-    noisy = (error > parents.error / 2) & (parents.error < 1e-5 * parents.size) & ~vast
+    # A small error that cutting does not shrink is the integrand's own rounding noise, if it shows
+    # all over the panel. A kink's shows in one part only.
+    doubt = parents.error / parents.size
+    unshrunk = (children.error / children.size).reshape(-1, 4) > doubt[:, None] / 4
+    noisy = (unshrunk.sum(axis=1) > 2) & (doubt < 1e-5) & ~vast
     return children._replace(settled=children.settled | np.repeat(noisy, 4))
 
 

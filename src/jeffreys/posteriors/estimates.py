@@ -94,8 +94,8 @@ def _among(law: Prior, loss: Loss, actions: Sequence[Any]) -> Estimate:
     """A user's function gets each action as it was given, so actions may be words."""
     if not actions:
         raise InputError("actions is empty. Give at least one, or leave it out.")
-    if not isinstance(loss, Function):
-        finite("actions", actions)
+    if not isinstance(loss, Function) and np.ndim(finite("actions", actions)) != 1:
+        raise InputError(f"actions must be a flat list of numbers for {loss!r}.")
     average, risks = Averager(law), []
     for action in actions:
         cost: Any = partial(loss, action)

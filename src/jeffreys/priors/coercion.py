@@ -148,7 +148,10 @@ class SciPyLaw(Prior):
             return way * float(found)
 
         edges = (edge(way) for way, end in ((-1, self.low), (1, self.high)) if np.isinf(end))
-        return tuple(x for x in edges if abs(x) < 1e100)
+        # A log that runs down to −∞ without a cliff near −745 has not underflowed.
+        return tuple(
+            x for x in edges if self.log_pdf(x + (middle - x) / 100) > -800 and x * x < 1e200
+        )
 
     @np.errstate(all="ignore")
     def log_cdf(self, x: Values) -> Values:

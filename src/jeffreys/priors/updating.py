@@ -83,10 +83,14 @@ def log_marginal(prior: Prior, curve: Curve) -> LogValue:
 def _require_known(prior: Prior, curve: Curve, log_evidence: Values) -> None:
     for x in prior.frontiers:
         if np.any(curve(np.full(1, x)) + _UNDERFLOW > log_evidence - 30):
-            raise AccuracyError(
-                f"The data pull the posterior beyond {x:.6g}, where SciPy's density of the prior "
-                "underflows. Check the prior's units, or write it in logs with priors.Custom."
-            )
+            raise beyond_frontier(x)
+
+
+def beyond_frontier(x: float) -> AccuracyError:
+    return AccuracyError(
+        f"The data pull the posterior beyond {x:.6g}, where SciPy's density of the prior "
+        "underflows. Check the prior's units, or write it in logs with priors.Custom."
+    )
 
 
 def _flat_marginal(prior: Prior, curve: Curve, size: int, marks: FloatArray | None) -> LogValue:
