@@ -77,15 +77,17 @@ def test_outcomes_may_be_numbers_truth_values_or_labels():
             jf.on_frame(jf.proportion, data, value="c", **options)
 
 
-def test_the_control_is_never_guessed():
+def test_the_control_is_named_and_one_side_needs_its_order():
     hits = np.r_[np.arange(40) < 8, np.arange(40) < 20]
     named = {"hit": hits, "arm": np.repeat(["Control", "new"], 40)}
     result = jf.on_frame(jf.ab_test, named, value="hit", group="arm")
     assert result.probability_better == pytest.approx(jf.ab_test(20, 40, 8, 40).probability_better)
-    with pytest.raises(jf.InputError, match="is the control"):
-        jf.on_frame(
-            jf.ab_test, named | {"arm": np.repeat(["a", "b"], 40)}, value="hit", group="arm"
-        )
+    lettered = named | {"arm": np.repeat(["a", "b"], 40)}
+    turned = jf.on_frame(jf.ab_test, lettered, value="hit", group="arm")
+    assert turned.probability_better == pytest.approx(1 - result.probability_better)
+    assert "“b” comes second, so it is the control" in turned.summary()
+    with pytest.raises(jf.InputError, match="order of the levels"):
+        jf.on_frame(jf.ab_test, lettered, value="hit", group="arm", alternative="greater")
 
 
 def test_tables_of_counts_from_rows_or_totals(teeth):

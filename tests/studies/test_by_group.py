@@ -156,7 +156,7 @@ def test_several_by_columns_and_the_result_in_words(rows):
         ("proportion", {"value": "events"}, "0 or 1"),
         ("proportion", {"value": "said"}, "success="),
         ("proportion", {"successes": "events", "trials": "who"}, "the row's trials"),
-        ("ab_test", {"value": "hit", "group": "arm"}, "is the control"),
+        ("ab_test", {"value": "hit", "group": "arm", "alternative": "less"}, "order of the"),
         ("rates", {"count": "time", "group": "arm"}, "whole numbers"),
     ],
 )

@@ -99,17 +99,17 @@ class Roles:
         )
         return Names(self.numbers, worded) if self.subject is None else Names(worded[0])
 
+    def takes_control(self, position: int, chosen: Sequence[str]) -> bool:
+        """Whether nothing but their order made the second of these levels the control."""
+        by_order = self.layout.labels[position] not in self.levels and not _is_control(chosen[1])
+        return by_order and self.analysis.name in _WITH_CONTROL
+
     def require_order(self, tally: Tally, levels: Sequence[Sequence[str]]) -> None:
         """Refuse to guess the order of levels where the Bayes factor depends on it."""
         for position, role in enumerate(self.layout.labels):
             if role in self.levels:
                 continue
             column, order = self.labels[position], reprlib.repr(list(levels[position]))
-            if self.analysis.name in _WITH_CONTROL and not _is_control(levels[0][1]):
-                raise InputError(
-                    f"Which of {order} in column {column!r} is the control? List both with "
-                    "levels= (--levels), the control last."
-                )
             one_sided = getattr(self.analysis, "alternative", "two-sided") != "two-sided"
             # By default every test treats its levels alike.
             if one_sided or (self.has_options and self._turns_with(tally, position)):

@@ -142,6 +142,16 @@ def read_cells(
             codes = np.array([*(place.get(level, -1) for level in found), -1])[codes]
         cells = np.where((cells | codes) < 0, -1, cells * len(chosen) + codes) if levels else codes
         levels.append(chosen)
+        if roles.takes_control(position, chosen):
+            notices.append(
+                Phrase(
+                    "“{second}” comes second, so it is the control. levels= (--levels) sets the "
+                    "order.",
+                    "„{second}“ steht an zweiter Stelle und ist daher die Kontrolle. levels= "
+                    "(--levels) legt die Reihenfolge fest.",
+                    second=chosen[1],
+                )
+            )
         if others := [level for level in found if level not in place]:
             notices.append(
                 Phrase(
