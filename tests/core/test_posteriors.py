@@ -139,6 +139,12 @@ def test_a_kink_is_not_taken_for_rounding_noise():
     )
 
 
+def test_rtol_asks_for_more():
+    post = jf.posterior(likelihoods.Normal([1.0], sd=1), priors.Cauchy(0, 1), rtol=1e-13)
+    assert post.log_evidence_error < 2e-13
+    assert post.log_evidence == pytest.approx(math.log(special.voigt_profile(1, 1, 1)), abs=2e-13)
+
+
 def test_an_urn_without_replacement_is_summed():
     post = jf.posterior(likelihoods.Hypergeometric(2, 6, 22), priors.Flat())
     chances = stats.hypergeom.pmf(2, 22, np.arange(23), 6)

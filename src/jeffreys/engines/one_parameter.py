@@ -13,7 +13,7 @@ from jeffreys.likelihoods import Hypergeometric, Likelihood
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, Values, everywhere
 from jeffreys.priors import Discrete, Flat, Jeffreys, Prior, as_prior
-from jeffreys.priors.density import ImproperError
+from jeffreys.priors.density import TOLERANCE, ImproperError
 from jeffreys.priors.derived import Stack
 from jeffreys.priors.updating import Curve, impossible, log_marginal, meet, updated
 
@@ -148,7 +148,7 @@ def _by_quadrature(prior: Prior, curve: Curve, rtol: float, start: Values) -> So
         evidence, make_law = log_marginal(prior, curve), lambda: updated(prior, curve)
     else:
         try:
-            law, evidence = meet(prior, curve, start)
+            law, evidence = meet(prior, curve, start, min(TOLERANCE, rtol / 10))
         except ImproperError:
             raise improper() from None
         make_law = lambda: law  # noqa: E731

@@ -19,6 +19,7 @@ from jeffreys.priors.base import Prior, literal, no_mass
 from jeffreys.priors.truncated import cut_phrase
 
 LogDensity = Callable[[FloatArray], FloatArray]
+TOLERANCE = 1e-10
 _LEAST_TAIL = 1e-12
 
 
@@ -89,12 +90,23 @@ class Density(Prior):
     """
 
     def __init__(
-        self, log_f: LogDensity, low: float, high: float, points: Values, name: Phrase | None = None
+        self,
+        log_f: LogDensity,
+        low: float,
+        high: float,
+        points: Values,
+        name: Phrase | None = None,
+        tolerance: float = TOLERANCE,
     ) -> None:
         self.log_f, self.low, self.high, self._name = log_f, float(low), float(high), name
         self._points = np.asarray(points, float).ravel()
         mesh = refine(
-            lambda x, _: (log_f(x), 1.0), low, high, self._points[None], overall=1e-16, local=1e-10
+            lambda x, _: (log_f(x), 1.0),
+            low,
+            high,
+            self._points[None],
+            overall=1e-16,
+            local=tolerance,
         )
         self.log_total = LogValue(*(float(part[0]) for part in log_total(mesh)))
         if self.log_total.log == math.inf:
@@ -109,9 +121,11 @@ class Density(Prior):
         self._edges, self._caps = np.append(self._panels.left, self._panels.right[-1]), mesh.caps
 
     @staticmethod
-    def unless_zero(log_f: LogDensity, low: float, high: float, points: Values) -> "Density | None":
+    def unless_zero(
+        log_f: LogDensity, low: float, high: float, points: Values, tolerance: float = TOLERANCE
+    ) -> "Density | None":
         try:
-            return Density(log_f, low, high, points)
+            return Density(log_f, low, high, points, tolerance=tolerance)
         except _ZeroError:
             return None
 

@@ -11,7 +11,7 @@ from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, chun
 from jeffreys.numerics.panels import log_integral
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.priors.base import Prior
-from jeffreys.priors.density import Density, scan
+from jeffreys.priors.density import TOLERANCE, Density, scan
 from jeffreys.priors.derived import Stack
 from jeffreys.priors.discrete import Discrete
 from jeffreys.priors.mixture import Mixture
@@ -137,7 +137,9 @@ def impossible(prior: Prior) -> InputError:
 
 
 @np.errstate(all="ignore")
-def meet(prior: Prior, curve: Curve, hints: Values = ()) -> tuple[Prior | None, LogValue]:
+def meet(
+    prior: Prior, curve: Curve, hints: Values = (), tolerance: float = TOLERANCE
+) -> tuple[Prior | None, LogValue]:
     """One problem's posterior, or None where the data are impossible; and its log evidence."""
     laws: list[Prior] = []
     logs, error = [], 0.0
@@ -155,7 +157,7 @@ def meet(prior: Prior, curve: Curve, hints: Values = ()) -> tuple[Prior | None, 
             points = np.append(marks, curve.landmarks(*curve.arguments))
         else:
             points = scan(log_f, prior.low, prior.high, marks)
-        if density := Density.unless_zero(log_f, prior.low, prior.high, points):
+        if density := Density.unless_zero(log_f, prior.low, prior.high, points, tolerance):
             laws.append(density)
             logs.append(density.log_total.log)
             error = density.log_total.error

@@ -30,7 +30,7 @@ class PlaneJoint(Joint):
         self._sweep = max(
             sweeps.values(), key=lambda sweep: bool(np.any(sweep.atom_logs > -np.inf))
         )
-        self._outer, self._inner = self._sweep.view.outer, self._sweep.view.inner
+        self._outer = self._sweep.view.outer
 
     def marginal(self, name: str) -> Posterior:
         return Marginal(self._sweeps[name].law, name, self.fit)
