@@ -140,10 +140,9 @@ class Correlation(Analysis[Statistics]):
         ):
             # In this variable the log Bayes factor bends about as much near zero as far from it.
             root = np.sqrt(n.flat[0])
-            table = tabulated(
-                lambda u: kernel(np.sinh(u) / root, n.flat[0]), np.arcsinh(effect * root).ravel()
+            return tabulated(
+                lambda u: kernel(np.sinh(u) / root, n.flat[0]), np.arcsinh(effect * root)
             )
-            return LogValue(*(part.reshape(effect.shape) for part in table))
         value: LogValue = kernel(effect, n)
         return value
 

@@ -138,10 +138,7 @@ class TTest(informed.PriorWidth, Analysis[Statistics]):
         if t.ndim and not self.prior.shape and t.size > 500:
             df, n = (np.ravel(part) for part in design)
             if not (np.ptp(df) or np.ptp(n)) and np.broadcast(t, *design).shape == t.shape:
-                table = tabulated(
-                    lambda u: self._kernel(np.sinh(u), df[0], n[0]), np.arcsinh(t).ravel()
-                )
-                return LogValue(table.log.reshape(t.shape), table.error.reshape(t.shape))
+                return tabulated(lambda u: self._kernel(np.sinh(u), df[0], n[0]), np.arcsinh(t))
         return self._kernel(t, *design)
 
     def _kernel(self, t: Values, df: Values, n: Values) -> LogValue:

@@ -179,17 +179,18 @@ def _several_parameters(likelihood: Likelihood, prior: Any, settings: Settings) 
             "A batch needs a conjugate prior, or quadrature in one parameter. Take its problems "
             "one at a time."
         )
+    stated = named(likelihood, prior)
     if (
         isinstance(likelihood, likelihoods.Multinomial)
-        and any(map(_is_scalar, named(likelihood, prior).values()))
-        and len(named(likelihood, prior)) == 1
+        and len(stated) == 1
+        and _is_scalar(*stated.values())
     ):
         raise InputError("The chances of a multinomial sum to one: their prior is a Dirichlet.")
     priors = {
         name: fitted(given, likelihood, name, f"The prior of {name}")
         if _is_scalar(given) and not isinstance(given, list | np.ndarray)
         else given
-        for name, given in named(likelihood, prior).items()
+        for name, given in stated.items()
     }
     model = Model(likelihood, priors, settings.executor)
     post = _by_engine(model, settings)

@@ -10,7 +10,6 @@ from jeffreys.engines.one_parameter import improper
 from jeffreys.errors import AccuracyError, InputError
 from jeffreys.losses import LossLike, ZeroOne
 from jeffreys.numerics.arrays import (
-    EPSILON,
     FloatArray,
     LogValue,
     Seed,
@@ -20,6 +19,7 @@ from jeffreys.numerics.arrays import (
     unwrap,
 )
 from jeffreys.numerics.calling import Elementwise
+from jeffreys.numerics.roads import closed_form
 from jeffreys.numerics.special import log_multinomial_pmf
 from jeffreys.posteriors.base import IMPROPER_PRIOR, Estimate, Fit, Posterior
 from jeffreys.posteriors.joint import Joint
@@ -27,10 +27,6 @@ from jeffreys.posteriors.marginal import Marginal, checked_mean, sample_size
 from jeffreys.posteriors.vector import Vector
 from jeffreys.priors import Dirichlet, Flat, Jeffreys, NormalInverseGamma
 from jeffreys.priors.expectation import Averager
-
-
-def _evidence(*terms: Values) -> LogValue:
-    return LogValue(sum(terms), 32 * EPSILON * (1 + sum(map(np.abs, terms))))
 
 
 def _log_density(law: NormalInverseGamma, mean: Values, variance: Values) -> Values:
@@ -57,7 +53,7 @@ def normal_posterior(likelihood: likelihoods.Normal, prior: Any) -> "MeanAndVari
     if isinstance(prior, NormalInverseGamma):
         at = {"mean": law.loc, "variance": scale / shape}
         terms = likelihood.log_likelihood(**at), _log_density(prior, **at), -_log_density(law, **at)
-        evidence = _evidence(*terms)
+        evidence = closed_form(*terms)
     return MeanAndVariance(law, Fit(method="conjugate", evidence=evidence, prior=prior))
 
 
@@ -128,7 +124,7 @@ def multinomial_posterior(likelihood: likelihoods.Multinomial, prior: Any) -> "S
     after = before + likelihood.counts
     p = after / after.sum(axis=-1, keepdims=True)
     terms = likelihood.log_likelihood(p=p), _log_dirichlet(p, before), -_log_dirichlet(p, after)
-    return Shares(after, "p", Fit(method="conjugate", evidence=_evidence(*terms), prior=prior))
+    return Shares(after, "p", Fit(method="conjugate", evidence=closed_form(*terms), prior=prior))
 
 
 def share_laws(concentration: FloatArray) -> priors.Beta:

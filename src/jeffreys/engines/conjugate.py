@@ -13,6 +13,7 @@ from jeffreys import likelihoods, priors
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.likelihoods.measurements import NormalMean, NormalVariance
 from jeffreys.numerics.arrays import EPSILON, LogValue, Values, everywhere
+from jeffreys.numerics.roads import closed_form
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.priors import Prior
 from jeffreys.priors.improper import PowerLaw
@@ -128,8 +129,7 @@ def conjugate(
         terms.append(law.log_mass(prior.low, prior.high))
     if not everywhere(abs(terms[-1]) != np.inf):
         return None
-    error = 32 * EPSILON * (1 + sum(map(abs, terms)))
-    return lambda: law.truncate(prior.low, prior.high), LogValue(sum(terms), error)
+    return lambda: law.truncate(prior.low, prior.high), closed_form(*terms)
 
 
 def _mixture(

@@ -9,12 +9,13 @@ import numpy as np
 
 from jeffreys.engines.conjugate import conjugate
 from jeffreys.errors import AccuracyError, InputError, NoAnswerWarning
-from jeffreys.likelihoods import Hypergeometric, Likelihood
+from jeffreys.likelihoods import Hypergeometric, Likelihood, Normal
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, Values, everywhere
 from jeffreys.priors import Discrete, Flat, Jeffreys, Prior, as_prior
 from jeffreys.priors.density import TOLERANCE, ImproperError
 from jeffreys.priors.derived import Stack
+from jeffreys.priors.improper import PowerLaw
 from jeffreys.priors.updating import Curve, impossible, log_marginal, meet, updated
 
 _MOST_BALLS = 10**7
@@ -76,9 +77,6 @@ def fitted(given: Any, likelihood: Likelihood, name: str, role: str = "prior") -
 
 
 def _jeffreys(likelihood: Likelihood, name: str) -> Prior:
-    from jeffreys.likelihoods import Normal
-    from jeffreys.priors.improper import PowerLaw
-
     if isinstance(likelihood, OneParameter):
         return likelihood.jeffreys()
     if isinstance(likelihood, Normal):  # Each parameter's own, given the other.

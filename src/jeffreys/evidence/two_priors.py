@@ -18,7 +18,8 @@ from jeffreys.evidence.factor import BayesFactor, Question
 from jeffreys.likelihoods import Likelihood, Multinomial, as_likelihood
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.numerics import arrays
-from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Seed, unwrap
+from jeffreys.numerics.arrays import FloatArray, LogValue, Seed, unwrap
+from jeffreys.numerics.roads import closed_form
 from jeffreys.phrases import Phrase
 from jeffreys.posteriors.base import IMPROPER_PRIOR, METHODS, Posterior
 from jeffreys.posteriors.summaries import describe_prior, stated
@@ -113,8 +114,7 @@ def _at_chances(likelihood: Multinomial, given: Any, role: str) -> LogValue:
     arrays.common_shape(counts=likelihood.counts, **{role: chances})
     total = chances.sum(axis=-1)
     arrays.require(f"The sum of {role}", total, np.abs(total - 1) < 1e-9, "1")
-    log = likelihood.log_likelihood(p=chances)
-    return LogValue(log, 32 * EPSILON * (1 + np.abs(log)))
+    return closed_form(likelihood.log_likelihood(p=chances))
 
 
 @np.errstate(invalid="ignore")

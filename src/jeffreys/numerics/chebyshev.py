@@ -78,11 +78,11 @@ def tabulated(kernel: Callable[[FloatArray], LogValue], x: FloatArray) -> LogVal
 def _look_up(
     powers: FloatArray, errors: FloatArray, x: FloatArray, low: Values, width: Values
 ) -> LogValue:
-    value, error = np.empty(x.shape), np.empty(x.shape)
+    flat, value, error = x.ravel(), np.empty(x.size), np.empty(x.size)
     for part in chunks(x.size, 16384):
-        place = (x[part] - low) * (1 / width)
+        place = (flat[part] - low) * (1 / width)
         start = np.minimum(np.floor(place), errors.size - 1)
         piece = start.astype(np.intp)
         value[part] = horner(powers, piece, 2 * (place - start) - 1)
         errors.take(piece, mode="clip", out=error[part])
-    return LogValue(value, error)
+    return LogValue(value.reshape(x.shape), error.reshape(x.shape))

@@ -69,6 +69,11 @@ def first_accurate(roads: Sequence[Road], *arrays: Values, axes: int = 0) -> Log
     return LogValue(log.reshape(shape), error.reshape(shape))
 
 
+def closed_form(*terms: Values) -> LogValue:
+    """A sum of log densities, each of which carries the rounding of its own formula."""
+    return LogValue(sum(terms), 32 * EPSILON * (1 + sum(map(abs, terms))))
+
+
 def log_sum(*terms: Values, error: Values = 0.0) -> LogValue:
     """A sum of logarithms, with what rounding may have cost it."""
     return LogValue(sum(terms), error + 8 * EPSILON * sum(map(abs, terms)))
