@@ -13,7 +13,7 @@ import numpy as np
 
 from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, Values, chunks
 from jeffreys.priors import Prior
-from jeffreys.priors.updating import Curve, flanks, log_marginal, update_one
+from jeffreys.priors.updating import Curve, flanks, log_marginal, updated
 
 _STRATA = 48
 
@@ -81,7 +81,7 @@ class Model:
 
     @cached_property
     def tau_law(self) -> Prior:
-        return update_one(self.tau, self._tau_curve())[0]
+        return updated(self.tau, self._tau_curve())
 
     @cached_property
     def mu_law(self) -> Prior:
@@ -102,7 +102,7 @@ class Model:
             (),
             lambda: flanks(typical.centre, typical.spread).ravel(),
         )
-        return update_one(self.mu, curve)[0]
+        return updated(self.mu, curve)
 
     def log_evidence_at(self, widths: FloatArray) -> LogValue:
         """With the prior of μ at each of these widths."""
@@ -116,7 +116,7 @@ class Model:
         guides = []
         for stratum in np.array_split(tau, min(size, _STRATA if np.ptp(tau) and np.ptp(mu) else 1)):
             _, centre, spread = self.pooled(np.median(stratum))
-            law, _ = update_one(self.mu, Curve(_bell, (centre, spread), flanks))
+            law = updated(self.mu, Curve(_bell, (centre, spread), flanks))
             guides.append(law.sample(len(stratum), rng))
         ranks = np.argsort(np.lexsort([rng.random(size), np.concatenate(guides)]))
         return rng.permutation(np.array([mu[ranks], tau]), axis=1)

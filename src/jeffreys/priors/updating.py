@@ -115,18 +115,15 @@ def updated(prior: Prior, curve: Curve) -> Prior:
     """The posterior law. In a batch, each is tabulated when it is first needed."""
     shape = curve.shape_with(prior)
     positions = prior.positions(shape)
-    return Stack.of(
-        lambda index: update_one(prior.take(positions.flat[index]), curve.take(index, shape))[0],
-        shape,
-    )
 
+    def one(index: int) -> Prior:
+        before = prior.take(positions.flat[index])
+        law, _ = meet(before, curve.take(index, shape))
+        if law is None:
+            raise impossible(before)
+        return law
 
-def update_one(prior: Prior, curve: Curve) -> tuple[Prior, LogValue]:
-    """The posterior law and the log evidence of one problem."""
-    law, evidence = meet(prior, curve)
-    if law is None:
-        raise impossible(prior)
-    return law, evidence
+    return Stack.of(one, shape)
 
 
 def impossible(prior: Prior) -> InputError:
