@@ -40,7 +40,7 @@ _TARGET_ERROR = 5e-3  # Of a model's evidence. Only the points are used, so this
 _NEGLIGIBLE_POINT, _NEGLIGIBLE_MODEL = 1e-10, 1e-7
 
 
-class _ModelPosterior(NamedTuple):
+class ModelPosterior(NamedTuple):
     """One model's weighted points in ln g. Sampled points each have their independent shift."""
 
     likelihood: Likelihood
@@ -101,7 +101,7 @@ class Effects:
         masks = space.ranked(space.size)
         self._models = evidence.design_terms(flags_of(masks, len(evidence.lattice.free)))
         self._log_probabilities = space.log_probability(masks)
-        self._posteriors: dict[int, _ModelPosterior] = {}
+        self._posteriors: dict[int, ModelPosterior] = {}
         self._components: dict[int, tuple[FloatArray, FloatArray]] = {}
 
     @cached_property
@@ -134,6 +134,11 @@ class Effects:
             return Point(0)
         slab = StudentTMixture(partial(self._slab_components, term, level), self._design.rows - 1)
         return with_spike(self._log_probability(~holding), self._log_probability(holding), slab)
+
+    def weighted_models(self) -> Iterator[tuple[float, ModelPosterior]]:
+        """The models that stand for the average, with weights that sum to 1."""
+        for rank, weight in self._slab_models(INTERCEPT):
+            yield weight, self._posterior(rank)
 
     def effective_draws(self) -> int | None:
         """How many independent draws would be as accurate, or None where nothing was sampled."""
@@ -199,7 +204,7 @@ class Effects:
         fitted[both.codes[: design.length]] = design.groups(names).codes
         return fitted[both.codes[design.length :]]
 
-    def _posterior(self, rank: int) -> _ModelPosterior:
+    def _posterior(self, rank: int) -> ModelPosterior:
         if rank not in self._posteriors:
             scales = self._evidence.scales.of(self._design.terms)
             likelihood = Likelihood(self._reduced, self._models[rank], scales)
@@ -207,7 +212,7 @@ class Effects:
             weights = np.exp(integral.log_weights - log_sum_exp(integral.log_weights))
             used = weights > _NEGLIGIBLE_POINT
             shifts = np.flatnonzero(used) * SHIFTS // len(used) if integral.monte_carlo else None
-            self._posteriors[rank] = _ModelPosterior(
+            self._posteriors[rank] = ModelPosterior(
                 likelihood, integral.points[used], weights[used] / weights[used].sum(), shifts
             )
         return self._posteriors[rank]

@@ -1,6 +1,7 @@
 """The marginal likelihoods of an ANOVA's models, exactly wherever the design is balanced."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +78,14 @@ class AnovaEvidence(ModelEvidence):
         log_bf, error = np.transpose(found)
         return LogValue(log_bf - log_bf[0], error)
 
+    def likelihood(self, model: BoolArray, scales: Scales) -> Likelihood:
+        """Of one model, given by flags on all the design's terms. It need not hold lower terms."""
+        return Likelihood(self._reduced, model, scales.of(self.design.terms))
+
+    @cached_property
+    def _reduced(self) -> ReducedDesign:
+        return _reduced(self.design) if isinstance(self._summary, Strata) else self._summary
+
     def _integrate(self, reduced: ReducedDesign, model: BoolArray, scales: FloatArray) -> LogValue:
         # Over a range of scales, the null model is as a rule the same each time.
         if (key := (scales * model).tobytes()) not in self._known:
@@ -92,7 +101,11 @@ def _sufficient_statistics(design: CellDesign) -> Strata | ReducedDesign:
         design.require_residual(round(strata.df[-1]), strata.squares[-1])
         if nested.nesting(strata) <= nested.DEEPEST:
             return strata
-    random = dict.fromkeys(name for term in design.terms for name in term.random)
-    reduced = reduce_design(design, widest_factor(design, random))
+    reduced = _reduced(design)
     reduced.require_full_rank()
     return reduced
+
+
+def _reduced(design: CellDesign) -> ReducedDesign:
+    random = dict.fromkeys(name for term in design.terms for name in term.random)
+    return reduce_design(design, widest_factor(design, random))

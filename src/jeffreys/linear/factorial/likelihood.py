@@ -41,7 +41,8 @@ class Likelihood:
 
     For each g, `scales` has its r, `df` its number of coefficients and `highest` the largest ln g
     that can be computed. `to_columns` turns the model's coefficients into those of the reduced
-    design's columns, and `cost` counts the numbers that one point takes.
+    design's columns, whose terms are `column_terms`. `g_of_term` gives the axis of each of the
+    model's terms, and `cost` counts the numbers that one point takes.
     """
 
     def __init__(self, reduced: ReducedDesign, model: BoolArray, scales: FloatArray) -> None:
@@ -55,6 +56,7 @@ class Likelihood:
         columns = np.flatnonzero(np.isin(column_terms, [INTERCEPT, *present]))
 
         self.nu, self.scales = design.rows - 1, scales[with_own_g]
+        self.column_terms, self.g_of_term = column_terms, g_of_term
         self._g_of_column = g_of_term[column_terms[columns[1:]]]
         self._widths = np.bincount(self._g_of_column, minlength=len(with_own_g))
         unit_columns = g_of_term[reduced.unit_terms] == np.arange(len(with_own_g))[:, None]
