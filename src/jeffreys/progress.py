@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 _DELAY_SECONDS = 1.0
 _language: ContextVar[Language] = ContextVar("language", default="en")
+# It is given the description of the work, and the share that is done if that is known.
+Listener = Callable[[Message | str, float | None], None]
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 @contextmanager
@@ -24,6 +27,16 @@ def progress_in(language: Language) -> Iterator[None]:
         yield
     finally:
         _language.reset(token)
+
+
+@contextmanager
+def progress_told_to(listener: Listener) -> Iterator[None]:
+    """Within this block, a front end hears of each step, and no bar is drawn."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 def _is_interactive() -> bool:
@@ -47,7 +60,9 @@ def progress(
         def advance(amount: float) -> None:
             nonlocal bar, done
             done += amount
-            if bar is None and time.monotonic() - start > _DELAY_SECONDS and _is_interactive():
+            if listener := _listener.get():
+                listener(description, done / total if total else None)
+            elif bar is None and time.monotonic() - start > _DELAY_SECONDS and _is_interactive():
                 from rich.console import Console
                 from rich.progress import Progress
 

@@ -326,6 +326,7 @@ def ab_test(
 register(
     StandardTest(
         name=ABTest.name,
+        title=tr("A/B test"),
         question=tr("Does the variant beat the control, and which should ship?"),
         function=ab_test,
         analysis=ABTest,

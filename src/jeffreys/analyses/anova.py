@@ -47,15 +47,21 @@ _MODEL = (
         Kind.COLUMNS,
         tr("Factors that vary within subjects. In wide form, their new names."),
         needs=("subject", "wide"),
+        among="variables",
     ),
     Option(
         "between",
         Kind.COLUMNS,
         tr("Factors that are constant within each subject."),
         needs=("subject", "wide"),
+        among="variables",
     ),
     Option(
-        "covariates", Kind.COLUMNS, tr("Columns that are numbers, not factors."), needs=WITH_FILE
+        "covariates",
+        Kind.COLUMNS,
+        tr("Columns that are numbers, not factors."),
+        needs=WITH_FILE,
+        among="variables",
     ),
     Option("random", Kind.COLUMNS, tr("Random factors."), needs=WITH_FILE),
     formula_input.KEEP,
@@ -90,7 +96,9 @@ _MODEL = (
         default=False,
         needs=WITH_FILE,
     ),
-    Option("rtol", Kind.NUMBER, tr("The error to reach."), bounds=POSITIVE, needs=WITH_FILE),
+    Option(
+        "rtol", Kind.NUMBER, tr("The error to reach."), bounds=POSITIVE, needs=WITH_FILE, rare=True
+    ),
     replace(RNG, needs=WITH_FILE),
 )
 
@@ -212,6 +220,7 @@ def _on_table(file: TableFile, arguments: Arguments) -> Result:
 register(
     Spec(
         name="anova",
+        title=tr("Analysis of variance"),
         question=tr("Which factors matter? Between subjects, within them, or both."),
         function=anova,
         model=_MODEL,

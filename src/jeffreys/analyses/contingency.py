@@ -290,6 +290,7 @@ def contingency(
 register(
     StandardTest(
         name=Contingency.name,
+        title=tr("Contingency table"),
         question=tr("Are the rows and the columns of a table of counts related?"),
         function=contingency,
         analysis=Contingency,

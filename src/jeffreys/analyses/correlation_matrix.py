@@ -395,6 +395,7 @@ def _on_table(file: TableFile, arguments: Arguments) -> Result:
 register(
     Spec(
         name="correlation_matrix",
+        title=tr("Correlation matrix"),
         question=tr("Which variables are correlated?"),
         function=correlation_matrix,
         model=Correlation.options,

@@ -27,6 +27,7 @@ def _run(file: TableFile | None, arguments: Arguments) -> Result:
 register(
     Spec(
         name="empirical_bayes",
+        title=tr("Empirical Bayes"),
         question=tr(
             "What are many parallel rates or means, if they are shrunk towards each other?"
         ),

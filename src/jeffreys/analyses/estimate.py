@@ -27,6 +27,7 @@ def _run(file: TableFile | None, arguments: Arguments) -> Result:
 register(
     Spec(
         name="estimate",
+        title=tr("Bayes estimate"),
         question=tr("What is the parameter? Its posterior, and the Bayes estimate under a loss."),
         function=posterior,
         model=_MODEL,

@@ -31,6 +31,7 @@ def _run(file: TableFile | None, arguments: Arguments) -> Result:
 register(
     Spec(
         name="factor",
+        title=tr("Two hypotheses"),
         question=tr("Which of two hypotheses predicted the data better?"),
         function=bayes_factor,
         model=_MODEL,

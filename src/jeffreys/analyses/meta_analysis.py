@@ -375,6 +375,7 @@ def _on_table(file: TableFile, arguments: Arguments) -> Result:
 register(
     StandardTest(
         name=MetaAnalysis.name,
+        title=tr("Meta-analysis"),
         question=tr("Is there an effect across studies, and do they differ?"),
         function=meta_analysis,
         analysis=MetaAnalysis,

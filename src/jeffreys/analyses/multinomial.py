@@ -404,6 +404,7 @@ def multinomial(
 register(
     StandardTest(
         name=Multinomial.name,
+        title=tr("Multinomial test"),
         question=tr("Do the counts of some categories follow the expected shares?"),
         function=multinomial,
         analysis=Multinomial,

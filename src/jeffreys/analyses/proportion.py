@@ -220,6 +220,7 @@ def proportion(
 register(
     StandardTest(
         name=Proportion.name,
+        title=tr("One proportion"),
         question=tr("Does a proportion differ from a given one?"),
         function=proportion,
         analysis=Proportion,

@@ -233,6 +233,7 @@ def rank_test(
 register(
     StandardTest(
         name=RankTest.name,
+        title=tr("Rank test"),
         question=tr("Do the ranks differ? Mann-Whitney, or Wilcoxon's signed ranks."),
         function=rank_test,
         analysis=RankTest,

@@ -242,6 +242,7 @@ def rates(
 register(
     StandardTest(
         name=Rates.name,
+        title=tr("Two rates"),
         question=tr("Do events come at different rates in two groups?"),
         function=rates,
         analysis=Rates,

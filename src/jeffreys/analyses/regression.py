@@ -163,6 +163,7 @@ def _on_table(file: TableFile, arguments: Arguments) -> Result:
 register(
     Spec(
         name="regression",
+        title=tr("Regression analysis"),
         question=tr("Which predictors matter?"),
         function=regression,
         model=_MODEL,
@@ -172,6 +173,7 @@ register(
                 "factors",
                 Kind.COLUMNS,
                 tr("Columns that are categories, though they hold numbers."),
+                among="variables",
             ),
             formula_input.LEVELS,
         ),

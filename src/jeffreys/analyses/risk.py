@@ -59,6 +59,7 @@ def _on_summary(**options: object) -> Result:
 register(
     Spec(
         name="risk",
+        title=tr("Risk of an estimator"),
         question=tr(
             "How does a Bayes estimator compare with maximum likelihood, over all possible data?"
         ),

@@ -217,6 +217,7 @@ _ON_CARS = "variance-test examples/mtcars.csv --value mpg --group am"
 register(
     StandardTest(
         name=VarianceTest.name,
+        title=tr("Two variances"),
         question=tr("Do two groups differ in their spread?"),
         function=variance_test,
         analysis=VarianceTest,

@@ -23,6 +23,7 @@ class Workflow:
     """`options` gives those that it adds to an analysis, or None where it does not apply to it."""
 
     name: str
+    title: Message | None = None
     question: Message
     options: Callable[[Spec], tuple[Option, ...] | None]
     run: Callable[[Spec, TableFile | None, Arguments], Result]
@@ -120,12 +121,14 @@ WORKFLOWS = {
     for workflow in (
         Workflow(
             name="robustness",
+            title=tr("Robustness"),
             question=tr("Does the evidence depend on the width of the prior?"),
             options=lambda spec: _ROBUSTNESS if spec.has_robustness else None,
             run=_robustness,
         ),
         Workflow(
             name="sequential",
+            title=tr("Sequential evidence"),
             question=tr("How did the evidence develop as the data came in?"),
             options=lambda spec: (_THRESHOLD,) if isinstance(spec, StandardTest) else None,
             run=_sequential,
@@ -133,6 +136,7 @@ WORKFLOWS = {
         ),
         Workflow(
             name="design",
+            title=tr("Design analysis"),
             question=tr("How likely is a planned study to give strong evidence?"),
             options=_planning(*_LOOKS),
             run=_design,
@@ -140,6 +144,7 @@ WORKFLOWS = {
         ),
         Workflow(
             name="sample_size",
+            title=tr("Sample size"),
             question=tr("How many observations does a study need?"),
             options=_planning(_POWER),
             run=_sample_size,

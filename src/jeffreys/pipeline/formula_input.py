@@ -13,8 +13,12 @@ from jeffreys.text import tr
 FORMULA = Option(
     "formula", Kind.FORMULA, tr('The model, such as "y ~ a + b + a:b".'), positional=True
 )
-LEVELS = Option("levels", Kind.NAMES, tr("The order of a factor's levels, as in dose=low,high."))
-KEEP = Option("keep", Kind.NAMES, tr("Terms that every model holds."), needs=WITH_FILE)
+LEVELS = Option(
+    "levels", Kind.NAMES, tr("The order of a factor's levels, as in dose=low,high."), rare=True
+)
+KEEP = Option(
+    "keep", Kind.NAMES, tr("Terms that every model holds."), needs=WITH_FILE, among="terms"
+)
 
 
 def variables(formula: Formula, arguments: Arguments, *options: str) -> list[str]:

@@ -61,8 +61,9 @@ FAMILY = Option(
 
 def observation(name: str, meaning: Message) -> Option:
     """An argument of some likelihoods, whose help names them."""
-    users = join(f.name for f in FAMILIES.values() if name in f.needed + f.optional)
-    return Option(name, Kind.NUMBERS, Message("{users}: {meaning}", users=users, meaning=meaning))
+    users = tuple(f.name for f in FAMILIES.values() if name in f.needed + f.optional)
+    help = Message("{users}: {meaning}", users=join(users), meaning=meaning)
+    return Option(name, Kind.NUMBERS, help, only_for=(FAMILY.name, users))
 
 
 OBSERVATIONS = (
@@ -75,7 +76,7 @@ OBSERVATIONS = (
     observation("exposure", tr("the time at risk.")),
     observation("times", tr("the waiting times.")),
     observation("observed", tr("0 where a time is censored.")),
-    observation("x", tr("the measurements.")),
+    replace(observation("x", tr("the measurements.")), label=tr("Measurements")),
     observation("sd", tr("the standard deviation, if it is known.")),
     observation("mean", tr("the mean, if it is known.")),
 )
@@ -92,10 +93,11 @@ COLUMNS = (
         for one in OBSERVATIONS
     ),
 )
+_NORMAL = (FAMILY.name, ("normal",))
 _SAMPLE = (
-    Option("n", Kind.NUMBER, tr("normal: the number of measurements.")),
-    Option("sample_mean", Kind.NUMBER, tr("normal: their mean.")),
-    Option("sample_sd", Kind.NUMBER, tr("normal: their standard deviation.")),
+    Option("n", Kind.NUMBER, tr("normal: the number of measurements."), only_for=_NORMAL),
+    Option("sample_mean", Kind.NUMBER, tr("normal: their mean."), only_for=_NORMAL),
+    Option("sample_sd", Kind.NUMBER, tr("normal: their standard deviation."), only_for=_NORMAL),
 )
 _CUSTOM = "custom"
 _ANY_FAMILY = replace(
@@ -107,13 +109,21 @@ _LOG_LIKELIHOOD = Option(
     "log_likelihood",
     Kind.TEXT,
     tr('custom: the log likelihood of one row, such as "normal_lpdf(y, a + b * x, sigma)".'),
+    only_for=(FAMILY.name, (_CUSTOM,)),
 )
 # For the analyses of one problem, as against a batch of them.
 ONE_PROBLEM_COLUMNS = (
     _ANY_FAMILY,
     *COLUMNS[1:],
     _LOG_LIKELIHOOD,
-    Option("levels", Kind.NAMES, tr("multinomial: the order of the categories."), needs=("value",)),
+    Option(
+        "levels",
+        Kind.NAMES,
+        tr("multinomial: the order of the categories."),
+        needs=("value",),
+        among="levels",
+        only_for=(FAMILY.name, ("multinomial",)),
+    ),
 )
 ONE_PROBLEM_SUMMARY = (_ANY_FAMILY, *OBSERVATIONS, *_SAMPLE, _LOG_LIKELIHOOD)
 METHOD = Option(
@@ -122,6 +132,7 @@ METHOD = Option(
     tr("How to compute it; auto takes the most exact method that applies."),
     default="auto",
     choices=("auto", "conjugate", "quadrature", "laplace", "monte-carlo"),
+    rare=True,
 )
 PRIOR_NOTATION = tr(
     'Such as "beta(1, 1)", a number, jeffreys, or "mean=flat, variance=inverse-gamma(1, 1)".'

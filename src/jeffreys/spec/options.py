@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,6 +78,14 @@ class Option:
         In Python, this number may also be an array with a value for each cell of a table.
     fewest
         The least length of a list of numbers.
+    label
+        Its short name in a form, unless `labels.py` has one that fits.
+    among
+        What a form offers as its values: the levels of a column, or a formula's terms or variables.
+    only_for
+        A form shows it only while that option of this name has one of these choices.
+    rare
+        A form folds it away.
     """
 
     name: str
@@ -94,6 +102,10 @@ class Option:
     or_column: bool = False
     per_cell: bool = False
     fewest: int = 1
+    label: Message | None = None
+    among: Literal["levels", "terms", "variables"] | None = None
+    only_for: tuple[str, tuple[str, ...]] | None = None
+    rare: bool = False
 
     def numbers(self, given: ArrayLike, *, missing: bool = False) -> FloatArray:
         """A copy of the user's number or batch, within the bounds. `missing` lets NaN pass."""
@@ -141,7 +153,16 @@ ALTERNATIVE = Option(
     choices=("two-sided", "greater", "less"),
 )
 LEVELS = Option(
-    "levels", Kind.NAMES, tr("The groups in order, first against second. One-sided tests need it.")
+    "levels",
+    Kind.NAMES,
+    tr("The groups in order, first against second. One-sided tests need it."),
+    among="levels",
 )
-SUCCESS = Option("success", Kind.TEXT, tr("The label that counts as a success."), needs=("value",))
-RNG = Option("rng", Kind.COUNT, tr("Another seed, where random numbers are drawn."))
+SUCCESS = Option(
+    "success",
+    Kind.TEXT,
+    tr("The label that counts as a success."),
+    needs=("value",),
+    among="levels",
+)
+RNG = Option("rng", Kind.COUNT, tr("Another seed, where random numbers are drawn."), rare=True)

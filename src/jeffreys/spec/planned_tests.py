@@ -37,6 +37,7 @@ CONTRAST = FollowUp(
             Kind.TEXT,
             tr("Add the test of a contrast of this factor's means."),
             needs=WITH_FILE,
+            among="variables",
         ),
         Option(
             "weights",

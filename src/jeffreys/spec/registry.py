@@ -28,8 +28,8 @@ class Spec:
 
     Attributes
     ----------
-    question
-        The user's question, which the analysis answers.
+    title, question
+        Its short name in a list, and the user's question, which it answers.
     function
         The public Python function. Each option of `model` is one of its keywords.
     model
@@ -49,6 +49,7 @@ class Spec:
     """
 
     name: str
+    title: Message | None = None
     question: Message
     function: Callable[..., Result]
     model: tuple[Option, ...] = ()

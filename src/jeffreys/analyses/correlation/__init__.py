@@ -150,6 +150,7 @@ def correlation_from_stats(
 register(
     StandardTest(
         name=Correlation.name,
+        title=tr("Correlation"),
         question=tr("Are two measures correlated?"),
         function=correlation,
         analysis=Correlation,

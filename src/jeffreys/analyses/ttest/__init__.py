@@ -420,6 +420,7 @@ def _on_summary(paired: bool = False, **options: object) -> BayesFactor:
 register(
     StandardTest(
         name=TTest.name,
+        title=tr("t-test"),
         question=tr("Do the means differ? One sample, pairs or two groups."),
         function=ttest,
         analysis=TTest,

@@ -66,6 +66,7 @@ SHARE = Option(
     tr("The beta prior of the first group's share of the precision."),
     default=DEFAULT_SHARE,
     needs=("variances",),
+    only_for=("variances", ("unequal", "averaged")),
 )
 # Whether each choice's models have unequal variances, or heavy tails.
 _CHOICES = {

@@ -5,7 +5,8 @@ from functools import cache, partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from jeffreys.content.outline import Outline, Summary
+from jeffreys.content.charts import Plot
+from jeffreys.content.outline import Block, Outline, Summary
 from jeffreys.present.cells import spans, text, typeset_table
 from jeffreys.present.scale import Scale
 from jeffreys.text import Language, tr
@@ -15,17 +16,8 @@ _TAGS = {"plain": "{}", "italic": "<i>{}</i>", "sub": "<sub>{}</sub>", "sup": "<
 
 
 def as_page(outline: Outline, language: Language = "en") -> str:
-    # A notebook's fragment has no plots, so only the page waits for matplotlib.
-    from jeffreys.present.plots.figures import inline_svg
-
     page = _templates(language).get_template("report.html")
-    return page.render(
-        outline=outline,
-        language=language,
-        kicker=tr("Bayesian analysis"),
-        Scale=Scale,
-        svg=lambda plot: Markup(inline_svg(plot, language)),
-    )
+    return page.render(outline=outline, language=language, kicker=tr("Bayesian analysis"))
 
 
 def as_fragment(summary: Summary) -> str:
@@ -34,6 +26,23 @@ def as_fragment(summary: Summary) -> str:
     return fragment.render(
         title=summary.title, tables=summary.tables, paragraphs=[*summary.notices, summary.answer]
     )
+
+
+def as_block(block: Block, language: Language) -> str:
+    """One block of a report, for a page that has the report's style sheet."""
+    return _templates(language).get_template("block.html").render(block=block)
+
+
+def as_inline(value: object, language: Language) -> Markup:
+    """A message within a line."""
+    return _markup(spans(value, language))
+
+
+def _svg(plot: Plot, language: Language) -> Markup:
+    # Only what has a plot waits for matplotlib.
+    from jeffreys.present.plots.figures import inline_svg
+
+    return Markup(inline_svg(plot, language))
 
 
 @cache
@@ -45,7 +54,9 @@ def _templates(language: Language) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["say"] = lambda value: _markup(spans(value, language))
+    environment.globals["Scale"] = Scale
+    environment.filters["say"] = partial(as_inline, language=language)
+    environment.filters["svg"] = partial(_svg, language=language)
     environment.filters["plain"] = partial(text, language=language)
     environment.filters["cells"] = partial(typeset_table, language=language)
     environment.filters["spans"] = partial(spans, language=language)

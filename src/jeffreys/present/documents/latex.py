@@ -78,6 +78,27 @@ def latex(elements: Sequence[Element], files: Mapping[int, str], language: Langu
     return f"{preamble}\n\n\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
 
 
+def latex_fragment(element: Element) -> str:
+    """A paragraph or a table for the user's own document, which needs `booktabs` for a table."""
+    if not isinstance(element, NumberedTable):
+        return _element(element, {})
+    cells = element.cells
+    columns = "".join("r" if numeric else "l" for numeric in cells.numeric)
+    lines = [
+        r"\begin{table}",
+        rf"\caption{{{_inline(cells.title)}}}",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        *([_row(cells.header), r"\midrule"] if cells.header else []),
+        *map(_row, cells.rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        *([rf"\par\smallskip{{\small {_inline(element.note)}}}"] if element.note else []),
+        r"\end{table}",
+    ]
+    return "\n".join(lines)
+
+
 def _element(element: Element, files: Mapping[int, str]) -> str:
     match element:
         case Heading(0, text):
