@@ -51,6 +51,7 @@ def main() -> None:
     ttest = jf.on_frame(jf.ttest, teeth, value="len", group="supp")
     urn, poll = likelihoods.Binomial(1, 6), likelihoods.Binomial(57, 100)
     extra = jf.read(EXAMPLES / "sleep.csv")["extra"].to_numpy()
+    failures = jf.posterior(likelihoods.Poisson([3, 5, 4]), priors.LogNormal(0, 0.5))
     # Each is the example of the page that shows it.
     results = {
         "urn": jf.posterior(urn, priors.Beta(1, 1)),
@@ -64,6 +65,7 @@ def main() -> None:
             [0.42, 0.11, 0.35, -0.08, 0.6, 0.27], [0.15, 0.12, 0.2, 0.18, 0.25, 0.1]
         ),
         "risk": jf.risk(likelihoods.Binomial(0, 10), priors.Beta(2, 2)),
+        "estimate": failures.estimate("pinball(0.8)"),
     }
     IMAGES.mkdir(exist_ok=True)
     for name, result in results.items():

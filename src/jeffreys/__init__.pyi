@@ -51,8 +51,8 @@ from .linear.post_hoc_result import PostHoc as PostHoc
 from .linear.regression import regression as regression
 from .losses import LossLike as LossLike
 from .pipeline.standard_test import on_frame as on_frame
-from .posteriors.base import Estimate as Estimate
 from .posteriors.base import Posterior as Posterior
+from .posteriors.estimate import Estimate as Estimate
 from .posteriors.joint import Joint as Joint
 from .posteriors.marginal import Marginal as Marginal
 from .posteriors.sampled import Sampled as Sampled

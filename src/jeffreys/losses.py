@@ -27,6 +27,7 @@ from jeffreys.numerics import checks
 from jeffreys.numerics.arrays import EPSILON, FloatArray, Floats, floats
 from jeffreys.numerics.vectorize import Vectorized
 from jeffreys.text import Message, tr
+from jeffreys.text.code import source_of
 from jeffreys.text.suggestions import suggestion
 
 __all__ = [
@@ -51,6 +52,10 @@ class Loss(ABC):
     def description(self) -> Message:
         """Its name in a sentence or a title."""
         return tr("loss {name}", name=repr(self))
+
+    def source(self) -> str:
+        """The loss as it would stand in a call."""
+        return f"losses.{self!r}"
 
     @property
     def kinks(self) -> tuple[float, ...]:
@@ -293,6 +298,9 @@ class WeightedSquared(Loss):
             middle + shift, loss, (moment.error + abs(shift) * total.error) / total.value
         )
 
+    def source(self) -> str:
+        return f"losses.WeightedSquared({source_of(self.weight.function)})"
+
     def __repr__(self) -> str:
         return f"WeightedSquared({getattr(self.weight.function, '__name__', 'weight')})"
 
@@ -311,6 +319,12 @@ class Function(Loss):
 
     def __call__(self, action: Floats, theta: Floats) -> FloatArray:
         return self._call(action, theta)
+
+    def description(self) -> Message:
+        return super().description() if repr(self).isidentifier() else tr("own loss")
+
+    def source(self) -> str:
+        return source_of(self.function)
 
     def __repr__(self) -> str:
         return str(getattr(self.function, "__name__", "loss"))
@@ -359,6 +373,9 @@ class Typed(Function):
                 suggestion=suggestion(name, list(dict.fromkeys([*names, "theta"]))),
             )
         )
+
+    def source(self) -> str:
+        return repr(self.text)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Typed, (self.text,)

@@ -5,7 +5,7 @@ import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Self
 
@@ -41,7 +41,8 @@ class Supplement:
     """The answer to a follow-up question, shown after a result's own tables and fields.
 
     `records`, where given, take the place of the result's own in `to_frame`. A report that
-    has a section called `section` shows the tables there, and so not among the result's.
+    has a section called `section` shows the tables there, and so not among the result's. `sentence`
+    follows the result's own, and `plots` follow its plots.
     """
 
     tables: Sequence[Table]
@@ -49,6 +50,8 @@ class Supplement:
     records: Mapping[str, object] | None = None
     section: str | None = None
     estimates: ChosenEstimates | None = None
+    sentence: Message | None = None
+    plots: Mapping[str, PlotMaker] = field(default_factory=dict)
 
 
 class Result(ABC):
@@ -147,7 +150,10 @@ class Result(ABC):
         """Every kind of plot, the default first."""
         observed = self.background().observed
         data = {"data": data_plot(observed)} if observed else {}
-        return {**self.plots(), **self.further_plots(), **data}
+        return {**self.plots(), **self.further_plots(), **self._asked_plots(), **data}
+
+    def _asked_plots(self) -> dict[str, PlotMaker]:
+        return {kind: make for more in self.supplements for kind, make in more.plots.items()}
 
     def plot_description(self, kind: str | None = None, **options: object) -> Plot:
         """What `plot` would draw, as arrays and labels."""
@@ -173,7 +179,7 @@ class Result(ABC):
     def outline(self) -> Outline:
         """All that the report says, in no particular language or format."""
         background, headline = self.background(), self.headline()
-        plots = [make() for make in self.plots().values()]
+        plots = [make() for make in {**self.plots(), **self._asked_plots()}.values()]
         scale = [headline] if headline else []
         further = self.further_sections()
         tables = self.all_tables([section.name for section in further])
@@ -190,8 +196,8 @@ class Result(ABC):
         return Outline(self.title(), self.question(), self._answer(), filled)
 
     def _answer(self) -> Message:
-        caution = self.caution()
-        return join([self.interpretation(), caution], " ") if caution else self.interpretation()
+        asked = (more.sentence for more in self.supplements)
+        return join(filter(None, [self.interpretation(), *asked, self.caution()]), " ")
 
     def _summary(self) -> Summary:
         return Summary(self.title(), self.all_tables(), self.origin.notices, self._answer())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jeffreys.content.observed import Observed
-from jeffreys.text import Message
+from jeffreys.text import Message, join
 from jeffreys.text.code import Code
 
 
@@ -22,6 +22,11 @@ class Background:
     def then(self, method: str, *arguments: object, **options: object) -> "Background":
         """The background of what one of the result's methods returns."""
         return replace(self, code=self.code and self.code.then(method, *arguments, **options))
+
+    def extended(self, methods: Message, *references: str) -> "Background":
+        """With a further step of the methods, and its papers."""
+        both = join(filter(None, [self.methods, methods]), " ")
+        return replace(self, methods=both, references=(*self.references, *references))
 
 
 @dataclass(frozen=True, eq=False)

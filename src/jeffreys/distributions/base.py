@@ -231,7 +231,7 @@ class Distribution(ABC):
         return None
 
     def with_width(self, width: Floats) -> "Distribution":
-        raise InputError(tr("The prior {prior} has no width to vary.", prior=self.description()))
+        raise no_width(self.description())
 
     def truncate(self, low: ArrayLike = -math.inf, high: ArrayLike = math.inf) -> "Distribution":
         """This distribution, given that it lies from `low` to `high`."""
@@ -366,6 +366,10 @@ def parameter_value(value: Floats) -> object:
         return "…"
     number = float(value)
     return int(number) if number.is_integer() and abs(number) < 1e15 else number
+
+
+def no_width(prior: Message) -> InputError:
+    return InputError(tr("The prior {prior} has no width to vary.", prior=prior))
 
 
 def no_mass(prior: Distribution, low: Floats, high: Floats) -> InputError:

@@ -5,10 +5,11 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from jeffreys.distributions.base import Distribution, no_mass
-from jeffreys.distributions.family import Family
+from jeffreys.distributions.family import Family, Pair
 from jeffreys.numerics import special as logs
 from jeffreys.numerics.arrays import FloatArray, Floats, floats
 from jeffreys.numerics.checks import common_shape, finite, positive, require
+from jeffreys.numerics.roots import bracketed
 from jeffreys.text import argument, tr
 
 
@@ -22,6 +23,19 @@ class Beta(Family):
 
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
         self._keep(a=positive("a", a), b=positive("b", b))
+
+    @classmethod
+    def _from_quantiles(cls, low: float, high: float, tail: float, *_: float) -> Pair:
+        """For each a + b, one mean puts `tail` below `low`. The tail above `high` sets the sum."""
+
+        def shapes(log_sum: Floats) -> Pair:
+            def at(log_odds: Floats) -> Pair:
+                a, b = np.exp(log_sum) * special.expit([log_odds, -log_odds])
+                return a, b
+
+            return at(bracketed(lambda x: special.betainc(*at(x), low) - tail, -100.0, 100.0))
+
+        return shapes(bracketed(lambda x: special.betaincc(*shapes(x), high) - tail, -15.0, 35.0))
 
     def _log_pdf(self, x: FloatArray) -> FloatArray:
         return logs.log_beta_pdf(x, self.a, self.b)
@@ -66,6 +80,11 @@ class Uniform(Family):
         common_shape(low=low, high=high)
         require("high", high, high > low, tr("above {name}", name=argument("low")))
         self._keep(low=low, high=high)
+
+    @classmethod
+    def _from_quantiles(cls, low: float, high: float, tail: float, *_: float) -> Pair:
+        margin = (high - low) * tail / (1 - 2 * tail)
+        return low - margin, high + margin
 
     def _log_pdf(self, x: FloatArray) -> FloatArray:
         return 0 * x - np.log(self.high - self.low)

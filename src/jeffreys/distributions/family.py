@@ -2,12 +2,14 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from jeffreys.distributions.base import Distribution, parameter_value
+from jeffreys.errors import InputError
 from jeffreys.numerics import checks
 from jeffreys.numerics.arrays import (
     FloatArray,
@@ -18,8 +20,10 @@ from jeffreys.numerics.arrays import (
     fresh_generator,
     unwrap,
 )
-from jeffreys.text import Message, listed
+from jeffreys.text import Message, argument, listed, tr
 from jeffreys.text.code import literal
+
+Pair: TypeAlias = tuple[Floats, Floats]
 
 
 class Family(Distribution):
@@ -35,6 +39,57 @@ class Family(Distribution):
         self.shape = checks.common_shape(**parameters)
         self._parameters = tuple(parameters)
         self.__dict__.update({name: unwrap(value) for name, value in parameters.items()})
+
+    @classmethod
+    def from_interval(
+        cls, low: float, high: float, level: float = 0.95, *, df: float | None = None
+    ) -> Self:
+        """The member of this family whose central interval of this `level` is (`low`, `high`).
+
+        Every family that two numbers settle has one. `StudentT` also needs its `df`.
+        """
+        low, high = (
+            checks.as_scalar(name, checks.finite(name, end))
+            for name, end in (("low", low), ("high", high))
+        )
+        checks.require("high", high, high > low, tr("above {name}", name=argument("low")))
+        tail = (1 - checks.as_scalar("level", checks.fraction("level", level))) / 2
+        values = {"family": cls.__name__, "low": low, "high": high}
+        if len(cls.arguments) < 2:
+            raise InputError(
+                tr(
+                    "One number settles the {family} prior, so it cannot match both ends of an "
+                    "interval. Use Gamma or LogNormal.",
+                    **values,
+                )
+            )
+        if ("df" in cls.arguments) != (df is not None):
+            raise InputError(
+                tr(
+                    "Give df with the interval of a StudentT prior, and with no other.",
+                )
+            )
+        known = () if df is None else (checks.as_scalar("df", checks.positive("df", df)),)
+        with np.errstate(all="ignore"), suppress(InputError):  # A parameter may come out as NaN.
+            make: Callable[..., Self] = cls
+            found = make(*known, *cls._from_quantiles(low, high, tail, *known))
+            tails = np.array([found.cdf(low), found.sf(high)])
+            if np.allclose(tails, tail, rtol=1e-6, atol=0):
+                return found
+        raise InputError(
+            tr(
+                "No {family} prior has a central interval from {low:g} to {high:g}. Both ends must "
+                "lie inside the family's range, and not at its bounds. Move them, or choose "
+                "another family.",
+                **values,
+            )
+        )
+
+    @classmethod
+    def _from_quantiles(cls, low: float, high: float, tail: float, *known: float) -> Pair:
+        """The two parameters that put `tail` beyond each end; here, a location and a scale."""
+        make: Callable[..., Family] = cls
+        return (low + high) / 2, (high - low) / 2 / make(*known, 0, 1).upper_quantile(tail)
 
     @abstractmethod
     def _log_pdf(self, x: FloatArray) -> FloatArray: ...

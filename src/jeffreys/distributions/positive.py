@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from jeffreys.distributions.base import Distribution
-from jeffreys.distributions.family import Family
+from jeffreys.distributions.family import Family, Pair
 from jeffreys.numerics import special as logs
 from jeffreys.numerics.arrays import FloatArray, Floats, floats
 from jeffreys.numerics.checks import finite, positive
+from jeffreys.numerics.roots import bracketed
 
 
 def _gamma_tail(x: Floats, alpha: Floats, upper: bool) -> FloatArray:
@@ -32,6 +33,17 @@ class Gamma(Family):
 
     def __init__(self, shape: ArrayLike, rate: ArrayLike) -> None:
         self._keep(alpha=positive("shape", shape), rate=positive("rate", rate))
+
+    @classmethod
+    def _from_quantiles(cls, low: float, high: float, tail: float, *_: float) -> Pair:
+        """The ratio of the two quantiles depends on the shape alone."""
+
+        def excess(log_shape: FloatArray) -> FloatArray:
+            lower, upper = (_gamma_quantile(tail, np.exp(log_shape), up) for up in (False, True))
+            return floats(np.log(np.maximum(lower / upper, 1e-300) * high / low))
+
+        shape = np.exp(bracketed(excess, np.log(tail / 100), 40.0))
+        return shape, _gamma_quantile(tail, shape, True) / high
 
     def _log_pdf(self, x: FloatArray) -> FloatArray:
         return logs.log_gamma_pdf(x, self.alpha, self.rate)
@@ -80,6 +92,10 @@ class InverseGamma(Family):
     def __init__(self, shape: ArrayLike, scale: ArrayLike) -> None:
         self._keep(alpha=positive("shape", shape), scale=positive("scale", scale))
 
+    @classmethod
+    def _from_quantiles(cls, low: float, high: float, tail: float, *_: float) -> Pair:
+        return Gamma._from_quantiles(np.divide(1, high), np.divide(1, low), tail)
+
     def _log_pdf(self, x: FloatArray) -> FloatArray:
         value = logs.log_poisson_pmf(self.alpha, self.scale / x) + np.log(self.alpha) - np.log(x)
         return np.where(x == 0, -np.inf, value)
@@ -111,6 +127,10 @@ class LogNormal(Family):
 
     def __init__(self, meanlog: ArrayLike, sdlog: ArrayLike) -> None:
         self._keep(meanlog=finite("meanlog", meanlog), sdlog=positive("sdlog", sdlog))
+
+    @classmethod
+    def _from_quantiles(cls, low: float, high: float, tail: float, *_: float) -> Pair:
+        return np.log([low, high]).mean(), np.log(np.divide(low, high)) / 2 / special.ndtri(tail)
 
     def _log_pdf(self, x: FloatArray) -> FloatArray:
         z = (np.log(x) - self.meanlog) / self.sdlog
@@ -144,6 +164,11 @@ class Pareto(Family):
     def __init__(self, shape: ArrayLike, scale: ArrayLike) -> None:
         scale = positive("scale", scale)
         self._keep(alpha=positive("shape", shape), scale=scale, low=scale)
+
+    @classmethod
+    def _from_quantiles(cls, low: float, high: float, tail: float, *_: float) -> Pair:
+        shape = special.logit(tail) / np.log(np.divide(low, high))
+        return shape, low * (1 - tail) ** (1 / shape)
 
     def _log_pdf(self, x: FloatArray) -> FloatArray:
         return np.log(self.alpha / x) + self._log_tail(x, True)

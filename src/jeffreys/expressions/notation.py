@@ -108,18 +108,19 @@ class _Reader:
             case ast.Call(ast.Attribute(distribution, "truncate")):
                 if truncate := getattr(self.read(distribution), "truncate", None):
                     return self.call("truncate", truncate, node)
+            case ast.Call(ast.Attribute(ast.Name(name), "frominterval")):
+                if from_interval := getattr(self.family(name), "from_interval", None):
+                    return self.call(f"{name}.from_interval", from_interval, node)
             case ast.Name(name) | ast.Call(ast.Name(name)) if self.families:
-                if name not in self.families:
-                    raise InputError(
-                        tr(
-                            "{name!r} is unknown. {suggestion}",
-                            name=name,
-                            suggestion=suggestion(name, list(self.families)),
-                        )
-                    )
                 call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
-                return self.call(name, self.families[name], call)
+                return self.call(name, self.family(name), call)
         raise SyntaxError
+
+    def family(self, name: str) -> Callable[..., object]:
+        if name not in self.families:
+            advice = suggestion(name, list(self.families))
+            raise InputError(tr("{name!r} is unknown. {suggestion}", name=name, suggestion=advice))
+        return self.families[name]
 
     def call(self, name: str, function: Callable[..., object], node: ast.Call) -> object:
         given, signature = [self.read(item) for item in node.args], inspect.signature(function)

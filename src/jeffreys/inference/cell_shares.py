@@ -11,7 +11,8 @@ from jeffreys.errors import AccuracyError, InputError
 from jeffreys.losses import Loss, ZeroOne
 from jeffreys.numerics.arrays import FloatArray, Floats
 from jeffreys.numerics.one_or_many import as_numbers
-from jeffreys.posteriors.base import Estimate, Fit, NumericEstimate
+from jeffreys.posteriors.base import Fit
+from jeffreys.posteriors.best_action import BestAction, BestNumber
 from jeffreys.posteriors.expected_utility import Bounds
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.posteriors.vector import VectorBackend
@@ -60,9 +61,9 @@ class DirichletShares(VectorBackend):
             )
         return self._as_table(excess / excess.sum(axis=-1, keepdims=True))
 
-    def estimate(self, loss: Loss, bounds: Bounds) -> NumericEstimate:
+    def estimate(self, loss: Loss, bounds: Bounds) -> BestNumber:
         if loss == ZeroOne() and not np.any(bounds.excludes(mode := self.mode())):
-            return Estimate(mode, as_numbers(1.0), np.zeros(mode.shape))
+            return BestAction(mode, as_numbers(1.0), np.zeros(mode.shape))
         return super().estimate(loss, bounds)
 
     def sample(self, size: int, rng: np.random.Generator) -> FloatArray:

@@ -5,8 +5,9 @@ last closed form (or the first prior) and all the data since, so no error builds
 nests. Those data are held as sufficient statistics or as a running sum, where that is possible.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from scipy import special
@@ -66,9 +67,33 @@ def _told(post: Posterior, history: _History) -> Posterior:
         post.fit,
         refit=partial(_updated, post, history),
         predict=partial(predict, post, history.data[-1].likelihood),
+        with_prior_width=partial(_with_prior_width, post, history)
+        if _has_width(post.prior)
+        else None,
         background=partial(background, post, history.data, history.given_prior, history.settings),
     )
     return post
+
+
+def _has_width(prior: object) -> bool:
+    if isinstance(prior, Mapping):
+        return any(map(_has_width, prior.values()))
+    return isinstance(prior, Distribution) and prior.width is not None
+
+
+def _widened(prior: object, factor: float) -> object:
+    if isinstance(prior, Mapping):
+        return {name: _widened(part, factor) for name, part in prior.items()}
+    if isinstance(prior, Distribution) and prior.width is not None:
+        return prior.with_width(factor * prior.width)
+    return prior
+
+
+def _with_prior_width(post: Posterior, history: _History, factor: float) -> Posterior:
+    first, *later = (each.likelihood for each in history.data)
+    prior, settings = _widened(post.prior, factor), replace(history.settings, executor=None)
+    other = with_history(run(first, prior, settings), first, prior, settings)
+    return reduce(Posterior.update, later, other)
 
 
 def _updated(post: Posterior, history: _History, more: LikelihoodLike) -> Posterior:

@@ -2,17 +2,26 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic
 
 import numpy as np
 
 from jeffreys.content.background import Background
+from jeffreys.distributions.base import no_width
 from jeffreys.errors import AccuracyError, InputError, NoAnswerWarning
 from jeffreys.evidence.checks import Check
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.evidence.hypothesis_pair import HypothesisPair
-from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, Mask, everywhere, unwrap
+from jeffreys.numerics.arrays import (
+    BoolArray,
+    FloatArray,
+    LogValue,
+    Mask,
+    everywhere,
+    floats,
+    unwrap,
+)
 from jeffreys.pipeline.analysis import Analysis, AnyAnalysis, Provenance, Statistics, with_values
 from jeffreys.posteriors.base import Posterior
 from jeffreys.text import Message, join, tr
@@ -41,13 +50,21 @@ class AppliedAnalysis(HypothesisPair, Generic[Statistics]):
     def posterior(self) -> Posterior:
         reasons, names = _reasons(self.analysis, self.values), self.provenance.names
         if not reasons:
-            return self.analysis.posterior(self.values, names)
+            post = self.analysis.posterior(self.values, names)
+            post.fit = replace(post.fit, with_prior_width=self._posterior_with_width)
+            return post
         invalid = _any_of(reasons)
         if invalid.all():
             raise InputError(reasons[0][1])
         return self.analysis.posterior(_with_valid_copies(self.values, invalid), names).masked(
             invalid
         )
+
+    def _posterior_with_width(self, factor: float) -> Posterior:
+        width = self.width()
+        if width is None:
+            raise no_width(self.prior())
+        return replace(self, analysis=self.analysis.with_width(floats(factor * width))).posterior()
 
     def unrestricted(self) -> HypothesisPair | None:
         whole = self.analysis.unrestricted()

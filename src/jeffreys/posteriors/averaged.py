@@ -11,7 +11,8 @@ from jeffreys.losses import Loss
 from jeffreys.numerics.arrays import FloatArray, Floats, seeded_generator
 from jeffreys.numerics.binding import BoundFunction
 from jeffreys.posteriors.backend import MarginalBackend
-from jeffreys.posteriors.base import Fit, NumericEstimate
+from jeffreys.posteriors.base import Fit
+from jeffreys.posteriors.best_action import BestNumber
 from jeffreys.posteriors.expected_utility import Bounds
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal
@@ -72,6 +73,6 @@ class _OverSampledModels(MarginalBackend):
         super().__init__(distribution)
         self._ess = ess
 
-    def estimate(self, loss: Loss, bounds: Bounds) -> NumericEstimate:
+    def estimate(self, loss: Loss, bounds: Bounds) -> BestNumber:
         found = super().estimate(loss, bounds)
         return replace(found, error=found.error + self.sd() / self._ess**0.5)

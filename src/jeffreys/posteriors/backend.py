@@ -15,7 +15,8 @@ from jeffreys.numerics.arrays import FloatArray, Floats, IntArray
 from jeffreys.numerics.binding import BoundFunction
 from jeffreys.numerics.vectorize import Vectorized
 from jeffreys.posteriors import estimates
-from jeffreys.posteriors.base import Estimate, Fit, NumericEstimate
+from jeffreys.posteriors.base import Fit
+from jeffreys.posteriors.best_action import BestAction, BestNumber
 from jeffreys.posteriors.expected_utility import Bounds
 from jeffreys.text import tr
 
@@ -81,10 +82,10 @@ class MarginalBackend:
     def sample(self, size: int, rng: np.random.Generator) -> FloatArray:
         return self.distribution.sample(size, rng)
 
-    def estimate(self, loss: Loss, bounds: Bounds) -> NumericEstimate:
+    def estimate(self, loss: Loss, bounds: Bounds) -> BestNumber:
         return estimates.estimate(self.distribution, loss, bounds)
 
-    def choose(self, loss: Loss, actions: Sequence[object]) -> Estimate[object, Floats]:
+    def choose(self, loss: Loss, actions: Sequence[object]) -> BestAction[object, Floats]:
         return estimates.choose(self.distribution, loss, actions)
 
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Generic, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +13,10 @@ from jeffreys.content.background import Background
 from jeffreys.content.charts import PlotMaker
 from jeffreys.content.table import Table
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import FloatArray, Floats, IntArray, LogValue, Mask, Seed
+from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue, Mask, Seed
 from jeffreys.numerics.one_or_many import Numbers, as_numbers
 from jeffreys.posteriors import summaries
+from jeffreys.posteriors.estimate import Estimate
 from jeffreys.posteriors.export import arviz_object
 from jeffreys.posteriors.methods import METHODS as METHODS
 from jeffreys.posteriors.plots import posterior_plot
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from jeffreys.posteriors.marginal import Marginal
 
 Value_co = TypeVar("Value_co", covariant=True)
-Error_co = TypeVar("Error_co", covariant=True)
 
 # A summary of one parameter, or a dict of them by name.
 PerParameter: TypeAlias = Value_co | dict[str, Value_co]
@@ -45,30 +45,14 @@ IMPROPER_PRIOR = tr(
 _NO_OWN_EVIDENCE = tr("This posterior has no evidence of its own; use its Bayes factor.")
 
 
-@dataclass(frozen=True)
-class Estimate(Generic[Value_co, Error_co]):
-    """The action of least expected loss.
-
-    `error` is the numerical (or Monte Carlo standard) error of `value`. Where other actions are
-    as good, `ties` lists them all; for a whole interval of them, it gives the two ends.
-    """
-
-    value: Value_co
-    expected_loss: Numbers
-    error: Error_co
-    ties: tuple[object, ...] = ()
-
-
-NumericEstimate: TypeAlias = Estimate[Floats, Floats]
-
-
 @dataclass(frozen=True, kw_only=True)
 class Fit:
     """How a posterior came about.
 
     `evidence` is the log marginal likelihood, or a sentence on why there is none. `refit` gives
     the posterior after one more likelihood, and `predict` the distribution of new data from a
-    built-in likelihood.
+    built-in likelihood. `with_prior_width` gives the posterior under a prior that is so many times
+    as wide.
     """
 
     method: str
@@ -79,6 +63,7 @@ class Fit:
     n_dropped: Count = 0
     refit: Callable[["LikelihoodLike"], "Posterior"] | None = None
     predict: Callable[..., "Marginal"] | None = None
+    with_prior_width: Callable[[float], "Posterior"] | None = None
     background: Callable[[], Background] = Background
     diagnostics: Mapping[str, object] = field(default_factory=dict)
 

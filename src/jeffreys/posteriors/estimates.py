@@ -19,7 +19,7 @@ from jeffreys.numerics import checks
 from jeffreys.numerics.arrays import EPSILON, FloatArray, Floats, unwrap
 from jeffreys.numerics.one_or_many import as_numbers
 from jeffreys.numerics.vectorize import Vectorized
-from jeffreys.posteriors.base import Estimate, NumericEstimate
+from jeffreys.posteriors.best_action import BestAction, BestNumber
 from jeffreys.posteriors.expected_utility import UNBOUNDED, Bounds
 from jeffreys.posteriors.search import infinite_loss, least_expected_loss
 from jeffreys.text import argument, option, tr
@@ -67,9 +67,7 @@ def checked_bounds(bounds: object) -> Bounds:
     return Bounds(*ends.tolist())
 
 
-def estimate(
-    distribution: Distribution, loss: Loss, bounds: Bounds | None = None
-) -> NumericEstimate:
+def estimate(distribution: Distribution, loss: Loss, bounds: Bounds | None = None) -> BestNumber:
     """The number within the bounds that has the least expected loss."""
     bounds = bounds or UNBOUNDED
     best = loss.best(distribution)
@@ -85,13 +83,13 @@ def estimate(
     return least_expected_loss(distribution, loss, bounds).estimate
 
 
-def _mode(distribution: Distribution, bounds: Bounds) -> NumericEstimate:
+def _mode(distribution: Distribution, bounds: Bounds) -> BestNumber:
     modes = distribution.truncate(*bounds).modes()
     mode = float(modes[0])
     if mode in distribution.atoms.values:
         missed = 1 - math.exp(distribution.log_mass(mode, mode))
-        return Estimate(mode, as_numbers(missed), 0.0, _ties(modes.tolist()))
-    return Estimate(mode, as_numbers(1.0), _error(distribution, mode), _ties(modes.tolist()))
+        return BestAction(mode, as_numbers(missed), 0.0, _ties(modes.tolist()))
+    return BestAction(mode, as_numbers(1.0), _error(distribution, mode), _ties(modes.tolist()))
 
 
 def _ties(actions: Sequence[object]) -> tuple[object, ...]:
@@ -109,7 +107,7 @@ def _error(distribution: Distribution, value: Floats) -> Floats:
     return unwrap(rounding + relative * (distribution.quantile(0.99) - distribution.quantile(0.01)))
 
 
-def _from_closed_form(distribution: Distribution, loss: Loss, best: Optimum) -> NumericEstimate:
+def _from_closed_form(distribution: Distribution, loss: Loss, best: Optimum) -> BestNumber:
     exists = np.broadcast_to(np.isfinite(best.expected_loss), distribution.shape)
     if not exists.any():
         raise infinite_loss(loss)
@@ -123,7 +121,7 @@ def _from_closed_form(distribution: Distribution, loss: Loss, best: Optimum) -> 
             ties = (float(low), float(near))
     parts = (best.value, best.expected_loss, best.error + _error(distribution, best.value))
     value, expected_loss, error = (unwrap(np.where(exists, part, np.nan)) for part in parts)
-    return Estimate(value, as_numbers(expected_loss), error, ties)
+    return BestAction(value, as_numbers(expected_loss), error, ties)
 
 
 def _warn_of_missing(missing: int, size: int) -> None:
@@ -139,18 +137,18 @@ def _warn_of_missing(missing: int, size: int) -> None:
 def estimate_each(
     problems: Sequence[Problem],
     shape: tuple[int, ...],
-    solve: Callable[[Problem], Estimate[Value, Floats]],
-) -> Estimate[Value | FloatArray, Floats]:
+    solve: Callable[[Problem], BestAction[Value, Floats]],
+) -> BestAction[Value | FloatArray, Floats]:
     """The estimates of a batch as arrays, with NaN for those that do not exist."""
     if not shape:
         return solve(problems[0])
-    found: list[Estimate[object, Floats]] = []
+    found: list[BestAction[object, Floats]] = []
     failures = []
     for problem in problems:
         try:
             found.append(solve(problem))
         except NoEstimateError as failure:
-            found.append(Estimate(np.nan, as_numbers(np.nan), np.nan))
+            found.append(BestAction(np.nan, as_numbers(np.nan), np.nan))
             failures.append(failure)
     if failures and len(failures) == len(found):
         raise failures[0]
@@ -160,7 +158,7 @@ def estimate_each(
         for part in ("value", "expected_loss", "error")
     )
     ties = tuple({index: one.ties} for index, one in enumerate(found) if one.ties)
-    return Estimate(value, as_numbers(expected_loss), error, ties)
+    return BestAction(value, as_numbers(expected_loss), error, ties)
 
 
 def cost_of(loss: Loss, action: object) -> Callable[[FloatArray], FloatArray]:
@@ -172,7 +170,7 @@ def cost_of(loss: Loss, action: object) -> Callable[[FloatArray], FloatArray]:
 
 def choose(
     distribution: Distribution, loss: Loss, actions: Sequence[object]
-) -> Estimate[object, Floats]:
+) -> BestAction[object, Floats]:
     """The best of a finite list of actions, which may be words."""
     if distribution.shape:
         solve = partial(choose, loss=loss, actions=actions)
@@ -204,4 +202,4 @@ def choose(
         raise infinite_loss(loss)
     tied = np.isfinite(values) & (values <= values[best] + errors + errors[best])
     equals = [action for action, ties in zip(actions, tied, strict=True) if ties]
-    return Estimate(equals[0], as_numbers(values[best]), 0.0, _ties(equals))
+    return BestAction(equals[0], as_numbers(values[best]), 0.0, _ties(equals))

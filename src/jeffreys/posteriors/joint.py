@@ -12,9 +12,10 @@ from jeffreys.numerics.arrays import FloatArray, Seed, fresh_generator
 from jeffreys.numerics.binding import bind_by_name
 from jeffreys.numerics.one_or_many import Numbers, as_numbers
 from jeffreys.posteriors.backend import JointBackend
-from jeffreys.posteriors.base import Estimate, Fit, Interval, IntervalKind, Posterior, Regions
+from jeffreys.posteriors.base import Fit, Interval, IntervalKind, Posterior, Regions
 from jeffreys.posteriors.compound import compound
-from jeffreys.posteriors.estimates import checked_actions
+from jeffreys.posteriors.estimate import Estimate
+from jeffreys.posteriors.estimates import checked_actions, checked_bounds
 from jeffreys.posteriors.marginal import Marginal, new_data, sample_size
 from jeffreys.posteriors.weighted import returns_one_number
 from jeffreys.text import tr
@@ -104,6 +105,11 @@ class Joint(Posterior):
             as_numbers(sum(np.sum(part.expected_loss) for part in parts.values())),
             {name: part.error for name, part in parts.items()},
             tuple({name: part.ties} for name, part in parts.items() if part.ties),
+            self,
+            checked,
+            choices,
+            checked_bounds(bounds),
+            {name: part.parts[name] for name, part in parts.items()},
         )
 
     def _compound(self, law: Callable[..., object]) -> Marginal:

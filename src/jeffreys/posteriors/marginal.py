@@ -23,8 +23,10 @@ from jeffreys.numerics.arrays import (
 from jeffreys.numerics.binding import bind_by_name, bind_sole_parameter
 from jeffreys.numerics.one_or_many import Numbers, as_numbers
 from jeffreys.posteriors.backend import MarginalBackend
-from jeffreys.posteriors.base import Estimate, Fit, Interval, IntervalKind, Posterior, Regions
+from jeffreys.posteriors.base import Fit, Interval, IntervalKind, Posterior, Regions
+from jeffreys.posteriors.best_action import BestAction
 from jeffreys.posteriors.compound import compound
+from jeffreys.posteriors.estimate import Estimate
 from jeffreys.posteriors.estimates import checked_actions, checked_bounds
 from jeffreys.text import Message, tr
 
@@ -213,10 +215,9 @@ class Marginal(Posterior):
     ) -> Estimate[object, Numbers]:
         loss, choices = as_loss(loss), checked_actions(actions, bounds)
         loss.applies_to(self.names)
+        limits = checked_bounds(bounds)
         found = (
-            self.backend.estimate(loss, checked_bounds(bounds))
-            if choices is None
-            else self.backend.choose(loss, choices)
+            self.backend.choose(loss, choices) if choices else self.backend.estimate(loss, limits)
         )
         value = found.value
         if self.invalid.any():
@@ -227,7 +228,8 @@ class Marginal(Posterior):
             self._as_reported(found.expected_loss),
             self._as_reported(found.error),
         )
-        return Estimate(value, expected_loss, error, found.ties)
+        numbers = value, expected_loss, error, found.ties
+        return Estimate(*numbers, self, loss, choices, limits, {self.name: BestAction(*numbers)})
 
     def _compound(self, law: Callable[..., object]) -> "Marginal":
         return new_data(*compound(self, bind_by_name(law, self.names, "law")))

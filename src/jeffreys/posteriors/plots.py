@@ -60,7 +60,7 @@ def posterior_plot(
         caption = join([caption, marked], " ")
     if one.law.shape:
         return Plot(caption, _elements(one, level, most or MOST_ROWS, title, names, chosen))
-    return Plot(caption, _density(one, name, level, title, chosen, _estimates(one)))
+    return Plot(caption, density_chart(one, name, level, title, chosen, usual_estimates(one)))
 
 
 def effects_plot(
@@ -90,7 +90,7 @@ def _parameters_plot(post: "Posterior", level: float, top: int) -> Plot:
     charts = [
         _elements(one, level, _ROWS_IN_A_PANEL, chosen=_chosen(post, one.name))
         if one.law.shape
-        else _density(one, label(post, one.name), level, None, _chosen(post, one.name))
+        else density_chart(one, label(post, one.name), level, None, _chosen(post, one.name))
         for one in shown
     ]
     caption = tr(
@@ -110,7 +110,7 @@ def _chosen(post: "Posterior", name: str) -> _Chosen | None:
     return _Chosen(chosen.loss, chosen.values[name]) if chosen and name in chosen.values else None
 
 
-def _estimates(one: "Marginal") -> list[tuple[Label, float]]:
+def usual_estimates(one: "Marginal") -> list[tuple[Label, float]]:
     wanted = [(tr("mean"), one.mean), (tr("median"), one.median), (tr("mode"), one.mode)]
     found: list[tuple[Label, float]] = []
     for name, estimate in wanted[:-1] if is_spiked(one) else wanted:
@@ -119,7 +119,7 @@ def _estimates(one: "Marginal") -> list[tuple[Label, float]]:
     return found
 
 
-def _density(
+def density_chart(
     one: "Marginal",
     name: Message,
     level: float,
@@ -131,10 +131,9 @@ def _density(
     distribution, prior = one.law, _own_prior(one)
     low, _, high = distribution.quantile(central_probabilities(level))
     span = shapes.bulk(distribution)
-    marked = [low, high, *span]
     if chosen:
         estimates = [(tr("Bayes estimate"), float(chosen.value))]
-        marked.append(float(chosen.value))
+    marked = [low, high, *span, *(value for _, value in estimates)]
     span = shapes.widened((min(marked), max(marked)), prior or distribution)
     drawn = [shapes.shape(each, span) for each in (distribution, prior) if each]
     labels = [POSTERIOR, PRIOR][: len(drawn)]

@@ -16,7 +16,8 @@ from jeffreys.numerics.arrays import FloatArray, Floats, IntArray, seeded_genera
 from jeffreys.numerics.binding import BoundFunction
 from jeffreys.numerics.vectorize import Vectorized
 from jeffreys.posteriors import estimates
-from jeffreys.posteriors.base import Estimate, Fit, NumericEstimate
+from jeffreys.posteriors.base import Fit
+from jeffreys.posteriors.best_action import BestAction, BestNumber
 from jeffreys.posteriors.expected_utility import Bounds
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal
@@ -164,14 +165,14 @@ class _MarginalDraws(VectorBackend):
     def weighted_draws(self) -> tuple[FloatArray, Weights]:
         return self.draws, self._weights
 
-    def estimate_elements(self, loss: Loss, bounds: Bounds) -> NumericEstimate:
+    def estimate_elements(self, loss: Loss, bounds: Bounds) -> BestNumber:
         return estimates.estimate_each(
             self._elements(), self._positions.shape, lambda one: one.estimate(loss, bounds)
         )
 
     def choose_for_elements(
         self, loss: Loss, actions: Sequence[object]
-    ) -> Estimate[object, Floats]:
+    ) -> BestAction[object, Floats]:
         return estimates.estimate_each(
             self._elements(), self._positions.shape, lambda one: one.choose(loss, actions)
         )

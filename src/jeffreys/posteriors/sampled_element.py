@@ -15,7 +15,7 @@ from jeffreys.losses import Loss, QuantileLoss, Squared, ZeroOne
 from jeffreys.numerics.arrays import FloatArray, Floats, Mask
 from jeffreys.numerics.one_or_many import as_numbers
 from jeffreys.posteriors import estimates
-from jeffreys.posteriors.base import Estimate, NumericEstimate
+from jeffreys.posteriors.best_action import BestAction, BestNumber
 from jeffreys.posteriors.expected_utility import Bounds
 from jeffreys.posteriors.search import Minimum, infinite_loss, least_expected_loss
 from jeffreys.posteriors.weighted import Weights, no_expectation
@@ -143,7 +143,7 @@ class Element:
         return highest_density.regions(self.distribution, level)
 
     @np.errstate(all="ignore")
-    def estimate(self, loss: Loss, bounds: Bounds) -> NumericEstimate:
+    def estimate(self, loss: Loss, bounds: Bounds) -> BestNumber:
         if isinstance(loss, ZeroOne):
             found = self._most_probable(loss, bounds)
         else:
@@ -151,12 +151,12 @@ class Element:
             found = replace(minimum.estimate, error=self._error(loss, minimum, bounds))
         # Between two binned values the expected loss can be level, though there is no gap.
         ties = () if self.distribution.has_density else found.ties
-        return Estimate(
+        return BestAction(
             found.value, as_numbers(self._expected_loss(loss, found.value)), found.error, ties
         )
 
     @np.errstate(all="ignore")
-    def choose(self, loss: Loss, actions: Sequence[object]) -> Estimate[object, Floats]:
+    def choose(self, loss: Loss, actions: Sequence[object]) -> BestAction[object, Floats]:
         found = estimates.choose(self._binned(_FINE_LEVELS), loss, actions)
         return replace(found, expected_loss=as_numbers(self._expected_loss(loss, found.value)))
 
@@ -166,10 +166,10 @@ class Element:
             raise infinite_loss(loss)
         return float(self.weights.mean(cost(self.values)))
 
-    def _most_probable(self, loss: ZeroOne, bounds: Bounds) -> NumericEstimate:
+    def _most_probable(self, loss: ZeroOne, bounds: Bounds) -> BestNumber:
         if isinstance(self.distribution, WeightedKDE):
             value, error = self.distribution.best_window(loss.tolerance, *bounds)
-            return Estimate(value, as_numbers(np.nan), error)
+            return BestAction(value, as_numbers(np.nan), error)
         distribution = self._binned(BIN_LEVELS) if loss.tolerance else self.distribution
         return estimates.estimate(distribution, loss, bounds)
 
@@ -182,7 +182,7 @@ class Element:
             if isinstance(loss, QuantileLoss):
                 value = float(np.clip(self.distribution.quantile(loss.quantile), *bounds))
             return Minimum(
-                Estimate(value, as_numbers(np.nan), 0.0, found.ties), self._conditional.spread, []
+                BestAction(value, as_numbers(np.nan), 0.0, found.ties), self._conditional.spread, []
             )
         minimum = least_expected_loss(binned, loss, bounds)
         costs = loss(minimum.estimate.value, self.values)

@@ -19,7 +19,7 @@ from jeffreys.numerics.extrema import Peak
 from jeffreys.numerics.one_or_many import as_numbers
 from jeffreys.posteriors import loss_shape
 from jeffreys.posteriors.action_grid import ActionGrid, peaks_by_interpolation, peaks_by_subdivision
-from jeffreys.posteriors.base import Estimate
+from jeffreys.posteriors.best_action import BestAction
 from jeffreys.posteriors.expected_utility import (
     PRECISE,
     ROUGH,
@@ -43,7 +43,7 @@ _DECADES = np.outer(10.0 ** np.arange(-9, 13), [-5, -2, -1, 1, 2, 5]).ravel()
 class Minimum(NamedTuple):
     """The estimate, a typical distance between good actions, and the other local minima."""
 
-    estimate: Estimate[float, float]
+    estimate: BestAction[float, float]
     scale: float
     rivals: list[float]
 
@@ -158,7 +158,7 @@ def _search(
         best, error, plateau = best._replace(place=value), (plateau[1] - plateau[0]) / 2, []
     ties = tuple(sorted((plateau or [float(best.place)]) + tied)) if plateau or tied else ()
     error += PRECISE * scale * utility.distribution.has_density
-    estimate = Estimate(
+    estimate = BestAction(
         float(value), as_numbers(utility.expected_loss(best.height)), float(error), ties
     )
     return Minimum(estimate, scale, [float(peak.place) for peak in rivals])

@@ -49,11 +49,11 @@ def label(post: "Posterior", name: str) -> Message:
 
 def element_label(post: "Posterior", name: str, index: tuple[int, ...]) -> Message:
     """What tables call one element of a parameter."""
-    one, subscript = post[name], Message("{a}", a=_subscript(index))
+    one, suffix = post[name], Message("{a}", a=subscript(index))
     if one.elements:
         flat = int(np.ravel_multi_index(index, one.law.shape))
-        subscript = Message("[{a}]", a=one.elements[flat])
-    return join([label(post, name), subscript], "")
+        suffix = Message("[{a}]", a=one.elements[flat])
+    return join([label(post, name), suffix], "")
 
 
 def _labels(post: "Posterior") -> Mapping[str, Message]:
@@ -153,7 +153,7 @@ def interpretation(post: "Posterior") -> Message:
 
 
 def tables(post: "Posterior") -> list[Table]:
-    return [_estimates_table(post), Table(tr("Model"), (), _model_rows(post))]
+    return [_estimates_table(post), model_table(post)]
 
 
 def fields(post: "Posterior") -> dict[str, object]:
@@ -176,7 +176,7 @@ def fields(post: "Posterior") -> dict[str, object]:
 def records(post: "Posterior") -> dict[str, object]:
     by_name = _columns_by_name(post)
     names = [
-        name + _subscript(index)
+        name + subscript(index)
         for name, columns in by_name.items()
         for index in np.ndindex(columns["low"].shape)
     ]
@@ -225,7 +225,7 @@ def _estimates_table(post: "Posterior") -> Table:
     return Table(table.title, table.header, rows[:_MOST_ROWS], note)
 
 
-def _subscript(index: tuple[int, ...]) -> str:
+def subscript(index: tuple[int, ...]) -> str:
     return f"[{', '.join(map(str, index))}]" if index else ""
 
 
@@ -242,7 +242,7 @@ def _cell(key: str, values: Mapping[str, float]) -> object:
     return Digits(value, int(np.clip(shared + 3, 4, 15)))
 
 
-def _model_rows(post: "Posterior") -> list[tuple[Message, object]]:
+def model_table(post: "Posterior") -> Table:
     rows: list[tuple[Message, object]] = []
     if post.fit.likelihood is not None:
         rows.append((tr("data"), post.fit.likelihood.description()))
@@ -260,4 +260,4 @@ def _model_rows(post: "Posterior") -> list[tuple[Message, object]]:
             ErrorEstimate(float(evidence.error), of=float(evidence.log), of_digits=6),
         )
         rows.append((tr("ln evidence"), Message("{a} ± {b}", a=log, b=error)))
-    return rows
+    return Table(tr("Model"), (), rows)

@@ -7,7 +7,7 @@ import numpy as np
 from jeffreys.losses import Function, Loss
 from jeffreys.numerics.arrays import FloatArray, Floats, seeded_generator
 from jeffreys.posteriors.backend import MarginalBackend
-from jeffreys.posteriors.base import Estimate, NumericEstimate
+from jeffreys.posteriors.best_action import BestAction, BestNumber
 from jeffreys.posteriors.expected_utility import Bounds
 from jeffreys.posteriors.vector_loss import choose_vector, estimate_vector
 from jeffreys.posteriors.weighted import FIXED_DRAWS, Weights, returns_one_number
@@ -34,20 +34,20 @@ class VectorBackend(MarginalBackend):
             return False
         return returns_one_number(loss.function, theta.copy() if action is None else action, theta)
 
-    def estimate(self, loss: Loss, bounds: Bounds) -> NumericEstimate:
+    def estimate(self, loss: Loss, bounds: Bounds) -> BestNumber:
         if isinstance(loss, Function) and self._of_whole_vectors(loss):
             return estimate_vector(loss, *self.weighted_draws(), bounds)
         return self.estimate_elements(loss, bounds)
 
-    def choose(self, loss: Loss, actions: Sequence[object]) -> Estimate[object, Floats]:
+    def choose(self, loss: Loss, actions: Sequence[object]) -> BestAction[object, Floats]:
         if isinstance(loss, Function) and self._of_whole_vectors(loss, actions[0]):
             return choose_vector(loss, *self.weighted_draws(), actions)
         return self.choose_for_elements(loss, actions)
 
-    def estimate_elements(self, loss: Loss, bounds: Bounds) -> NumericEstimate:
+    def estimate_elements(self, loss: Loss, bounds: Bounds) -> BestNumber:
         return super().estimate(loss, bounds)
 
     def choose_for_elements(
         self, loss: Loss, actions: Sequence[object]
-    ) -> Estimate[object, Floats]:
+    ) -> BestAction[object, Floats]:
         return super().choose(loss, actions)

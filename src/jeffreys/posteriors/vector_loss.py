@@ -10,7 +10,7 @@ from jeffreys.errors import InputError, NoEstimateError
 from jeffreys.losses import Function
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.one_or_many import as_numbers
-from jeffreys.posteriors.base import Estimate, NumericEstimate
+from jeffreys.posteriors.best_action import BestAction, BestNumber
 from jeffreys.posteriors.expected_utility import Bounds
 from jeffreys.posteriors.search import infinite_loss
 from jeffreys.posteriors.weighted import Weights
@@ -25,7 +25,7 @@ _STEP = 0.03
 @np.errstate(all="ignore")
 def estimate_vector(
     loss: Function, draws: FloatArray, weights: Weights, bounds: Bounds
-) -> NumericEstimate:
+) -> BestNumber:
     """The least mean loss over the draws, by a descent from the best of several starts."""
     value, error = _descend(loss, draws, weights)
     if np.any(bounds.excludes(value)):
@@ -37,17 +37,17 @@ def estimate_vector(
                 actions=option("actions"),
             )
         )
-    return Estimate(value, as_numbers(_expected_loss(loss, value, draws, weights)), error)
+    return BestAction(value, as_numbers(_expected_loss(loss, value, draws, weights)), error)
 
 
 @np.errstate(all="ignore")
 def choose_vector(
     loss: Function, draws: FloatArray, weights: Weights, actions: Sequence[object]
-) -> Estimate[object, float]:
+) -> BestAction[object, float]:
     """The action with the least mean loss over the draws."""
     risks = [weights.mean(_costs(loss.function, action, draws)) for action in actions]
     value = actions[int(np.argmin(risks))]
-    return Estimate(value, as_numbers(_expected_loss(loss, value, draws, weights)), 0.0)
+    return BestAction(value, as_numbers(_expected_loss(loss, value, draws, weights)), 0.0)
 
 
 def _expected_loss(loss: Function, value: object, draws: FloatArray, weights: Weights) -> float:

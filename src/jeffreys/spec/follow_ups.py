@@ -1,13 +1,12 @@
 """Follow-up questions to a result: its posterior, an estimate, post hoc tests, predictions."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
-from jeffreys.content.chosen import ChosenEstimates
 from jeffreys.content.table import Table
 from jeffreys.data.raw import ReadOptions
 from jeffreys.data.reading import load
@@ -18,13 +17,12 @@ from jeffreys.evidence.factor import BayesFactor
 from jeffreys.evidence.sections import POSTERIOR_SECTION, UNRESTRICTED
 from jeffreys.expressions.parser import parse_definition
 from jeffreys.expressions.tree import names_in
-from jeffreys.losses import Loss
 from jeffreys.posteriors.base import Posterior
 from jeffreys.posteriors.summaries import element_label
 from jeffreys.results import Result, Supplement
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.options import FRACTION, WITH_FILE, Bounds, Kind, Option
-from jeffreys.text import ErrorEstimate, Message, argument, join, listed, option, tr
+from jeffreys.text import Message, argument, join, option, tr
 
 _SHOWN_PREDICTIONS = 20
 _DEFAULT_LEVEL = 0.95
@@ -75,28 +73,10 @@ def _posterior(result: Result, arguments: Arguments) -> Result:
 
 def _estimate(result: Result, arguments: Arguments) -> Result:
     actions = np.atleast_1d(np.asarray(arguments["actions"])) if "actions" in arguments else None
-    posterior, chosen = _posterior_of(result), arguments["loss"]
-    assert isinstance(chosen, Loss)
-    estimates = {
-        name: arguments.apply(posterior[name].estimate, ["loss", "bounds"], actions=actions)
-        for name in chosen.applies_to(posterior.names)
-    }
-    ties = [tie for estimate in estimates.values() for tie in estimate.ties]
-    table = Table(
-        tr("Bayes estimate ({loss})", loss=chosen.description()),
-        [_PARAMETER, tr("estimate"), tr("expected loss"), tr("error")],
-        [
-            [element_label(posterior, name, index), value, loss, ErrorEstimate(error, of=value)]
-            for name, one in estimates.items()
-            for index, (value, loss, error) in _elements(one.value, one.expected_loss, one.error)
-        ],
-        tr("As good: {ties}.", ties=listed(ties)) if ties else None,
-    )
-    by_name = {name: asdict(estimate) for name, estimate in estimates.items()}
-    values = {name: np.asarray(one.value, float) for name, one in estimates.items()}
-    shown = ChosenEstimates(chosen.description(), values)
-    tables = [_with_prior_note(table, result)]
-    return result.with_supplement(Supplement(tables, {"estimate": _bare(by_name)}, estimates=shown))
+    estimate = arguments.apply(_posterior_of(result).estimate, ["loss", "bounds"], actions=actions)
+    answer = estimate.as_supplement()
+    tables = [_with_prior_note(table, result) for table in answer.tables]
+    return result.with_supplement(replace(answer, tables=tables))
 
 
 def _interval(result: Result, arguments: Arguments) -> Result:

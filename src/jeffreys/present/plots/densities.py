@@ -107,13 +107,13 @@ def _height(drawn: Shape, at: float) -> float:
 def _mark_estimates(canvas: Canvas, chart: Densities) -> None:
     ax = canvas.ax
     top, decimals = ax.get_ylim()[1], decimals_for(float(np.ptp(ax.get_xlim())) / 100)
-    for step, ((name, value), marker) in enumerate(zip(chart.estimates, "Ds^", strict=False), 1):
+    for step, ((name, value), marker) in enumerate(zip(chart.estimates, "Ds^o", strict=False), 1):
         height = min(_height(chart.shapes[0], value), top)
         written = rounded(value, 0 if value.is_integer() else decimals)
         label = canvas.render(Message("{name} {x}", name=name, x=written))
         ax.plot([value, value], [0, height], color=INK, linewidth=0.7)
-        # Each at its own height, so that all three show where they coincide.
-        at = max(height, 0.4 * top) * step / 4
+        # Each at its own height, so that all show where they coincide.
+        at = max(height, 0.4 * top) * step / max(4, len(chart.estimates) + 1)
         ax.plot(value, at, marker, color=INK, markerfacecolor="white", zorder=3, label=label)
 
 
