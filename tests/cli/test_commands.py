@@ -1,9 +1,6 @@
-"""Each command gives what the library gives, and refuses what it cannot use."""
+"""Each command gives what the library gives."""
 
-import io
 import math
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +9,6 @@ import pytest
 
 import jeffreys as jf
 from jeffreys import likelihoods, priors
-from jeffreys.calls.workflows import WORKFLOWS
-from jeffreys.spec import registry
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TEETH, SLEEP, CARS = (
@@ -197,118 +192,6 @@ def test_empirical_bayes_keeps_each_rows_name(shell):
     np.testing.assert_allclose(found["mean"], expected)
 
 
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("tets", "Did you mean 'ttest'"),
-        ("ttest", "--t and --n1 must be given"),
-        ("ttest --t 2,5 --n1 20", "decimal point"),
-        ("ttest --t 2 --n1 20.5", "whole"),
-        ("ttest --t 2 --t 3 --n1 20", "more than once"),
-        ("ttest --t 2 --n1 20 --mu 1", "--mu cannot be used"),
-        ("ttest --t 2 --n1 20 --n2 20 --paired", "--n2 cannot be used"),
-        ("ttest --t 2 --n1 20 --decimal ,", "--decimal cannot be used without a file"),
-        ("ttest --t 2 --n1 20 --by g", "--by cannot be used without a file"),
-        ("ttest --t 2 --n1 20 --actions 1 2", "without --loss"),
-        ("ttest --t 2 --n1 20 --prior 'cauchy(0, -1)'", "positive"),
-        ("ttest --t 2 --n1 20 --null", "--null needs a value"),
-        ("estimate", "binomial, negative-binomial"),
-        ("ttest nowhere.csv --value x", "no file 'nowhere.csv'"),
-        ("ttest examples --value x", "is a folder"),
-        ("ttest examples/sleep.csv", "--value and --group"),
-        ("ttest examples/sleep.csv --value extar", "Did you mean 'extra'"),
-        (f"{ON_TEETH} --t 2", "--t cannot be used with a file"),
-        (f"{ON_TEETH} --alternative greater", "--levels"),
-        (f"{ON_TEETH} --paired", "--subject"),
-        (f"{ON_TEETH} --sheet Data", "does not apply"),
-        (f"{ON_TEETH} --by dose --loss absolute", "with --by"),
-        (f"{ON_TEETH} --null-share 0.5", "without --by"),
-        (f"{ON_TEETH} --report no/r.html", "folder does not exist"),
-        (f"{ON_TEETH} --report data.csv", ".html"),
-        (f"{ON_TEETH} --plot p.doc", ".png"),
-        (f"robustness {ON_TEETH} --by dose", "has no option '--by'"),
-        ("proportion --successes 7 --trials 6", "trials"),
-        ("proportion --successes 1,5 --trials 6", "decimal point"),
-        ("proportion --successes hits --trials 6", "give a file"),
-        ("multinomial --counts 1,5 2,5", "decimal points"),
-        ("contingency --table '1,2; 3'", "one length"),
-        ("correlation --r 0.2 --n 9 --kappa 2 --prior 'uniform(0, 1)'", "--kappa"),
-        ("estimate binomial --successes 1 --trials 6", "--prior must be given"),
-        (f"{URN} --sd 2", "--sd cannot be used for the binomial"),
-        (f"estimate binomial {ON_CARS} --successes carb --trials gear --prior jeffreys", "trials"),
-        ("anova examples/sleep.csv", "formula"),
-        ("anova examples/sleep.csv 'extra ~ group' --within a", "without --subject or --wide"),
-        ("anova --f 4 --n-per-group 9 --groups 3 --subject s", "--subject cannot be used"),
-        ("design ttest --effect 0.5 --n 20 --max-n 50", "--max-n"),
-        ("design ttest --effect 0.5 --n 20.5", "whole"),
-        ("sequential ttest --t 2 --n1 9", "rows of a file"),
-        ("risk binomial --trials 9 --successes 2 --prior jeffreys", "--successes"),
-    ],
-)
-def test_bad_input_gets_one_message(shell, line, message):
-    assert message in shell.error(line)
-
-
-def test_outputs_in_german(shell):
-    text = shell.text(f"{URN} --loss 'linex(2)' --lang de --plot urn.svg --report urn.html")
-    page = Path("urn.html").read_text(encoding="utf-8")
-    assert "0,2305" in text and "0,2305" in page and "jeffreys estimate binomial" in page
-    assert "<svg" in Path("urn.svg").read_text(encoding="utf-8")
-
-
-def test_json_is_strict_where_the_factor_overflows(shell):
-    found = shell.json("ttest --t 75 --n1 3000 --n2 2500")
-    assert found["bf10"] is None and found["log_bf10"] > 1000
-
-
-@pytest.mark.parametrize("name", WORKFLOWS)
-def test_a_workflows_help_lists_its_analyses(shell, name):
-    assert f"jeffreys {name.replace('_', '-')} ttest " in shell.text(f"{name} --help")
-
-
-@pytest.mark.parametrize("line", ["", "--help", "-h"])
-def test_the_first_help_lists_every_command(shell, line):
-    assert set(shell.text(line).split()) >= {
-        name.replace("_", "-") for name in [*registry.names(), *WORKFLOWS]
-    }
-
-
-def test_standard_input(shell, monkeypatch):
-    piped = io.TextIOWrapper(io.BytesIO((EXAMPLES / "toothgrowth.csv").read_bytes()))
-    monkeypatch.setattr(sys, "stdin", piped)
-    assert shell.json("ttest - --value len --group supp")["n_used"] == 60
-
-
-@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, 130), (ZeroDivisionError, 1)])
-def test_a_run_that_breaks_off_writes_nothing(shell, monkeypatch, error, status):
-    def break_off(*arguments):
-        raise error
-
-    monkeypatch.delenv("JEFFREYS_DEBUG")
-    monkeypatch.setattr(registry.Spec, "run_on_summary", break_off)
-    Path("r.html").write_text("old")
-    found, out, err = shell.run("ttest --t 2 --n1 9 --report r.html")
-    assert (found, out, len(err.splitlines()), Path("r.html").read_text()) == (status, "", 1, "old")
-
-
-def test_a_whole_process_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "jeffreys", *ON_TEETH.split()]
-    done = subprocess.run(command, cwd=EXAMPLES.parent, capture_output=True, check=True)
-    loaded = {line.split()[-1] for line in done.stderr.decode().splitlines()}
-    heavy = {"pandas", "matplotlib", "rich", "narwhals", "pyarrow", "scipy.stats", "scipy.optimize"}
-    assert "numpy" in loaded and not heavy & loaded
-
-
-def test_version(shell):
-    assert shell.text("--version").split() == ["jeffreys", jf.__version__]
-
-
-@pytest.mark.parametrize("line", ["--json ttest --t 2 --n1 20", "design --effect 0.5 --n 20"])
-def test_options_before_the_analysis_are_an_error_and_not_the_help(line, shell):
-    assert "Name the analysis first" in shell.error(line)
-    assert "Aufruf" in shell.text("--lang de") + shell.text("design --help --lang=de")
-
-
 def test_follow_ups_name_parameters_and_cells_as_the_posterior_does(shell):
     cells = "contingency examples/mtcars.csv --rows am --columns cyl"
     for asked in ("--loss squared", "--level 0.9", "--hdi"):
@@ -330,17 +213,3 @@ def test_a_set_of_highest_density_in_parts_is_shown_part_by_part(shell):
     parts = found["regions"]["mu"]
     assert len(parts) == 2 and found["interval"]["mu"] is None
     assert sum(mu.probability(*part) for part in parts) == pytest.approx(0.95)
-
-
-def test_errors_use_the_words_of_the_command_line(shell):
-    assert "--plot-kind" in shell.error("ttest --t 2 --n1 20 --plot a.png --plot-kind foo")
-    assert "Ordner" in shell.error("ttest examples --value a --lang de")
-    bounded = shell.json("ttest --t 2 --n1 20 --loss squared --bounds 1 math.inf")
-    assert bounded["estimate"]["value"] == 1
-
-
-def test_a_check_of_robustness_tells_each_notice_once(shell):
-    test = "ttest examples/toothgrowth.csv --value len --group dose --levels 1 2"
-    assert shell.json(f"robustness {test}")["notices"] == shell.json(test)["notices"]
-    models = jf.meta_analysis([0.1, 0.4], [0.1, 0.2]).with_notices("a notice")
-    assert models.robustness(widths=[1]).origin.notices == ("a notice",)

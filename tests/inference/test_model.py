@@ -4,6 +4,7 @@ import math
 import multiprocessing
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 
+import distributed
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -166,7 +167,6 @@ def test_processes_give_the_digits_of_a_serial_run_or_say_what_cannot_travel():
 
 
 def test_dask_gives_the_digits_of_a_serial_run():
-    distributed = pytest.importorskip("distributed")
     likelihood = vectorized(lambda a, b, c: -((a - 1) ** 2) - (b - a) ** 2 - c**2)
     with (
         distributed.LocalCluster(

@@ -1,15 +1,13 @@
 import math
 
 import numpy as np
+import pymc as pm
+import pytensor
 import pytest
 from scipy import special, stats
 
 import jeffreys as jf
 from jeffreys.posteriors.export import arviz_object
-
-pm = pytest.importorskip("pymc")
-pytest.importorskip("arviz")
-pytensor = pytest.importorskip("pytensor")
 
 PAIR = np.array([[0, 1], [1, 0]])
 TRANSFORMS = pm.distributions.transforms

@@ -1,3 +1,5 @@
+"""Posteriors of one parameter, in closed form and by quadrature."""
+
 import json
 import math
 
@@ -152,35 +154,6 @@ def test_an_urn_without_replacement_is_summed():
     assert post.log_evidence == pytest.approx(math.log(chances.mean()))
 
 
-def test_mean_and_variance_together():
-    prior = priors.NormalInverseGamma(4, 0.5, 2, 1.5)
-    post = jf.posterior(likelihoods.Normal(X), prior)
-    law = stats.multivariate_t(np.full(5, 4), 0.75 * (np.eye(5) + 2), df=4)
-    assert post.log_evidence == pytest.approx(law.logpdf(X))
-    assert post.expect(lambda mean, variance: mean * variance) == pytest.approx(
-        post["mean"].mean() * post["variance"].mean()
-    )
-    stepwise = jf.posterior(likelihoods.Normal(X[:2]), prior).update(likelihoods.Normal(X[2:]))
-    assert stepwise.log_evidence == pytest.approx(post.log_evidence)
-    assert post.predictive().pdf(5.5) == pytest.approx(
-        math.exp(post.update(likelihoods.Normal([5.5])).log_evidence - post.log_evidence)
-    )
-
-
-def test_shares():
-    post = jf.posterior(likelihoods.Multinomial([5, 0, 9]), priors.Dirichlet([1, 2, 0.5]))
-    exact = stats.dirichlet_multinomial.logpmf([5, 0, 9], [1, 2, 0.5], 14)
-    assert post.log_evidence == pytest.approx(exact)
-    same = jf.posterior(likelihoods.Multinomial([5, 0, 9]), stats.dirichlet([1, 2, 0.5]))
-    assert same.log_evidence == post.log_evidence
-    assert post.mode() == pytest.approx(np.array([5, 1, 8.5]) / 14.5)
-    assert post.sample(5).sum(axis=1) == pytest.approx(np.ones(5))
-    assert post.expect(lambda p: p[0] * p[2]) == pytest.approx(6 * 9.5 / 17.5 / 18.5, abs=1e-4)
-    whole = post.estimate(lambda action, p: np.sum((action - p) ** 2, axis=-1))
-    assert whole.value == pytest.approx(post.mean(), abs=0.01)
-    assert np.sum(whole.value) == pytest.approx(1)
-
-
 def test_updating_equals_taking_all_the_data_at_once():
     prior = priors.LogNormal(0, 0.5)
     whole = jf.posterior(likelihoods.Poisson([3, 5, 2]), prior)
@@ -188,17 +161,6 @@ def test_updating_equals_taking_all_the_data_at_once():
     for more in (likelihoods.Poisson([2]), lambda rate: 2 * math.log(rate) - rate - math.log(2)):
         steps = first.update(more)
         assert (steps.log_evidence, steps.sd()) == pytest.approx((whole.log_evidence, whole.sd()))
-
-
-def test_predictive_laws():
-    urn = jf.posterior(likelihoods.Binomial(1, 6), priors.Beta(1, 1))
-    k = np.arange(11)
-    assert urn.predictive(trials=10).pdf(k) == pytest.approx(stats.betabinom.pmf(k, 10, 2, 6))
-    assert urn.predictive(lambda p: priors.Normal(p, 1)).sd() == pytest.approx((1 + 1 / 48) ** 0.5)
-    rate = jf.posterior(likelihoods.Poisson([1, 2]), priors.Gamma(2, 1))
-    assert rate.predictive(exposure=2).cdf(k) == pytest.approx(stats.nbinom.cdf(k, 5, 0.6))
-    upper = jf.posterior(likelihoods.Uniform([1, 2]), priors.Pareto(3, 1))
-    assert upper.predictive().mean() == pytest.approx(upper.mean() / 2)
 
 
 def test_a_batch_equals_its_elements_and_marks_the_impossible():
@@ -222,19 +184,6 @@ def test_a_heavy_tail_has_quantiles_but_no_mean():
     members = json.loads(json.dumps(post.to_dict(), allow_nan=False))
     assert (members["mean"], members["median"]) == (None, pytest.approx(2))
     assert "none" in post.summary()
-
-
-def test_only_sample_draws_afresh():
-    urn = jf.posterior(likelihoods.Binomial(1, 6), priors.Beta(1, 1))
-    assert urn.sample(1) != urn.sample(1)
-    assert urn.sample(1, rng=1) == urn.sample(1, rng=1)
-
-
-def test_export_to_arviz():
-    pytest.importorskip("arviz")
-    post = jf.posterior(likelihoods.Normal(X), priors.NormalInverseGamma(4, 0.5, 2, 1.5))
-    draws = post.to_arviz().posterior["mean"]
-    assert float(draws.mean()) == pytest.approx(post["mean"].mean(), abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -146,3 +146,14 @@ def test_a_mean_counts_the_tail_beyond_the_listed_values():
     assert new.expect(np.exp) == pytest.approx((2 / (3 - np.e)) ** 14, rel=1e-8)
     with pytest.raises(jf.InputError, match="does not exist"):
         new.expect(lambda y: np.exp(1.2 * y))
+
+
+def test_predictive_laws():
+    urn = jf.posterior(likelihoods.Binomial(1, 6), priors.Beta(1, 1))
+    k = np.arange(11)
+    assert urn.predictive(trials=10).pdf(k) == pytest.approx(stats.betabinom.pmf(k, 10, 2, 6))
+    assert urn.predictive(lambda p: priors.Normal(p, 1)).sd() == pytest.approx((1 + 1 / 48) ** 0.5)
+    rate = jf.posterior(likelihoods.Poisson([1, 2]), priors.Gamma(2, 1))
+    assert rate.predictive(exposure=2).cdf(k) == pytest.approx(stats.nbinom.cdf(k, 5, 0.6))
+    upper = jf.posterior(likelihoods.Uniform([1, 2]), priors.Pareto(3, 1))
+    assert upper.predictive().mean() == pytest.approx(upper.mean() / 2)
