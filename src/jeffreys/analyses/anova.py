@@ -64,6 +64,7 @@ _MODEL = (
         among="variables",
     ),
     Option("random", Kind.COLUMNS, tr("Random factors."), needs=WITH_FILE),
+    replace(formula_input.MODEL_PRIOR, default="uniform", rare=True),
     formula_input.KEEP,
     Option(
         "random_slopes",
@@ -202,7 +203,7 @@ def _on_table(file: TableFile, arguments: Arguments) -> Result:
     columns = formula_input.load(
         file, text, numbers=[] if others else numbers, labels=labels, others=others
     )
-    options = Arguments(arguments)
+    options = formula_input.with_model_prior(arguments)
     if wide:
         options.pop("within", None)
         if "subject" not in options:

@@ -24,7 +24,6 @@ from jeffreys.pipeline.running import run
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import EFFECTS, POST_HOC, PREDICT
-from jeffreys.spec.notation import parse_number
 from jeffreys.spec.options import RNG, WITH_FILE, Bounds, Kind, Option, statistic
 from jeffreys.spec.registry import Spec, register
 from jeffreys.spec.table_file import TableFile
@@ -43,13 +42,7 @@ _R_SQUARED = statistic(
 _LABELS = {"r_squared": Message("R²"), "predictors": tr("predictors")}
 _MODEL = (
     _SCALE,
-    Option(
-        "model_prior",
-        Kind.TEXT,
-        tr("beta-binomial, uniform, or each term's probability of being in the model."),
-        default="beta-binomial",
-        needs=WITH_FILE,
-    ),
+    formula_input.MODEL_PRIOR,
     formula_input.KEEP,
     replace(RNG, needs=WITH_FILE),
 )
@@ -154,10 +147,7 @@ def _on_table(file: TableFile, arguments: Arguments) -> Result:
     formula_input.order_levels(
         columns, [name for name in used if isinstance(columns.get(name), Factor)], arguments
     )
-    options = Arguments(arguments)
-    if (model_prior := arguments.text("model_prior")) and not model_prior[0].isalpha():
-        options["model_prior"] = parse_number(model_prior)
-    return options.apply(regression, _MODEL, text, columns)
+    return formula_input.with_model_prior(arguments).apply(regression, _MODEL, text, columns)
 
 
 register(

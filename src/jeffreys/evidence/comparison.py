@@ -22,12 +22,12 @@ from jeffreys.evidence.comparison_plots import inclusion_plot, models_plot
 from jeffreys.evidence.comparison_rows import EffectRow, model_rows
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.evidence.hypothesis_pair import HypothesisPair
-from jeffreys.evidence.model_family import ContrastWeights, ModelFamily
+from jeffreys.evidence.model_family import ContrastWeights, ModelFamily, RatioRow
 from jeffreys.evidence.model_space import ModelSpace, Odds
 from jeffreys.evidence.robustness import Robustness
 from jeffreys.evidence.sections import UNRESTRICTED, estimates_section, robustness_section
 from jeffreys.numerics.arrays import FloatArray, LogValue
-from jeffreys.numerics.checks import as_scalar, counts, require
+from jeffreys.numerics.checks import as_scalar, counts, fraction, require
 from jeffreys.posteriors.base import Posterior
 from jeffreys.posteriors.plots import effects_plot, posterior_plot
 from jeffreys.posteriors.summaries import chosen_sentences, with_estimates_of
@@ -223,6 +223,30 @@ class Comparison(Checkable):
         """The outcome's posterior mean for each row of `data`, averaged over the models."""
         return self.family.predict(self.space, data)
 
+    def predict_interval(self, data: "DataFrameLike", level: float = 0.95) -> FloatArray:
+        """Central credible intervals of each row's probability or expected count.
+
+        The result's two rows are the low ends and the high ends.
+        """
+        share = as_scalar("level", fraction("level", level))
+        if (ends := self.family.predict_interval(self.space, data, share)) is None:
+            raise InputError(
+                tr(
+                    "Only the predictions of a logistic or Poisson regression have intervals.",
+                )
+            )
+        return ends
+
+    def ratios(self, level: float = 0.95) -> "pd.DataFrame":
+        """The odds or rate ratios, each averaged over the models that hold its term.
+
+        A number's ratio is for a step of one unit, and a level's is against the first level.
+        """
+        import pandas as pd
+
+        rows = self.family.ratios(self.space, as_scalar("level", fraction("level", level)))
+        return pd.DataFrame(list(rows), columns=list(RatioRow._fields))
+
     def robustness(self, model: str | None = None, widths: ArrayLike | None = None) -> Robustness:
         """A model's Bayes factor against the null model, over the scale of the effects' prior.
 
@@ -313,6 +337,7 @@ class Comparison(Checkable):
         # Estimates that cannot be computed must not cost the user the models.
         with suppress(JeffreysError):
             sheets["estimates"] = self.unrestricted_posterior.records()
+            sheets["ratios"] = {str(name): column for name, column in self.ratios().items()}
         return sheets
 
     def _effects_plot(self, *, level: float = 0.95, top: int | None = None) -> Plot:
@@ -325,7 +350,7 @@ class Comparison(Checkable):
         return self._factor(*self.family.main_pair(self.space)).robustness()
 
     def _factor(self, first: int, second: int) -> BayesFactor:
-        log_bf, error = (part.item() for part in self.space.log_ratios([first], second))
+        log_bf, error = (part.item() for part in self.space.log_ratio(first, second))
         pair = _TwoModels(self.family, self.space, first, second)
         return BayesFactor(log_bf, error, self.method, pair, self.n_used, self.n_dropped)
 

@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from jeffreys.content.background import Background
@@ -25,6 +24,16 @@ if TYPE_CHECKING:
 
 
 ContrastWeights: TypeAlias = ArrayLike | Mapping[str, float] | Mapping[float, float]
+
+
+class RatioRow(NamedTuple):
+    """An odds or rate ratio: its posterior median and central interval, given its term."""
+
+    coefficient: str
+    term: str
+    ratio: float
+    low: float
+    high: float
 
 
 def only_one_way() -> InputError:
@@ -109,6 +118,19 @@ class ModelFamily(ABC):
     def predict(self, space: ModelSpace, data: "DataFrameLike") -> FloatArray:
         raise InputError(tr("Only an ANOVA or a regression predicts from a table of data."))
 
+    def predict_interval(
+        self, space: ModelSpace, data: "DataFrameLike", level: float
+    ) -> FloatArray | None:
+        """The low ends and the high ends around `predict`, or None where the analysis has none."""
+        return None
+
+    def ratios(self, space: ModelSpace, level: float) -> Sequence[RatioRow]:
+        raise InputError(
+            tr(
+                "Only logistic, Poisson and log-linear models have odds or rate ratios.",
+            )
+        )
+
     def width(self) -> float | None:
         """The scale of the effects' prior, or None where it has none to vary."""
         return None
@@ -130,7 +152,7 @@ class ModelFamily(ABC):
     def headline(self, space: ModelSpace) -> Headline:
         """The Bayes factor that sums up the comparison. By default, that of `main_pair`."""
         first, second = self.main_pair(space)
-        log_bf, error = map(np.ravel, space.log_ratios([first], second))
+        log_bf, error = space.log_ratio(first, second)
         return Headline(log_bf.item(), *self.hypotheses(first, second), error.item())
 
     def checks(self, space: ModelSpace) -> Sequence[Check]:

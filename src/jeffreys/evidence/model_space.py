@@ -73,6 +73,11 @@ class ModelSpace(ABC):
         others = [mask != against for mask in masks]
         return LogValue(log[:-1] - log[-1], np.hypot(error[:-1], error[-1]) * others)
 
+    def log_ratio(self, mask: int, against: int) -> LogValue:
+        """That of one model that was asked for by name. A space may compute it more exactly."""
+        log, error = self.log_ratios([mask], against)
+        return LogValue(log[0], error[0])
+
     def only(self, mask: int) -> "ModelSpace":
         """The space that holds this model alone, so that an average over it is the model's own."""
         return Enumerated(*self.log_evidence([mask]), np.array([mask]))

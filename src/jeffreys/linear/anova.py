@@ -42,6 +42,7 @@ def anova(
     random_scale: float = DEFAULT_RANDOM_SCALE,
     covariate_scale: float = DEFAULT_SLOPE_SCALE,
     covariates: str | Iterable[str] = (),
+    model_prior: str | float = "uniform",
     keep: str | Iterable[str] = (),
     ranks: bool = False,
     rtol: float | None = None,
@@ -50,8 +51,8 @@ def anova(
     """Which factors and interactions move the outcome?
 
     Compares every model that the formula's terms make, by the default Bayes factors of Rouder,
-    Morey, Speckman and Province (2012). An interaction comes only with its lower terms, and the
-    models are equally likely. Balanced designs are exact to 1e-8.
+    Morey, Speckman and Province (2012). An interaction comes only with its lower terms.
+    Balanced designs are exact to 1e-8.
 
     Parameters
     ----------
@@ -79,6 +80,9 @@ def anova(
         The scale r of the Cauchy prior on each kind of standardised effect.
     covariates
         The formula's continuous columns.
+    model_prior
+        `"uniform"` makes the models equally likely, `"beta-binomial"` weighs them by their size.
+        A number is the probability with which each term enters.
     keep
         Terms to hold in every model, the null model too.
     ranks
@@ -113,6 +117,7 @@ def anova(
     rtol = None if rtol is None else as_scalar("rtol", fraction("rtol", rtol))
     keep, seed = name_list("keep", keep), whole_seed(rng)
     lattice = _listable(TermLattice(parsed.terms, keep, MOST_MODELS))
+    prior = ModelPrior.of(model_prior, len(lattice.free))
 
     wanted = [parsed.outcome, *roles.all_random, *parsed.variables]
     columns = FormulaFrame(data, wanted, dict.fromkeys(parsed.functions))
@@ -124,6 +129,7 @@ def anova(
         **asdict(roles),
         random_slopes=random_slopes,
         **{f"{kind}_scale": scale for kind, scale in scales._asdict().items()},
+        model_prior=model_prior,
         keep=keep,
         ranks=checked_flag("ranks", ranks),
         rtol=rtol,
@@ -131,12 +137,20 @@ def anova(
     )
     if ranks:
         return rank_anova(
-            columns, parsed, roles, lattice, scale=scales.fixed, rtol=rtol, seed=seed, code=code
+            columns,
+            parsed,
+            roles,
+            lattice,
+            prior,
+            scale=scales.fixed,
+            rtol=rtol,
+            seed=seed,
+            code=code,
         )
     design, notices = build_design(columns, parsed, roles, random_slopes=random_slopes)
     evidence = AnovaEvidence(design, lattice, scales, rtol, seed)
-    space = list_models(evidence, ModelPrior.of("uniform", len(lattice.free)))
-    family = AnovaFamily(evidence, roles, code)
+    space = list_models(evidence, prior)
+    family = AnovaFamily(evidence, roles, prior, code)
     method = "monte-carlo" if evidence.monte_carlo else "quadrature"
     comparison = Comparison(space, family, method, design.frame.n_used, design.frame.n_dropped)
     return comparison.with_notices(*columns.notices, *notices)

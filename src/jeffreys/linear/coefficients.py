@@ -15,6 +15,7 @@ from jeffreys.numerics.special import log_sum_exp
 from jeffreys.text import Message, tr
 
 INTERCEPT_NAME = "(intercept)"
+LABELS = {INTERCEPT_NAME: tr("(intercept)")}
 _NUMBERS_AT_ONCE = 2**15
 _NEGLIGIBLE = 1e-13  # A lighter component gets no breakpoints of its own.
 

@@ -80,11 +80,37 @@ class ModelFrame(FactorTable):
         read = ranks_or_numbers if ordinal else Frame.numbers
         numbers = {name: read(data, name) for name in data.names if name in numeric}
         factors = {name: data.factor(name) for name in data.names if name not in numeric}
-        complete = _complete_rows(_missing(numbers, factors))
+        return ModelFrame._of_complete_rows(data, outcome, numbers, factors, _FEWEST_ROWS)
+
+    @staticmethod
+    def of_counts(
+        data: Frame,
+        outcome: str,
+        counts: FloatArray,
+        covariates: Iterable[str],
+        factors: Iterable[str],
+    ) -> "ModelFrame":
+        """For an outcome of `counts`, which is not among the `numbers`, and may be constant."""
+        numbers = {outcome: counts} | {name: data.numbers(name) for name in covariates}
+        labels = {name: data.factor(name) for name in factors}
+        return ModelFrame._of_complete_rows(data, outcome, numbers, labels, 2, as_given=[outcome])
+
+    @staticmethod
+    def _of_complete_rows(
+        data: Frame,
+        outcome: str,
+        numbers: Mapping[str, FloatArray],
+        factors: Mapping[str, Factor],
+        fewest: int,
+        as_given: Collection[str] = (),
+    ) -> "ModelFrame":
+        complete = _complete_rows(_missing(numbers, factors), fewest)
         if not complete.all():
             numbers = {name: values[complete] for name, values in numbers.items()}
             factors = {name: factor.take(complete) for name, factor in factors.items()}
-        standardised = {name: _standardised(name, values) for name, values in numbers.items()}
+        standardised = {
+            name: _standardised(name, x) for name, x in numbers.items() if name not in as_given
+        }
         own_factors = {name: _copied_factor(name, factor) for name, factor in factors.items()}
         observed = numbers[outcome].copy()
         functions = data.functions if isinstance(data, FormulaFrame) else {}
@@ -136,9 +162,10 @@ class ModelFrame(FactorTable):
     def require_independent(self, terms: Sequence[Term], triangle: FloatArray) -> None:
         """Refuse collinear terms and a perfect fit.
 
-        `triangle` is the R of the terms' centred columns, followed by the outcome.
+        `triangle` is the R of the terms' centred columns, and then of an outcome among `numbers`.
         """
-        terms = [*terms, (self.outcome,)]
+        with_outcome = self.outcome in self.numbers
+        terms = [*terms, (self.outcome,)] if with_outcome else terms
         widths = [self.width(term) for term in terms]
         stored = [
             sum(self.numbers[name].rounding if name in self.numbers else EPSILON for name in term)
@@ -149,7 +176,9 @@ class ModelFrame(FactorTable):
         if columns := dependent_columns(triangle, rounding):
             term_of_column = np.repeat(np.arange(len(terms)), widths)
             *others, last = (term_name(terms[k]) for k in np.unique(term_of_column[columns]))
-            raise _dependence_error(last, others, is_outcome=columns[-1] == sum(widths) - 1)
+            raise _dependence_error(
+                last, others, is_outcome=with_outcome and columns[-1] == sum(widths) - 1
+            )
 
     def new_rows(self, data: DataFrameLike, names: Iterable[str]) -> "ModelFrame":
         """Rows to predict, coded as the fitted ones were. All stay, `complete` or not."""
@@ -196,14 +225,14 @@ def _missing(
     return missing | {name: factor.codes < 0 for name, factor in factors.items()}
 
 
-def _complete_rows(missing: Mapping[str, BoolArray]) -> BoolArray:
+def _complete_rows(missing: Mapping[str, BoolArray], fewest: int) -> BoolArray:
     complete: BoolArray = ~np.logical_or.reduce(list(missing.values()))
-    if (count := np.count_nonzero(complete)) >= _FEWEST_ROWS:
+    if (count := np.count_nonzero(complete)) >= fewest:
         return complete
     sentences = [
         tr(
             "At least {fewest} complete rows are needed, but {count} of {rows} are.",
-            fewest=_FEWEST_ROWS,
+            fewest=fewest,
             count=count,
             rows=len(complete),
         )

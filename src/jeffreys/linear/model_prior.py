@@ -56,6 +56,16 @@ class ModelPrior:
             )
         )
 
+    @property
+    def is_uniform(self) -> bool:
+        return not self.by_size.any()
+
+    def beside(self, effects: Message) -> Message:
+        """The prior of the effects in words, and then this one."""
+        if self.is_uniform:
+            return tr("{effects}; all models equally likely", effects=effects)
+        return tr("{slopes}; models ~ {models}", slopes=effects, models=self.description)
+
     def log_weight(self, masks: Masks) -> FloatArray:
         return self.by_size[np.bitwise_count(masks)]
 

@@ -88,20 +88,20 @@ class _RankEvidence(ModelEvidence):
 class RankFamily(LinearFamily):
     """Its parameters are the groups' latent effects, in standard deviations. They sum to zero."""
 
-    def __init__(self, frame: ModelFrame, evidence: _RankEvidence, code: Code) -> None:
+    def __init__(
+        self, frame: ModelFrame, evidence: _RankEvidence, prior: ModelPrior, code: Code
+    ) -> None:
         super().__init__(frame, evidence.lattice, code)
         self.evidence, (self.factor,) = evidence, frame.factors
-        self.levels = frame.factors[self.factor].levels
+        self.model_prior, self.levels = prior, frame.factors[self.factor].levels
         self.names = [f"{self.factor}[{level}]" for level in self.levels]
 
     def title(self) -> Message:
         return tr("Bayesian ANOVA of the ranks of {y}", y=self.frame.outcome)
 
     def prior(self) -> Message:
-        return tr(
-            "Cauchy, with r = {r} for the latent effects; both models equally likely",
-            r=self.evidence.scale,
-        )
+        effects = tr("Cauchy, with r = {r} for the latent effects", r=self.evidence.scale)
+        return self.model_prior.beside(effects)
 
     def fields(self) -> dict[str, object]:
         return {"within": [], "between": [self.factor], "n_subjects": None, "kept": []}
@@ -203,6 +203,7 @@ def rank_anova(
     formula: Formula,
     roles: Roles,
     lattice: TermLattice,
+    prior: ModelPrior,
     *,
     scale: float,
     rtol: float | None,
@@ -225,13 +226,14 @@ def rank_anova(
     (name,) = frame.factors
     if columns.is_measured(name):
         require_discrete(CellDesign.of(frame, []), name, None)
-    comparison = compare_ranks(frame, lattice, scale=scale, rtol=rtol, seed=seed, code=code)
+    comparison = compare_ranks(frame, lattice, prior, scale=scale, rtol=rtol, seed=seed, code=code)
     return comparison.with_notices(*columns.notices, *frame.notices())
 
 
 def compare_ranks(
     frame: ModelFrame,
     lattice: TermLattice,
+    prior: ModelPrior,
     *,
     scale: float,
     rtol: float | None,
@@ -255,6 +257,6 @@ def compare_ranks(
     if len(blocks) < 2:
         raise InputError(ALL_TIED)
     evidence = _RankEvidence(blocks, lattice, scale, rtol, seed)
-    space = list_models(evidence, ModelPrior.of("uniform", 1))
-    family = RankFamily(frame, evidence, code)
+    space = list_models(evidence, prior)
+    family = RankFamily(frame, evidence, prior, code)
     return Comparison(space, family, "monte-carlo", frame.n_used, frame.n_dropped)

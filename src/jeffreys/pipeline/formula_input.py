@@ -6,6 +6,7 @@ from jeffreys.data.formula import OTHER_COLUMNS, Formula, parse_formula, parse_t
 from jeffreys.expressions.columns import columns_in, numbers_in
 from jeffreys.expressions.parser import parse
 from jeffreys.spec.arguments import Arguments
+from jeffreys.spec.notation import parse_number
 from jeffreys.spec.options import WITH_FILE, Kind, Option
 from jeffreys.spec.table_file import Columns, TableFile, level_orders, reordered
 from jeffreys.text import tr
@@ -19,6 +20,21 @@ LEVELS = Option(
 KEEP = Option(
     "keep", Kind.NAMES, tr("Terms that every model holds."), needs=WITH_FILE, among="terms"
 )
+MODEL_PRIOR = Option(
+    "model_prior",
+    Kind.TEXT,
+    tr("beta-binomial, uniform, or each term's probability of being in the model."),
+    default="beta-binomial",
+    needs=WITH_FILE,
+)
+
+
+def with_model_prior(arguments: Arguments) -> Arguments:
+    """A copy, in which a model prior that spells a probability is that number."""
+    options = Arguments(arguments)
+    if (text := arguments.text(MODEL_PRIOR.name)) and not text[0].isalpha():
+        options[MODEL_PRIOR.name] = parse_number(text)
+    return options
 
 
 def variables(formula: Formula, arguments: Arguments, *options: str) -> list[str]:

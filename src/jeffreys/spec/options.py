@@ -78,6 +78,8 @@ class Option:
         In Python, this number may also be an array with a value for each cell of a table.
     fewest
         The least length of a list of numbers.
+    formerly
+        Its value in a study that records no default for it, and so is older than the option.
     label
         Its short name in a form, unless `labels.py` has one that fits.
     among
@@ -102,6 +104,7 @@ class Option:
     or_column: bool = False
     per_cell: bool = False
     fewest: int = 1
+    formerly: object = None
     label: Message | None = None
     among: Literal["levels", "terms", "variables"] | None = None
     only_for: tuple[str, tuple[str, ...]] | None = None

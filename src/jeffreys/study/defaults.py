@@ -23,7 +23,8 @@ def with_defaults(call: Call, recorded: Mapping[str, object]) -> Call:
     """The call, with each recorded default that is no longer the default spelt out."""
     known = find_command(call.command).options(FILE.name in call.options)
     present, left_out, changed = defaults_of(call), _left_out(call), {}
-    for name, value in recorded.items():
+    older = {name: one.formerly for name, one in left_out.items() if one.formerly is not None}
+    for name, value in {**older, **recorded}.items():
         if name not in known:
             raise unknown_option(call.command, name, list(known))
         with naming(known[name]):

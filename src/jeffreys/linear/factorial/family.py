@@ -15,13 +15,14 @@ from jeffreys.evidence.factor import BayesFactor
 from jeffreys.evidence.model_family import ContrastWeights, only_one_way
 from jeffreys.evidence.model_space import ModelSpace
 from jeffreys.linear import planned
-from jeffreys.linear.coefficients import INTERCEPT_NAME
+from jeffreys.linear.coefficients import LABELS
 from jeffreys.linear.factorial.effects import Effects
 from jeffreys.linear.factorial.evidence import AnovaEvidence
 from jeffreys.linear.factorial.roles import Roles
 from jeffreys.linear.family import LinearFamily
 from jeffreys.linear.groups import Groups
 from jeffreys.linear.lattice import flags_of
+from jeffreys.linear.model_prior import ModelPrior
 from jeffreys.linear.ranks import compare_ranks
 from jeffreys.linear.scales import FIXED_SCALE_NAME
 from jeffreys.numerics.arrays import FloatArray, LogValue
@@ -34,10 +35,12 @@ _MOST_CELLS_SHOWN = 32
 
 
 class AnovaFamily(LinearFamily):
-    def __init__(self, evidence: AnovaEvidence, roles: Roles, code: Code) -> None:
+    def __init__(
+        self, evidence: AnovaEvidence, roles: Roles, model_prior: ModelPrior, code: Code
+    ) -> None:
         super().__init__(evidence.design.frame, evidence.lattice, code)
         self.evidence, self.design, self.roles = evidence, evidence.design, roles
-        self.random = roles.all_random
+        self.random, self.model_prior = roles.all_random, model_prior
         unit_terms = self.design.terms[len(self.lattice.terms) :]
         self.kept = (*self.kept, *(term_name(term.names) for term in unit_terms))
         self._fixed_factors = [name for name in self.frame.factors if name not in self.random]
@@ -83,9 +86,7 @@ class AnovaFamily(LinearFamily):
             (tr("covariates"), scales.covariate, bool(self.roles.covariates)),
         ]
         parts = [tr("r = {r} for {kind}", r=r, kind=kind) for kind, r, used in kinds if used]
-        return tr(
-            "Cauchy, with {scales}; all models equally likely", scales=join(parts, tr(" and "))
-        )
+        return self.model_prior.beside(tr("Cauchy, with {scales}", scales=join(parts, tr(" and "))))
 
     def facts(self) -> Sequence[tuple[object, object]]:
         rows: list[tuple[object, object]] = []
@@ -164,8 +165,7 @@ class AnovaFamily(LinearFamily):
         draws = effects.effective_draws()
         known = {} if draws is None else {"effective_draws": draws}
         fit = Fit(method="monte-carlo", background=self.background, diagnostics=known)
-        labels = {INTERCEPT_NAME: tr("(intercept)")}
-        return averaged_posterior(effects.by_name, fit, effects.distribution, effects.draw, labels)
+        return averaged_posterior(effects.by_name, fit, effects.distribution, effects.draw, LABELS)
 
     def contrast(self, term: str, weights: ContrastWeights, alternative: str) -> BayesFactor:
         return planned.contrast(self._one_way(term), weights, alternative)
@@ -181,7 +181,7 @@ class AnovaFamily(LinearFamily):
         code = replace(self.code, source=f"{self.code.source.removesuffix(')')}, ranks=True)")
         scale = self.evidence.scales.fixed
         found = compare_ranks(
-            self.frame, self.lattice, scale=scale, rtol=None, seed=None, code=code
+            self.frame, self.lattice, self.model_prior, scale=scale, rtol=None, seed=None, code=code
         )
         return found.factor(self.terms[0])
 

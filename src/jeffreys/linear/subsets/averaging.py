@@ -2,6 +2,7 @@
 
 In one model and given g, a slope has the t distribution that `zellner_siow` states. The average is
 a mixture of these over g and the models, with a spike at zero for the models that lack the slope.
+The intercept is a combination of the slopes, plus a mean that is Normal(ȳ, σ²/n) in every model.
 """
 
 import math
@@ -14,7 +15,13 @@ import numpy as np
 
 from jeffreys.distributions import Distribution, Point
 from jeffreys.evidence.model_space import Enumerated, ModelSpace
-from jeffreys.linear.coefficients import StudentTMixture, t_coordinates, t_variance, with_spike
+from jeffreys.linear.coefficients import (
+    INTERCEPT_NAME,
+    StudentTMixture,
+    t_coordinates,
+    t_variance,
+    with_spike,
+)
 from jeffreys.linear.lattice import flags_of
 from jeffreys.linear.sampled_models import SampledModels
 from jeffreys.linear.subsets.evidence import RegressionEvidence
@@ -50,7 +57,8 @@ class ModelAverage:
     def __init__(self, evidence: RegressionEvidence, space: ModelSpace) -> None:
         self._evidence, self._design, self._prior = evidence, evidence.design, evidence.prior
         self._n_terms = len(evidence.lattice.free)
-        self.combinations = self._design.coefficients()
+        self._mean, self._mean_variance, at_zero = self._design.intercept()
+        self.combinations = self._design.coefficients() | {INTERCEPT_NAME: at_zero}
         # Every model with its probability, or else equally weighted draws.
         self._models: Enumerated | BoolArray
         if isinstance(space, SampledModels):
@@ -74,10 +82,14 @@ class ModelAverage:
             models, counts = np.unique(self._models, axis=0, return_counts=True)
             yield counts / counts.sum(), some_subsets(self._design, models, combinations)
 
-    def _sums(self, combinations: FloatArray) -> _Sums:
+    def _added(self, name: str) -> tuple[float, float]:
+        """The location and the squared standard error that are not the slopes'."""
+        return (self._mean, self._mean_variance) if name == INTERCEPT_NAME else (0.0, 0.0)
+
+    def _sums(self, combinations: FloatArray, added_variances: FloatArray) -> _Sums:
         absent, present, total, between, squared_scale = np.zeros((5, len(combinations)))
         for weights, fits in self._weighted_fits(combinations):
-            holds = (fits.standard_errors > 0).astype(float)
+            holds = (fits.standard_errors + added_variances[:, None] > 0).astype(float)
             present_before, total_before = present, total
             absent, present = absent + (1 - holds) @ weights, present + holds @ weights
             if not (matters := weights > _NEGLIGIBLE_MODEL).any():
@@ -91,6 +103,8 @@ class ModelAverage:
                 first - second + (s_mean**2 + s_variance) * np.exp(fits.log_c)
             ) / self._prior.nu
             squared_scale += fits.standard_errors**2 @ (weights * scale)
+            unexplained = first + s_mean * np.exp(fits.log_c)  # The mean of 1 − s R².
+            squared_scale += added_variances * (weights @ unexplained) / self._prior.nu
             total = total + fits.estimates @ (weights * s_mean)
             # About the running mean, since a slope may be many times its standard deviation.
             mean_before = total_before / np.maximum(present_before, _NEGLIGIBLE_MODEL)
@@ -102,20 +116,24 @@ class ModelAverage:
 
     @cached_property
     def _sums_by_name(self) -> dict[str, FloatArray]:
-        sums = self._sums(np.array(list(self.combinations.values())))
+        variances = np.array([self._added(name)[1] for name in self.combinations])
+        sums = self._sums(np.array(list(self.combinations.values())), variances)
         return dict(zip(self.combinations, np.transpose(sums), strict=True))
 
     @cached_property
     def mean_slopes(self) -> FloatArray:
         """The posterior mean for each of the design's columns."""
-        return self._sums(np.eye(self._design.size)).total
+        return self._sums(np.eye(self._design.size), np.zeros(self._design.size)).total
 
     def distribution(self, name: str) -> Distribution:
         absent, present, total, between, squared_scale = self._sums_by_name[name].tolist()
         if not squared_scale:
             return Point(0)
         nu = self._prior.nu
-        moments = total / present, (between + t_variance(nu) * squared_scale) / present
+        moments = (
+            self._added(name)[0] + total / present,
+            (between + t_variance(nu) * squared_scale) / present,
+        )
         slab = StudentTMixture(partial(self._components, name, present), nu, moments)
         return with_spike(math.log(absent) if absent else -math.inf, math.log(present), slab)
 
@@ -135,9 +153,10 @@ class ModelAverage:
             return compress(WeightedPoints.of(parts), self._fit_coordinates)
 
         for weights, fits in self._weighted_fits(self.combinations[name][None]):
-            points = np.array([fits.estimates[0], fits.standard_errors[0], fits.log_c])
+            errors = np.hypot(fits.standard_errors[0], math.sqrt(self._added(name)[1]))
+            points = np.array([fits.estimates[0], errors, fits.log_c])
             models = WeightedPoints(weights / present, points)
-            counted = (fits.standard_errors[0] > 0) & (models.weights > _NEGLIGIBLE_MODEL)
+            counted = (errors > 0) & (models.weights > _NEGLIGIBLE_MODEL)
             for size in np.flatnonzero(np.bincount(fits.sizes[counted])).tolist():
                 by_size[size].append(models.take(counted & (fits.sizes == size)))
                 if sum(len(part.weights) for part in by_size[size][1:]) > _MOST_UNMERGED_MODELS:
@@ -146,16 +165,18 @@ class ModelAverage:
 
     def _components(self, name: str, present: float) -> WeightedPoints:
         """The slab's t distributions: one for each merged fit and each node in g."""
-        parts = []
+        parts, (location, variance) = [], self._added(name)
         for size, models in self._merged_fits(name, present).items():
             for some in chunks(len(models.weights), _MODELS_AT_ONCE):
                 estimate, standard_error, log_c = models.points[:, some]
                 g, weights = self._prior.posterior_of_g(size, log_c)
                 weights *= models.weights[some, None]
                 model, node = np.nonzero(weights > _NEGLIGIBLE_COMPONENT)
-                locations = estimate[model] * (g / (1 + g))[node]
+                locations = location + estimate[model] * (g / (1 + g))[node]
                 scales = np.sqrt(self._prior.squared_scale(g[node], log_c[model]))
-                points = np.array([locations, standard_error[model] * scales])
+                # The mean's variance is not shrunk: it counts 1/s = 1 + 1/g times.
+                scales *= np.hypot(standard_error[model], np.sqrt(variance / g[node]))
+                points = np.array([locations, scales])
                 parts.append(compress(WeightedPoints(weights[model, node], points), t_coordinates))
         return WeightedPoints.of(parts)
 
@@ -166,13 +187,17 @@ class ModelAverage:
         else:
             models = rng.choice(self._models, size)
         slopes, nu = np.zeros((size, self._design.size)), self._prior.nu
+        variances = np.empty(size)  # σ², for data of length one.
         for rows, columns, triangle in model_triangles(self._design, models):
             log_c = log_unexplained(triangle[:, -1, -1])
             nodes, probabilities = self._prior.posterior_of_g(columns.shape[1], log_c)
             g = nodes[np.argmax(probabilities.cumsum(axis=1) > rng.random((len(rows), 1)), 1)]
             variance = self._prior.squared_scale(g, log_c) * nu / rng.chisquare(nu, len(rows))
+            variances[rows] = variance * (1 + 1 / g)
             rotated = (g / (1 + g))[:, None] * triangle[:, :-1, -1]  # R times the slopes.
             rotated += np.sqrt(variance)[:, None] * rng.standard_normal(columns.shape)
             solved = np.linalg.solve(triangle[:, :-1, :-1], rotated[..., None])
             slopes[rows[:, None], columns] = solved[..., 0]
-        return {name: slopes @ weights for name, weights in self.combinations.items()}
+        draws = {name: slopes @ weights for name, weights in self.combinations.items()}
+        draws[INTERCEPT_NAME] += rng.normal(self._mean, np.sqrt(self._mean_variance * variances))
+        return draws

@@ -10,6 +10,7 @@ from jeffreys.content.table import Table
 from jeffreys.data.frames import DataFrameLike
 from jeffreys.evidence.model_space import ModelSpace
 from jeffreys.evidence.sections import POSTERIOR_SECTION
+from jeffreys.linear.coefficients import LABELS
 from jeffreys.linear.family import LinearFamily
 from jeffreys.linear.lattice import flags_of
 from jeffreys.linear.model_prior import ModelPrior
@@ -50,7 +51,9 @@ class RegressionFamily(LinearFamily):
         if isinstance(space, SampledModels):
             known = {"effective_draws": space.effective_draws()}
             fit = Fit(method="monte-carlo", background=self.background, diagnostics=known)
-        return averaged_posterior(average.combinations, fit, average.distribution, average.draw)
+        return averaged_posterior(
+            average.combinations, fit, average.distribution, average.draw, LABELS
+        )
 
     def predict(self, space: ModelSpace, data: DataFrameLike) -> FloatArray:
         rows = self.frame.new_rows(data, (name for term in self.lattice.terms for name in term))
@@ -96,7 +99,7 @@ class RegressionFamily(LinearFamily):
         rows = []
         for name in names[:_MOST_COEFFICIENTS_SHOWN]:
             mean, variance = average.distribution(name).moments()
-            rows.append((name, mean, variance**0.5))
+            rows.append((LABELS.get(name, name), mean, variance**0.5))
         title = tr("Coefficients, averaged over models")
         table = Table(
             title, (tr("coefficient"), tr("mean"), Message("SD")), rows, abridges=POSTERIOR_SECTION

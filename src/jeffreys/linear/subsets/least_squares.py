@@ -117,6 +117,15 @@ class LeastSquares:
                 found[f"{stem}[{', '.join(cell)}]" if cell else stem] = weights * self._slope_units
         return found
 
+    def intercept(self) -> tuple[float, float, FloatArray]:
+        """The fit where every column is zero, which is ȳ plus a combination of the slopes.
+
+        Returns ȳ, its squared standard error on the scale of the slopes', and the weights.
+        """
+        outcome = self.frame.numbers[self.frame.outcome]
+        variance = outcome.sd**2 * self.nu / self.frame.n_used
+        return outcome.mean, variance, -self._column_means * self._slope_units
+
     def full_model_slopes(self) -> FloatArray:
         return np.asarray(np.linalg.solve(self.triangle[:-1, :-1], self.triangle[:-1, -1]), float)
 
