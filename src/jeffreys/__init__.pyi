@@ -52,7 +52,9 @@ from .linear.regression import regression as regression
 from .losses import LossLike as LossLike
 from .pipeline.standard_test import on_frame as on_frame
 from .posteriors.base import Posterior as Posterior
+from .posteriors.decision import Decision as Decision
 from .posteriors.estimate import Estimate as Estimate
+from .posteriors.information import SamplePlan as SamplePlan
 from .posteriors.joint import Joint as Joint
 from .posteriors.marginal import Marginal as Marginal
 from .posteriors.sampled import Sampled as Sampled

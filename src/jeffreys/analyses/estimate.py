@@ -2,15 +2,15 @@
 
 from jeffreys.inference.dispatch import posterior
 from jeffreys.pipeline import likelihood_input as inputs
-from jeffreys.results import Result
+from jeffreys.posteriors.base import Posterior
 from jeffreys.spec.arguments import Arguments
-from jeffreys.spec.follow_ups import ESTIMATES
+from jeffreys.spec.follow_ups import ESTIMATES, SAMPLE_VALUES_OF_CHOICE
 from jeffreys.spec.options import RNG, Kind, Option
 from jeffreys.spec.registry import Spec, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import join, tr
 
-_MODEL = (
+MODEL = (
     Option(
         "prior", Kind.PRIOR, join([tr("The prior."), inputs.PRIOR_NOTATION], " "), required=True
     ),
@@ -19,9 +19,9 @@ _MODEL = (
 )
 
 
-def _run(file: TableFile | None, arguments: Arguments) -> Result:
+def posterior_of(file: TableFile | None, arguments: Arguments) -> Posterior:
     likelihood, arguments = inputs.one_problem(file, arguments, "prior")
-    return arguments.apply(posterior, _MODEL, likelihood)
+    return arguments.apply(posterior, MODEL, likelihood)
 
 
 register(
@@ -30,12 +30,12 @@ register(
         title=tr("Bayes estimate"),
         question=tr("What is the parameter? Its posterior, and the Bayes estimate under a loss."),
         function=posterior,
-        model=_MODEL,
+        model=MODEL,
         columns=inputs.ONE_PROBLEM_COLUMNS,
-        on_table=_run,
+        on_table=posterior_of,
         summary=inputs.ONE_PROBLEM_SUMMARY,
-        on_summary=lambda **options: _run(None, Arguments(options)),
-        follow_ups=ESTIMATES,
+        on_summary=lambda **options: posterior_of(None, Arguments(options)),
+        follow_ups=(*ESTIMATES, SAMPLE_VALUES_OF_CHOICE),
         examples=(
             'estimate binomial --successes 1 --trials 6 --prior "beta(1, 1)" --loss "linex(2)"',
             'estimate poisson --counts 3 5 4 --prior "gamma(2, 1)"',

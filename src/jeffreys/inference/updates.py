@@ -14,6 +14,7 @@ from scipy import special
 
 from jeffreys.distributions import Dirichlet, Distribution
 from jeffreys.errors import InputError
+from jeffreys.inference.bayes_risk import bayes_risk
 from jeffreys.inference.cell_shares import DirichletShares
 from jeffreys.inference.conjugate_joint import MeanAndVariance
 from jeffreys.inference.engines import EXACT_METHODS, Settings, run
@@ -66,6 +67,8 @@ def _told(post: Posterior, history: _History) -> Posterior:
     post.fit = replace(
         post.fit,
         refit=partial(_updated, post, history),
+        latest_likelihood=history.data[-1].likelihood,
+        bayes_risk=bayes_risk,
         predict=partial(predict, post, history.data[-1].likelihood),
         with_prior_width=partial(_with_prior_width, post, history)
         if _has_width(post.prior)

@@ -13,19 +13,22 @@ from jeffreys.content.background import Background
 from jeffreys.content.charts import PlotMaker
 from jeffreys.content.table import Table
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue, Mask, Seed
+from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue, Mask, Seed, seeded_generator
 from jeffreys.numerics.one_or_many import Numbers, as_numbers
 from jeffreys.posteriors import summaries
-from jeffreys.posteriors.estimate import Estimate
 from jeffreys.posteriors.export import arviz_object
 from jeffreys.posteriors.methods import METHODS as METHODS
 from jeffreys.posteriors.plots import posterior_plot
+from jeffreys.posteriors.weighted import FIXED_DRAWS, Weights
 from jeffreys.results import Result
 from jeffreys.text import Message, tr
 
 if TYPE_CHECKING:
     from jeffreys.likelihoods import Likelihood, LikelihoodLike
     from jeffreys.losses import LossLike
+    from jeffreys.posteriors.action_losses import ActionLoss
+    from jeffreys.posteriors.deciding import PosteriorDecision
+    from jeffreys.posteriors.estimate import Estimate
     from jeffreys.posteriors.marginal import Marginal
 
 Value_co = TypeVar("Value_co", covariant=True)
@@ -52,7 +55,8 @@ class Fit:
     `evidence` is the log marginal likelihood, or a sentence on why there is none. `refit` gives
     the posterior after one more likelihood, and `predict` the distribution of new data from a
     built-in likelihood. `with_prior_width` gives the posterior under a prior that is so many times
-    as wide.
+    as wide. `latest_likelihood` is that of the last update, which further data would share, and
+    `bayes_risk(likelihood, prior, loss, bounds)` is an estimate's expected loss after such data.
     """
 
     method: str
@@ -64,6 +68,8 @@ class Fit:
     refit: Callable[["LikelihoodLike"], "Posterior"] | None = None
     predict: Callable[..., "Marginal"] | None = None
     with_prior_width: Callable[[float], "Posterior"] | None = None
+    latest_likelihood: "Likelihood | None" = None
+    bayes_risk: Callable[..., float] | None = None
     background: Callable[[], Background] = Background
     diagnostics: Mapping[str, object] = field(default_factory=dict)
 
@@ -140,7 +146,7 @@ class Posterior(Result):
         *,
         actions: Iterable[object] | None = None,
         bounds: tuple[float, float] | None = None,
-    ) -> Estimate[object, PerParameter[Numbers]]:
+    ) -> "Estimate[object, PerParameter[Numbers]]":
         """The Bayes estimate: the action of least expected `loss` (squared by default).
 
         It is one of `actions`, if they are given; or else a number, within `bounds=(low, high)`.
@@ -148,8 +154,24 @@ class Posterior(Result):
         """
 
     @abstractmethod
+    def decide(self, losses: Mapping[str, "ActionLoss"]) -> "PosteriorDecision":
+        """Choose among named actions, as in `{"keep": lambda rate: 2 * rate, "replace": 6.5}`.
+
+        Each action's loss is a number, a function of the parameters, or text such as `"2 * rate"`.
+        """
+
+    @abstractmethod
     def _compound(self, law: Callable[..., object]) -> "Marginal":
         """The distribution that `law` gives for the parameters, averaged over the posterior."""
+
+    def named_draws(self, size: int, rng: Seed) -> dict[str, FloatArray]:
+        """`sample`, as a dict by name also for one parameter."""
+        sample = self.sample(size, rng)
+        return sample if isinstance(sample, dict) else {self.names[0]: sample}
+
+    def weighted_draws(self) -> tuple[dict[str, FloatArray], Weights]:
+        """A sampler's own draws with their weights, or else fixed draws of equal weight."""
+        return self.named_draws(FIXED_DRAWS, seeded_generator(None)), Weights.equal(FIXED_DRAWS)
 
     def masked(self, invalid: Mask) -> "Posterior":
         """The same batch, with NaN for the elements that have no answer."""
@@ -226,8 +248,7 @@ class Posterior(Result):
 
     def to_arviz(self, draws: int = 4000, rng: Seed = 0) -> object:
         """Independent draws, as one chain of an ArviZ object."""
-        sample = self.sample(draws, rng)
-        named = sample if isinstance(sample, dict) else {self.names[0]: sample}
+        named = self.named_draws(draws, rng)
         return arviz_object(posterior={name: values[None] for name, values in named.items()})
 
     def background(self) -> Background:

@@ -29,7 +29,7 @@ _MOST_NODES = 2**22
 
 
 @runtime_checkable
-class _HasRule(Protocol):
+class HasRule(Protocol):
     def rule(self, split: int) -> tuple[dict[str, FloatArray], FloatArray]:
         """A quadrature rule's nodes and normalised log weights, `split` times as fine each way."""
 
@@ -47,14 +47,14 @@ def compound(
     """
     model, rng = _NewObservation(post, law, backend), seeded_generator(None)
     one_scalar = len(law.names) == 1 and model.scalars
-    draws = model.parameters(_FEW_DRAWS if one_scalar else _DRAWS, rng)
+    draws = post.named_draws(_FEW_DRAWS if one_scalar else _DRAWS, rng)
     given = conditional(law, draws)
     points = np.unique(np.quantile(given.sample(1, rng), _LEVELS, method="nearest"))
     log_peak = float(np.max(given.log_pdf(given.quantile(0.5)))) if given.has_density else 0.0
     mixing: Mixing | None = None
     if one_scalar:
         mixing = ByQuadrature(law, post[law.names[0]].law)
-    elif isinstance(backend, _HasRule):
+    elif isinstance(backend, HasRule):
         mixing = _settled_rule(backend, law, points, log_peak)
     far_tails = FarTails(law, backend if isinstance(mixing, ByNodes) else None)
     method = "quadrature" if post.method == "conjugate" else post.method
@@ -76,7 +76,7 @@ def compound(
 
 
 def _settled_rule(
-    backend: _HasRule, law: BoundFunction[object], points: FloatArray, log_peak: float
+    backend: HasRule, law: BoundFunction[object], points: FloatArray, log_peak: float
 ) -> ByNodes | None:
     """The coarsest rule that the next finer one confirms at these points."""
     coarser, known, split, size = None, np.empty(0), 1, 0
@@ -102,12 +102,8 @@ class _NewObservation:
     def scalars(self) -> bool:
         return not any(self.post[name].law.shape for name in self.law.names)
 
-    def parameters(self, size: int, rng: np.random.Generator) -> dict[str, FloatArray]:
-        draws = self.post.sample(size, rng)
-        return draws if isinstance(draws, dict) else {self.post.names[0]: draws}
-
     def draw(self, size: int, rng: np.random.Generator) -> FloatArray:
-        return floats(conditional(self.law, self.parameters(size, rng)).sample(1, rng)[0])
+        return floats(conditional(self.law, self.post.named_draws(size, rng)).sample(1, rng)[0])
 
     def moments(self) -> tuple[FloatArray, FloatArray]:
         """By the laws of total expectation and variance. E|y| is finite if E(|mean| + IQR) is."""
@@ -127,7 +123,7 @@ class _NewObservation:
         names = self.law.names
         try:
             if not self.scalars or self.post.method == "laplace":
-                draws: Mapping[str, Floats] = self.parameters(_DRAWS, seeded_generator(None))
+                draws: Mapping[str, Floats] = self.post.named_draws(_DRAWS, seeded_generator(None))
                 return float(Weights.equal(_DRAWS).expectation(at(**draws)))
             if self.backend and len(names) > 1:
                 return float(self.backend.expect(BoundFunction(at, names)))

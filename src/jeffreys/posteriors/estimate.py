@@ -16,14 +16,16 @@ from jeffreys.distributions.base import no_width
 from jeffreys.errors import JeffreysError, require_choice
 from jeffreys.losses import Loss
 from jeffreys.numerics import checks
-from jeffreys.numerics.arrays import Floats
+from jeffreys.numerics.arrays import Floats, Seed
 from jeffreys.numerics.one_or_many import Numbers
 from jeffreys.posteriors import summaries
 from jeffreys.posteriors.best_action import BestAction, Error_co, Value_co
+from jeffreys.posteriors.estimate_information import EstimateLosses
 from jeffreys.posteriors.estimate_plots import EXPECTED_LOSS, estimate_plot
 from jeffreys.posteriors.expected_utility import UNBOUNDED, Bounds
+from jeffreys.posteriors.information import Improvable, Law, Valuation
 from jeffreys.posteriors.plots import posterior_plot
-from jeffreys.results import Result, Supplement
+from jeffreys.results import Supplement
 from jeffreys.text import ErrorEstimate, Message, join, listed, literature, tr
 from jeffreys.text.code import Code
 
@@ -35,7 +37,7 @@ _ESTIMATE = tr("estimate")
 
 
 @dataclass(frozen=True)
-class Estimate(Result, Generic[Value_co, Error_co]):
+class Estimate(Improvable, Generic[Value_co, Error_co]):
     """The action of least expected loss.
 
     `error` is the numerical (or Monte Carlo standard) error of `value`. Where other actions are
@@ -60,6 +62,17 @@ class Estimate(Result, Generic[Value_co, Error_co]):
             raise no_width(summaries.describe_prior(self.posterior.prior))
         other = self.posterior.fit.with_prior_width(factor)
         return other.estimate(self.loss, actions=self.actions, bounds=self._given_bounds)
+
+    @cached_property
+    def value_of_information(self) -> float:
+        """What knowing the parameters would save: the expected value of perfect information."""
+        return EstimateLosses(self).value_of_information()
+
+    def _perfect_information(self) -> float:
+        return self.value_of_information
+
+    def _valuation(self, law: Law | None, sd: float | None, rng: Seed) -> Valuation:
+        return EstimateLosses(self).valuation(law, sd, rng)
 
     @property
     def _given_bounds(self) -> tuple[float, float] | None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 EXPECTED_LOSS = tr("expected loss")
 LOSS = tr("loss")
+ACTION = tr("action")
 _ESTIMATE = tr("Bayes estimate")
 _ACTIONS, _THETAS, _MOST_BARS = 61, 301, 12
 
@@ -77,7 +78,7 @@ def _action_curve(
     actions = np.union1d(np.linspace(low, high, _ACTIONS), [value])
     risks = np.array([utility.expected_loss(each) for each in utility(actions, ROUGH)[0]])
     marker = Marker(value, least, Message("{name} {x}", name=_ESTIMATE, x=value), "circle")
-    return Curves([Line(actions, risks), marker], x_label=tr("action"), y_label=EXPECTED_LOSS)
+    return Curves([Line(actions, risks), marker], x_label=ACTION, y_label=EXPECTED_LOSS)
 
 
 def _listed_actions(estimate: "Estimate[object, object]", law: Distribution, best: object) -> Bars:

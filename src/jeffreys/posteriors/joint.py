@@ -1,6 +1,6 @@
 """The posterior of several parameters."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -11,9 +11,11 @@ from jeffreys.losses import LossLike, as_loss
 from jeffreys.numerics.arrays import FloatArray, Seed, fresh_generator
 from jeffreys.numerics.binding import bind_by_name
 from jeffreys.numerics.one_or_many import Numbers, as_numbers
+from jeffreys.posteriors.action_losses import ActionLoss
 from jeffreys.posteriors.backend import JointBackend
 from jeffreys.posteriors.base import Fit, Interval, IntervalKind, Posterior, Regions
 from jeffreys.posteriors.compound import compound
+from jeffreys.posteriors.deciding import PosteriorDecision
 from jeffreys.posteriors.estimate import Estimate
 from jeffreys.posteriors.estimates import checked_actions, checked_bounds
 from jeffreys.posteriors.marginal import Marginal, new_data, sample_size
@@ -111,6 +113,9 @@ class Joint(Posterior):
             checked_bounds(bounds),
             {name: part.parts[name] for name, part in parts.items()},
         )
+
+    def decide(self, losses: Mapping[str, ActionLoss]) -> PosteriorDecision:
+        return PosteriorDecision(self, losses)
 
     def _compound(self, law: Callable[..., object]) -> Marginal:
         return new_data(*compound(self, bind_by_name(law, self.names, "law"), self.backend))

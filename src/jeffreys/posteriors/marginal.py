@@ -1,7 +1,7 @@
 """The posterior of one parameter: a number, a vector, or a batch of separate problems."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Self, overload
 
 import numpy as np
@@ -22,12 +22,16 @@ from jeffreys.numerics.arrays import (
 )
 from jeffreys.numerics.binding import bind_by_name, bind_sole_parameter
 from jeffreys.numerics.one_or_many import Numbers, as_numbers
+from jeffreys.posteriors.action_losses import ActionLoss
 from jeffreys.posteriors.backend import MarginalBackend
 from jeffreys.posteriors.base import Fit, Interval, IntervalKind, Posterior, Regions
 from jeffreys.posteriors.best_action import BestAction
 from jeffreys.posteriors.compound import compound
+from jeffreys.posteriors.deciding import PosteriorDecision
 from jeffreys.posteriors.estimate import Estimate
 from jeffreys.posteriors.estimates import checked_actions, checked_bounds
+from jeffreys.posteriors.vector import VectorBackend
+from jeffreys.posteriors.weighted import Weights
 from jeffreys.text import Message, tr
 
 _NO_EVIDENCE = tr(
@@ -230,6 +234,15 @@ class Marginal(Posterior):
         )
         numbers = value, expected_loss, error, found.ties
         return Estimate(*numbers, self, loss, choices, limits, {self.name: BestAction(*numbers)})
+
+    def decide(self, losses: Mapping[str, ActionLoss]) -> PosteriorDecision:
+        return PosteriorDecision(self, losses)
+
+    def weighted_draws(self) -> tuple[dict[str, FloatArray], Weights]:
+        if not isinstance(self.backend, VectorBackend):
+            return super().weighted_draws()
+        draws, weights = self.backend.weighted_draws()
+        return {self.name: draws}, weights
 
     def _compound(self, law: Callable[..., object]) -> "Marginal":
         return new_data(*compound(self, bind_by_name(law, self.names, "law")))

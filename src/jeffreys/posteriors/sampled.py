@@ -47,6 +47,10 @@ class Sampled(Joint):
     def __init__(self, source: Source, fit: Fit) -> None:
         super().__init__(source.draws, fit, _JointDraws(source, fit.prior))
         self.draws, self.weights = source.draws, source.weights.values
+        self._weights = source.weights
+
+    def weighted_draws(self) -> tuple[dict[str, FloatArray], Weights]:
+        return self.draws, self._weights
 
 
 class _JointDraws:

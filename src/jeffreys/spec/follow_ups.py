@@ -18,8 +18,11 @@ from jeffreys.evidence.sections import POSTERIOR_SECTION, UNRESTRICTED
 from jeffreys.expressions.parser import parse_definition
 from jeffreys.expressions.tree import names_in
 from jeffreys.posteriors.base import Posterior
+from jeffreys.posteriors.estimate import Estimate
+from jeffreys.posteriors.information import Improvable
 from jeffreys.posteriors.summaries import element_label
 from jeffreys.results import Result, Supplement
+from jeffreys.spec import decisions
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.options import FRACTION, WITH_FILE, Bounds, Kind, Option
 from jeffreys.text import Message, argument, join, option, tr
@@ -71,12 +74,35 @@ def _posterior(result: Result, arguments: Arguments) -> Result:
     return result.with_supplement(Supplement(tables, fields, section=POSTERIOR_SECTION))
 
 
-def _estimate(result: Result, arguments: Arguments) -> Result:
+def _estimate_of(result: Result, arguments: Arguments) -> Estimate[object, object]:
     actions = np.atleast_1d(np.asarray(arguments["actions"])) if "actions" in arguments else None
-    estimate = arguments.apply(_posterior_of(result).estimate, ["loss", "bounds"], actions=actions)
-    answer = estimate.as_supplement()
-    tables = [_with_prior_note(table, result) for table in answer.tables]
-    return result.with_supplement(replace(answer, tables=tables))
+    return arguments.apply(_posterior_of(result).estimate, ["loss", "bounds"], actions=actions)
+
+
+def _estimate(result: Result, arguments: Arguments) -> Result:
+    return _with_choice(result, _estimate_of(result, arguments).as_supplement())
+
+
+def _decision(result: Result, arguments: Arguments) -> Result:
+    decision = decisions.decision_of(_posterior_of(result), arguments)
+    return _with_choice(result, decisions.supplement_of(decision, "decision"))
+
+
+def _with_choice(result: Result, answer: Supplement) -> Result:
+    first, *rest = answer.tables
+    return result.with_supplement(replace(answer, tables=[_with_prior_note(first, result), *rest]))
+
+
+def _sample_values(result: Result, arguments: Arguments) -> Result:
+    """They are for the result itself, or else for the decision or estimate that was asked of it."""
+    choice: Improvable
+    if isinstance(result, Improvable):
+        choice = result
+    elif decisions.ACTION_LOSS.name in arguments:
+        choice = decisions.decision_of(_posterior_of(result), arguments)
+    else:
+        choice = _estimate_of(result, arguments)
+    return decisions.with_sample_values(result, choice, arguments)
 
 
 def _interval(result: Result, arguments: Arguments) -> Result:
@@ -233,6 +259,7 @@ ESTIMATES = (
         ),
         _estimate,
     ),
+    FollowUp((replace(decisions.ACTION_LOSS, excludes=("loss",)),), _decision),
     FollowUp(
         (
             Option(
@@ -245,6 +272,12 @@ ESTIMATES = (
         ),
         _interval,
     ),
+)
+# For a decision, and for a posterior of which an estimate or a decision may be asked.
+SAMPLE_VALUES = FollowUp((decisions.FURTHER_SAMPLE, decisions.SAMPLE_COST), _sample_values)
+SAMPLE_VALUES_OF_CHOICE = FollowUp(
+    tuple(replace(one, needs=("loss", "action_loss")) for one in SAMPLE_VALUES.options),
+    _sample_values,
 )
 # For a Bayes factor or a comparison, which have a posterior of their effects.
 EFFECTS = (

@@ -71,6 +71,10 @@ NEWTON_2004 = (
     "Newton, M. A., Noueiry, A., Sarkar, D., & Ahlquist, P. (2004). Detecting differential gene "
     "expression with a semiparametric hierarchical mixture method. Biostatistics, 5(2), 155–176."
 )
+RAIFFA_SCHLAIFER_1961 = (
+    "Raiffa, H., & Schlaifer, R. (1961). Applied statistical decision theory. Division of "
+    "Research, Graduate School of Business Administration, Harvard University."
+)
 ROUDER_2009 = (
     "Rouder, J. N., Speckman, P. L., Sun, D., Morey, R. D., & Iverson, G. (2009). Bayesian t "
     "tests for accepting and rejecting the null hypothesis. Psychonomic Bulletin & Review, 16(2), "
@@ -105,6 +109,10 @@ VAN_DOORN_2020 = (
     "van Doorn, J., Ly, A., Marsman, M., & Wagenmakers, E.-J. (2020). Bayesian rank-based "
     "hypothesis testing for the rank sum test, the signed rank test, and Spearman's ρ. Journal of "
     "Applied Statistics, 47(16), 2984–3006."
+)
+VERHAGEN_WAGENMAKERS_2014 = (
+    "Verhagen, J., & Wagenmakers, E.-J. (2014). Bayesian tests to quantify the result of a "
+    "replication attempt. Journal of Experimental Psychology: General, 143(4), 1457–1475."
 )
 WESTFALL_1997 = (
     "Westfall, P. H., Johnson, W. O., & Utts, J. M. (1997). A Bayesian perspective on the "

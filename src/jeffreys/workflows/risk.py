@@ -16,11 +16,11 @@ from jeffreys.content.background import Background
 from jeffreys.content.charts import Curves, Line, LineStyle, Plot, PlotMaker
 from jeffreys.content.table import Table
 from jeffreys.distributions import Distribution, PriorLike
-from jeffreys.distributions.updating import bell_breakpoints
 from jeffreys.errors import InputError, JeffreysError
-from jeffreys.inference.conjugate import conjugate
+from jeffreys.inference.bayes_estimator import Estimator
+from jeffreys.inference.bayes_risk import DEPTH, bayes_risk, most_terms, outcome_breakpoints
 from jeffreys.inference.dispatch import sole_prior
-from jeffreys.inference.predictive import log_predictive
+from jeffreys.inference.outcome_average import Average, OfOutcome
 from jeffreys.likelihoods import Hypergeometric, Likelihood, Uniform
 from jeffreys.likelihoods.base import OneParameter
 from jeffreys.losses import Loss, LossLike, as_loss
@@ -28,16 +28,8 @@ from jeffreys.numerics import checks
 from jeffreys.numerics.arrays import BoolArray, FloatArray
 from jeffreys.numerics.one_or_many import Numbers, as_numbers
 from jeffreys.results import Result
-from jeffreys.text import Message, join, literature, tr, trc
+from jeffreys.text import Message, literature, tr, trc
 from jeffreys.text.code import Code, call_of
-from jeffreys.workflows.estimator import Estimator
-from jeffreys.workflows.outcomes import Average, OfOutcome
-
-# The prior's quantiles whose outcomes the sum for the Bayes risk must resolve.
-_LEVELS = np.array([1e-8, 1e-3, 0.1, 0.5, 0.9])
-# Outcomes less probable than exp(-_DEPTH) are left out, since their posteriors underflow.
-_DEPTH = 300.0
-_MOST_TERMS = 2**17
 
 
 class Risk(Result):
@@ -50,47 +42,23 @@ class Risk(Result):
         self.name, self.discrete = likelihood.names[0], isinstance(likelihood, Hypergeometric)
         self._outcome, self._estimator = likelihood.outcome(), Estimator(likelihood, prior, loss)
         self._label = likelihood.labels().get(self.name, self.name)
-        self._most_terms = math.inf if self.discrete else _MOST_TERMS
 
     def curve(self, theta: ArrayLike) -> Numbers:
         """The Bayes estimator's expected loss, where the truth is `theta`. It may be infinite."""
-        return self._curve(theta, lambda y: self._estimates(y)[:, 0], _DEPTH)
+        return self._curve(theta, lambda y: self._estimator.required(y)[:, 0], DEPTH)
 
     def mle_curve(self, theta: ArrayLike) -> Numbers:
         """The same for the maximum-likelihood estimator."""
         return self._curve(theta, lambda y: self._outcome.likelihood(y).maximum(), math.inf)
 
     @cached_property
-    @np.errstate(all="ignore")
     def bayes_risk(self) -> float:
         """The Bayes estimator's risk, averaged over the prior. No estimator has a lower one."""
         if not self.prior.proper:
             raise InputError(
                 tr("An improper prior has no Bayes risk. Use curve(), or a proper prior.")
             )
-        # The same as each outcome's posterior expected loss, averaged: one sum in place of two.
-        thetas = np.append(self.prior.quantile(_LEVELS), self.prior.upper_quantile(_LEVELS[:2]))
-        breaks = np.array([self._breakpoints(theta) for theta in thetas])
-        usable = breaks[np.isfinite(breaks) & (breaks > self._outcome.low) & (abs(breaks) < 1e100)]
-        low, high = usable.min(initial=np.inf), usable.max(initial=self._outcome.low)
-        trusted = (0.0, high + 1000) if self._outcome.discrete else (low, high)
-        middles = breaks[:, breaks.shape[1] // 2]
-        points = np.clip(
-            np.concatenate([middles, breaks[list(_LEVELS).index(0.5)], [low, high]]), None, high
-        )
-        most_terms = self._most_terms / 64  # Each costs an integral, unless there is a closed form.
-        if self._outcome.high > most_terms and conjugate(self.likelihood, self.prior):
-            most_terms = self._most_terms
-        log_probability = log_predictive(self._outcome, self.prior)
-        return Average(
-            self._outcome,
-            log_probability,
-            lambda y: self._estimates(y)[:, 1],
-            points,
-            most_terms,
-            trusted,
-            _DEPTH,
-        ).value()
+        return bayes_risk(self.likelihood, self.prior, self.loss)
 
     def grid(self, size: int = 201) -> FloatArray:
         """Values of the parameter to plot over: where the prior is, and some way out."""
@@ -106,31 +74,6 @@ class Risk(Result):
             high = min(high, float(self.prior.high))
         grid = np.linspace(low, high, size)
         return np.unique(np.rint(grid)) if self.discrete else grid[self._possible(grid)]
-
-    def _estimates(self, y: FloatArray) -> FloatArray:
-        """For each outcome, the Bayes estimate and its posterior expected loss."""
-        found = self._estimator(y)
-        if np.isnan(found).any():
-            missing = y[np.isnan(found).any(axis=1)][0]
-            message = tr(
-                "The risk needs an estimate for every outcome, but there is none for {name} = "
-                "{missing:g}.",
-                name=self._outcome.name,
-                missing=missing,
-            )
-            try:
-                self._estimator.exact(missing)
-            except InputError as error:
-                raise InputError(join([message, error.message], " ")) from None
-            raise InputError(message)
-        return found
-
-    def _breakpoints(self, theta: float) -> FloatArray:
-        """Outcomes that outline the sampling distribution at `theta`."""
-        centre, sd = self.likelihood.spread(np.float64(theta))
-        if self._outcome.discrete or self._outcome.low < 0:
-            return bell_breakpoints(centre, sd)
-        return np.asarray(centre * np.exp(bell_breakpoints(0.0, sd / centre)))
 
     @np.errstate(all="ignore")
     def _possible(self, theta: FloatArray) -> BoolArray:
@@ -161,8 +104,8 @@ class Risk(Result):
             self._outcome,
             log_probability,
             loss,
-            self._breakpoints(theta),
-            self._most_terms,
+            outcome_breakpoints(self.likelihood, theta),
+            most_terms(self.likelihood),
             depth=depth,
         ).value()
         if math.isnan(risk):

@@ -18,7 +18,9 @@ from jeffreys.losses import Loss
 from jeffreys.numerics.arrays import EPSILON, FloatArray, Floats, floats
 from jeffreys.numerics.panels import RULE
 from jeffreys.posteriors.estimates import estimate
+from jeffreys.posteriors.expected_utility import UNBOUNDED, Bounds
 from jeffreys.quiet import ignoring
+from jeffreys.text import join, tr
 
 # A cell is fitted once it has had more outcomes than this, since a fit costs 17 of them.
 _FIT_AFTER = 24
@@ -31,7 +33,10 @@ Cell = tuple[float, float]
 class Estimator:
     """Outcomes to rows of (estimate, its posterior expected loss); NaN where there is none."""
 
-    def __init__(self, likelihood: OneParameter, prior: Distribution, loss: Loss) -> None:
+    def __init__(
+        self, likelihood: OneParameter, prior: Distribution, loss: Loss, bounds: Bounds = UNBOUNDED
+    ) -> None:
+        self.bounds = bounds
         self.outcome, self.prior, self.loss = likelihood.outcome(), prior, loss
         self._exact_only = isinstance(likelihood, Hypergeometric)  # It has no fractional outcomes.
         self._known: dict[float, FloatArray] = {}
@@ -65,6 +70,24 @@ class Estimator:
         for inside in np.split(order, np.flatnonzero(np.diff(starts)) + 1) if y.size else ():
             start = float(np.floor(self._position(y[inside[0]])))
             found[inside] = self._in_cell((start, start + 1), y[inside])
+        return found
+
+    def required(self, y: FloatArray) -> FloatArray:
+        """The same rows, but an outcome without an estimate is an error."""
+        found = self(y)
+        if np.isnan(found).any():
+            missing = y[np.isnan(found).any(axis=1)][0]
+            message = tr(
+                "The risk needs an estimate for every outcome, but there is none for {name} = "
+                "{missing:g}.",
+                name=self.outcome.name,
+                missing=missing,
+            )
+            try:
+                self.exact(missing)
+            except InputError as error:
+                raise InputError(join([message, error.message], " ")) from None
+            raise InputError(message)
         return found
 
     def _in_cell(self, cell: Cell, y: FloatArray) -> FloatArray:
@@ -127,6 +150,6 @@ class Estimator:
         distribution, invalid = solve(
             self.outcome.likelihood(y), self.prior, rtol=1e-6
         ).distribution()
-        found = estimate(distribution, self.loss, None)
+        found = estimate(distribution, self.loss, self.bounds)
         parts = np.broadcast_arrays(found.value, found.expected_loss, found.error, y)[:3]
         return np.where(invalid, np.nan, parts).T
