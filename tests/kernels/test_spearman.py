@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,6 +7,10 @@ from scipy import special, stats
 
 import jeffreys as jf
 from jeffreys import priors
+from jeffreys.kernels import pearson
+from jeffreys.kernels.ranks.latent_correlation import LatentSampler
+from jeffreys.kernels.ranks.orthant import Orthant
+from jeffreys.kernels.ranks.polyserial import Polyserial
 
 
 def by_sequential_draws(y, rho, rng):
@@ -33,6 +38,35 @@ def test_the_error_covers_the_truth_up_to_a_perfect_order(y):
     assert abs(result.log_bf10 - np.log(weights.mean())) < result.error + 3 * noise < 0.5
     if len(y) == 7:
         assert result.posterior.mean() == pytest.approx(np.average(rho, weights=weights), abs=0.02)
+
+
+@pytest.mark.parametrize("levels", [np.arange(25), np.arange(24) // 6, np.arange(18) // 2])
+def test_equal_rankings_are_certain_under_a_perfect_correlation(levels):
+    """So the Bayes factor there is the number of distinct rankings."""
+    rankings = math.lgamma(len(levels) + 1) - special.gammaln(np.bincount(levels) + 1).sum()
+    result = jf.correlation(levels, -levels, method="spearman", prior=priors.Point(-1 + 1e-8))
+    assert abs(result.log_bf10 - rankings) < result.error < 1
+
+
+def test_a_perfect_order_against_its_sequential_draws():
+    rng, n = np.random.default_rng(4), 20
+    rho = np.tanh(z := rng.uniform(2, 10, 40_000))
+    weights = by_sequential_draws(np.arange(n), rho, rng) * 8 / np.cosh(z) ** 2 / 2
+    noise = weights.std() / weights.mean() / rho.size**0.5
+    result = jf.correlation(np.arange(n), np.arange(n), method="spearman")
+    assert abs(result.log_bf10 - np.log(weights.mean())) < result.error + 2 * noise < 0.4
+
+
+@pytest.mark.parametrize("levels", [2, 5])
+def test_three_methods_agree_on_a_coarse_and_a_fine_variable(levels):
+    x, noise = np.random.default_rng(5).normal(size=(2, 60))
+    x, y = x.argsort().argsort(), (x + noise).argsort().argsort() * levels // 60
+    log_ratio = partial(pearson.log_ratio, np.array(0.7), n=60)
+    draws = LatentSampler(x, y).tempered_draws(log_ratio)
+    tempered = draws.log_mean(log_ratio(draws.z))
+    with np.errstate(all="ignore"):
+        for value in (Polyserial(x, y).log_ratio(0.7), Orthant(x, y).log_ratio(0.7)):
+            assert abs(value.log - tempered.log) < tempered.error + 3 * value.error < 0.3
 
 
 def test_a_table_against_an_average_over_its_latent_values():

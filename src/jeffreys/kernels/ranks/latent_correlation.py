@@ -8,6 +8,7 @@ BF_Pearson varies much over those draws, they are tempered towards it by sequent
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from scipy import special
 
 from jeffreys.errors import AccuracyError
 from jeffreys.kernels.ranks.cut_points import log_normal_pdf
-from jeffreys.kernels.ranks.replicates import REPLICATES, effective_share, log_mean
+from jeffreys.kernels.ranks.replicates import REPLICATES, effective_share, log_mean, resampled
 from jeffreys.numerics.arrays import (
     BoolArray,
     FloatArray,
@@ -46,9 +47,8 @@ _LEAST_EFFECTIVE = 0.15
 # The sd of the log weights in one step of tempering.
 _TEMPERING_STEP = 0.35
 _MOST_LEAPS = 12
-# In leaps, for each move near r = 1: a run that lingers there will not end, and is given up early.
-_PRICE_NEAR_PERFECT = 12
-_NEARLY_PERFECT = 3.0  # Fisher's z of r = 0.995.
+# Fisher's z of r = 0.995. Beyond it the moves are too short, and the average comes out too low.
+_NEARLY_PERFECT = 3.0
 
 
 class LatentDraws(NamedTuple):
@@ -61,16 +61,12 @@ class LatentDraws(NamedTuple):
     log_weights: FloatArray
 
     def log_mean(self, log_f: FloatArray) -> LogValue:
-        """With twice its standard error, since skewed weights tend to hide a part of that.
-
-        Near r = ±1 they hide more: simulation showed misses of up to five standard errors.
-        """
+        """With three standard errors after tempering, and else two: skewed weights hide a part."""
         value = log_mean(self.log_weights + log_f)
-        extreme = self.log_weights.any() and np.quantile(np.abs(self.z), 0.9) > _NEARLY_PERFECT
-        return LogValue(value.log, (8 if extreme else 2) * value.error)
+        return LogValue(value.log, (3 if self.log_weights.any() else 2) * value.error)
 
 
-class _Margin:
+class Margin:
     """One variable's latent values, given its levels."""
 
     def __init__(self, levels: IntArray) -> None:
@@ -180,28 +176,34 @@ class LatentSampler:
     def __init__(self, x: IntArray, y: IntArray) -> None:
         # The draws are made for a positive correlation, in which both variables' gaps correspond.
         self.sign = -1 if np.corrcoef(x, y)[0, 1] < 0 else 1
-        self.margins = _Margin(x), _Margin(y if self.sign > 0 else y.max() - y)
+        self.margins = Margin(x), Margin(y if self.sign > 0 else y.max() - y)
         self.n, self.rng, self.pairs_spent = len(x), seeded_generator(None), 0
 
-    def draws_for(self, log_bf: LogBF) -> LatentDraws:
-        z, log_weights = self._draws_for(lambda z: log_bf(self.sign * z))
-        return LatentDraws(self.sign * z, log_weights)
-
-    def _draws_for(self, log_bf: LogBF) -> LatentDraws:
-        z = self._plain(int(np.clip(_PLAIN_PAIRS / 16 / self.n, 4 * REPLICATES, 2048)))
+    def plain_draws(self, log_bf: LogBF) -> LatentDraws | None:
+        """Draws without a correlation, or None if too few of them would count."""
+        z = self.sign * self._first_draws
         logs = interpolated(log_bf, self.n, z)
         if (share := effective_share(logs)) > _LEAST_EFFECTIVE and logs.std() < 1.5:
             wanted = min((1 / share - 1) / _TARGET_ERROR**2, _PLAIN_PAIRS / self.n)
-            z = self._plain(int(wanted)) if wanted > z.size else z
+            z = self.sign * self._plain(int(wanted)) if wanted > z.size else z
             if effective_share(interpolated(log_bf, self.n, z)) > _LEAST_EFFECTIVE:
                 return LatentDraws(z, np.zeros(z.shape))
-        curve, self.pairs_spent = _Curve(log_bf, self.n, -_LARGEST_Z, _LARGEST_Z), 0
-        draws = self._tempered(curve, float(logs.std()))
+        return None
+
+    @cached_property
+    def _first_draws(self) -> FloatArray:
+        return self._plain(int(np.clip(_PLAIN_PAIRS / 16 / self.n, 4 * REPLICATES, 2048)))
+
+    def tempered_draws(self, log_bf: LogBF) -> LatentDraws:
+        curve = _Curve(lambda z: log_bf(self.sign * z), self.n, -_LARGEST_Z, _LARGEST_Z)
+        self.pairs_spent = 0
+        draws = self._tempered(curve, float(curve(self._first_draws).std()))
         value = draws.log_mean(curve(draws.z))
         target = max(_TEMPERED_ERROR, _TEMPERED_SHARE * abs(float(value.log)))
-        more = min((float(value.error) / 2 / target) ** 2 - 1, _REPEATED_PAIRS / self.pairs_spent)
+        more = min((float(value.error) / 3 / target) ** 2 - 1, _REPEATED_PAIRS / self.pairs_spent)
         runs = [draws, *(self._tempered(curve, 0) for _ in range(round(more)))]
-        return LatentDraws(*map(np.hstack, zip(*runs, strict=True)))
+        z, log_weights = map(np.hstack, zip(*runs, strict=True))
+        return LatentDraws(self.sign * z, log_weights)
 
     def _plain(self, count: int) -> FloatArray:
         count -= count % REPLICATES
@@ -215,7 +217,7 @@ class LatentSampler:
     def _at(self, normals: FloatArray, curve: _Curve) -> _Particles:
         self.pairs_spent += len(normals) * self.n
         parts = np.split(normals, [self.margins[0].dimensions], axis=1)
-        (x, x_back), (y, y_back) = map(_Margin.from_normals, self.margins, parts)
+        (x, x_back), (y, y_back) = map(Margin.from_normals, self.margins, parts)
         (x, x_length), (y, y_length) = _directions(x), _directions(y)
         z = _fisher_z(x, y)
         r, in_r = np.tanh(z)[:, None], (curve.slope(z) * np.cosh(z) ** 2)[:, None]
@@ -238,31 +240,7 @@ class LatentSampler:
             position, momentum = new.normals, momentum + kick * new.gradient
             new = self._at(cos * position + sin * momentum, curve)
             momentum = cos * momentum - sin * position + kick * new.gradient
-        return self._accepted(old, new, before - energy(new, momentum))
-
-    def _moved_together(self, old: _Particles, curve: _Curve, power: float) -> _Particles:
-        """Near r = 1 the two variables' normals nearly agree, and Hamiltonian steps are tiny.
-
-        This move redraws a part of their sum, and rescales their difference.
-        """
-        first, shared = self.margins[0].dimensions, min(m.dimensions for m in self.margins)
-        normals, shape = old.normals.copy(), (len(old.z), 1)
-        x, y = normals[:, :shared], normals[:, first : first + shared]
-        angle, log_factor = self.rng.uniform(0, 0.6, shape), self.rng.normal(0, 0.4, shape)
-        noise = self.rng.normal(0, math.sqrt(0.5), x.shape)
-        middle, half_gap = np.cos(angle) * (x + y) / 2 + np.sin(angle) * noise, (x - y) / 2
-        growth = np.expm1(2 * log_factor[:, 0]) * (half_gap**2).sum(axis=1)
-        half_gap *= np.exp(log_factor)
-        x[:], y[:] = middle + half_gap, middle - half_gap
-        new = self._at(normals, curve)
-        log_ratio = power * (new.log_bf - old.log_bf) + shared * log_factor[:, 0] - growth
-        return self._accepted(old, new, log_ratio)[0]
-
-    def _accepted(
-        self, old: _Particles, new: _Particles, log_ratio: FloatArray
-    ) -> tuple[_Particles, float]:
-        """Metropolis's rule, and the share that it accepted in the pilot populations."""
-        refused = ~(self.rng.exponential(size=len(log_ratio)) > -log_ratio)
+        refused = ~(self.rng.exponential(size=len(before)) > energy(new, momentum) - before)
         for proposed, kept in zip(new, old, strict=True):
             proposed[refused] = kept[refused]
         return new, 1 - float(_of_pilots(refused).mean())
@@ -285,32 +263,25 @@ class LatentSampler:
                 z, log_weights = state.z.reshape(logs.shape), log_scale - power * logs
                 return LatentDraws(z[:REPLICATES], log_weights[:REPLICATES])
             power += rise
-            totals = log_sum_exp(rise * logs, axis=1)[:, None]
-            log_scale += totals - math.log(size)
-            # Systematic resampling, within each population.
-            ladder = np.exp(rise * logs - totals).cumsum()
-            rungs = (np.arange(count) + self.rng.random(populations).repeat(size)) / size
-            chosen = np.searchsorted(ladder[:-1], rungs)
+            log_scale += log_sum_exp(rise * logs, axis=1)[:, None] - math.log(size)
+            chosen = resampled(rise * logs, self.rng)
             state = _Particles(*(part[chosen] for part in state))
             # Move until the particles have half forgotten their Bayes factors.
             start, memory = _of_pilots(state.log_bf), 1.0
             while memory > 0.5:
                 leaps = min(math.ceil(1.2 / step), _MOST_LEAPS)
-                if (leaps_left := leaps_left - leaps) < 0:
+                if (leaps_left := leaps_left - leaps) < 0 or state.z.mean() > _NEARLY_PERFECT:
                     raise _out_of_reach()
                 state, accepted = self._moved(state, curve, power, step, leaps)
                 step = min(0.8, step * math.exp(1.5 * (accepted - 0.75)))
-                for _ in range(leaps if _of_pilots(state.z).max() > _NEARLY_PERFECT else 0):
-                    state = self._moved_together(state, curve, power)
-                    leaps_left -= _PRICE_NEAR_PERFECT
                 memory = np.corrcoef(start, _of_pilots(state.log_bf))[0, 1]
 
 
 def _out_of_reach() -> AccuracyError:
     return AccuracyError(
         tr(
-            "Spearman's Bayes factor cannot be computed accurately here: the correlation is nearly "
-            "perfect, or strong in a large sample with many ties. Use {kendall}.",
+            "Spearman's Bayes factor cannot be computed accurately for so many pairs: their order "
+            "is nearly perfect, or they correlate strongly and have many ties. Use {kendall}.",
             kendall=option("method", "kendall"),
         )
     )

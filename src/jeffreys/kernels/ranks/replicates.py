@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jeffreys.numerics.arrays import FloatArray, LogValue
+from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue
 from jeffreys.numerics.special import log_sum_exp
 
 REPLICATES = 16
@@ -22,3 +22,11 @@ def effective_share(log_weights: FloatArray) -> float:
     """Kish's effective sample size, as a share of the draws."""
     weights = np.exp(log_weights - log_weights.max())
     return float(weights.mean() ** 2 / (weights**2).mean())
+
+
+def resampled(log_weights: FloatArray, rng: np.random.Generator) -> IntArray:
+    """Flat indices by systematic resampling, within each row."""
+    rows, size = log_weights.shape
+    ladder = np.exp(log_weights - log_sum_exp(log_weights, axis=1)[:, None]).cumsum()
+    rungs = (np.arange(rows * size) + np.repeat(rng.random(rows), size)) / size
+    return np.asarray(np.searchsorted(ladder[:-1], rungs))

@@ -4,7 +4,7 @@ The prior is that of Pearson's test (van Doorn, Ly, Marsman and Wagenmakers 2020
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from jeffreys.kernels.ranks.latent_correlation import LatentDraws, LatentSampler
 from jeffreys.kernels.ranks.piecewise import Axis, PiecewiseCurve
 from jeffreys.kernels.ranks.polychoric import Polychoric
 from jeffreys.kernels.ranks.replicates import effective_share
+from jeffreys.kernels.ranks.sampled_curve import sampled_curve
 from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue, floats
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.text import literature
@@ -101,11 +102,20 @@ class Prior:
         return Transformed(distribution, *pearson.FROM_Z) if self.informed is None else distribution
 
 
+class _Evidence(NamedTuple):
+    log_bf: LogValue
+    likelihood: Callable[[Axis], LogLikelihood1D]
+
+
 class Spearman:
-    """One sample's evidence under any priors, which share their computation where they can."""
+    """One sample's evidence under any priors, which share their computation where they can.
+
+    The first method that suits is taken: Laplace's, a plain average over latent values, a sampled
+    likelihood curve, or tempering.
+    """
 
     def __init__(self, x: IntArray, y: IntArray) -> None:
-        self.n, self.sampler = len(x), LatentSampler(x, y)
+        self.x, self.y, self.n, self.sampler = x, y, len(x), LatentSampler(x, y)
         few = x.max() + y.max() + 2 <= min(_MOST_LEVELS, self.n / _ROWS_PER_LEVEL)
         self.table = Polychoric(x, y) if few else None
         self.draws: LatentDraws | None = None
@@ -117,7 +127,7 @@ class Spearman:
         return self.table.curve()
 
     @np.errstate(all="ignore")
-    def _by_laplace(self, prior: Prior) -> LogValue | None:
+    def _by_laplace(self, prior: Prior) -> _Evidence | None:
         """None where sampling is more accurate."""
         if self.table is None:
             return None
@@ -136,43 +146,52 @@ class Spearman:
             return None
         posterior = posterior_distribution(prior.distribution, curve.likelihood(prior.axis))
         z = float(np.abs(prior.axis.from_parameter(posterior.quantile(floats([0.1, 0.9])))).max())
-        return (
-            LogValue(value.log, value.error + misfit + self.table.error(z))
-            if worthwhile(z)
-            else None
+        error = value.error + misfit + self.table.error(z)
+        return _Evidence(LogValue(value.log, error), curve.likelihood) if worthwhile(z) else None
+
+    @cached_property
+    def _sampled_curve(self) -> PiecewiseCurve | None:
+        return sampled_curve(self.x, self.y)
+
+    @np.errstate(all="ignore")
+    def _by_sampling(self, prior: Prior) -> _Evidence:
+        log_bf = partial(prior.pearson_log_bf, self.n)
+
+        def effective(draws: LatentDraws) -> float:
+            return effective_share(draws.log_weights + interpolated(log_bf, self.n, draws.z))
+
+        if self.draws is None or not effective(self.draws) > self.effective / 2:
+            draws = self.sampler.plain_draws(log_bf)
+            if draws is None and (curve := self._sampled_curve) is not None:
+                misfit = curve.cover(prior.distribution, prior.axis)
+                value = log_marginal(prior.distribution, curve.likelihood(prior.axis))
+                return _Evidence(LogValue(value.log, value.error + misfit), curve.likelihood)
+            self.draws = draws or self.sampler.tempered_draws(log_bf)
+            self.effective = effective(self.draws)
+        logs = interpolated(log_bf, self.n, self.draws.z)
+        return _Evidence(self.draws.log_mean(logs), partial(self._mixture, prior, self.draws, logs))
+
+    def _mixture(
+        self, prior: Prior, draws: LatentDraws, logs: FloatArray, axis: Axis
+    ) -> LogLikelihood1D:
+        """Pearson's likelihood, averaged over the latent correlations."""
+        z, log_shares = _components(draws.z.ravel(), (draws.log_weights + logs).ravel())
+        log_weights = log_shares - prior.pearson_log_bf(self.n, z)
+        points = bell_breakpoints(z[[0, len(z) // 2, -1]], self.n**-0.5).ravel()
+        return LogLikelihood1D(
+            partial(_mixed_likelihood, z, log_weights, self.n, axis),
+            breakpoints=partial(axis.to_parameter, points),
         )
 
-    def _sampled(self, prior: Prior) -> tuple[LatentDraws, FloatArray]:
-        """Draws that suit the prior, and their log Bayes factors by Pearson's test."""
-        log_bf = partial(prior.pearson_log_bf, self.n)
-        if self.draws is not None:
-            logs = interpolated(log_bf, self.n, self.draws.z)
-            if effective_share(self.draws.log_weights + logs) > self.effective / 2:
-                return self.draws, logs
-        self.draws = self.sampler.draws_for(log_bf)
-        logs = interpolated(log_bf, self.n, self.draws.z)
-        self.effective = effective_share(self.draws.log_weights + logs)
-        return self.draws, logs
+    def _evidence(self, prior: Prior) -> _Evidence:
+        return self._by_laplace(prior) or self._by_sampling(prior)
 
     def log_bf(self, prior: Prior) -> LogValue:
-        if (value := self._by_laplace(prior)) is not None:
-            return value
-        draws, logs = self._sampled(prior)
-        return draws.log_mean(logs)
+        return self._evidence(prior).log_bf
 
     def posterior(self, prior: Prior) -> Distribution:
-        if self._by_laplace(prior) is not None:
-            curve = self._curve.likelihood(prior.axis)
-        else:
-            draws, logs = self._sampled(prior)
-            z, log_shares = _components(draws.z.ravel(), (draws.log_weights + logs).ravel())
-            log_weights = log_shares - prior.pearson_log_bf(self.n, z)
-            points = bell_breakpoints(z[[0, len(z) // 2, -1]], self.n**-0.5).ravel()
-            curve = LogLikelihood1D(
-                partial(_mixed_likelihood, z, log_weights, self.n, prior.axis),
-                breakpoints=partial(prior.axis.to_parameter, points),
-            )
-        return prior.of_rho(posterior_distribution(prior.distribution, curve))
+        likelihood = self._evidence(prior).likelihood(prior.axis)
+        return prior.of_rho(posterior_distribution(prior.distribution, likelihood))
 
 
 def _components(z: FloatArray, log_weights: FloatArray) -> tuple[FloatArray, FloatArray]:
