@@ -59,7 +59,7 @@ def _rough_z(x: IntArray, y: IntArray) -> tuple[float, float]:
 def _piece(
     log_ratio: Callable[[float], LogValue], low: float, high: float
 ) -> tuple[FloatArray, float]:
-    """Estimates at Chebyshev nodes until they fit; and two standard errors plus the misfit."""
+    """Estimates at Chebyshev nodes until they fit; and three standard errors plus the misfit."""
 
     def at(shares: FloatArray) -> FloatArray:
         return floats([log_ratio(z) for z in low + (high - low) * shares])
@@ -70,6 +70,6 @@ def _piece(
         misfit = float(basis(len(values)).misfit(values))
         if misfit < 2 * errors.mean() or len(values) >= _MOST_NODES:
             noise = math.sqrt(np.average(errors**2, weights=special.softmax(values)))
-            return values, 2 * noise + misfit
+            return values, 3 * noise + misfit
         between = at(basis(2 * len(values) - 1).shares[1::2])
         found = np.insert(found, np.arange(1, len(values)), between, axis=0)
