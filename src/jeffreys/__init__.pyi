@@ -4,6 +4,10 @@ from . import priors as priors
 from .analyses.ab_test import ABFactor as ABFactor
 from .analyses.ab_test import ab_test as ab_test
 from .analyses.anova import anova_from_stats as anova_from_stats
+from .analyses.best_arm import best_arm as best_arm
+from .analyses.best_arm import best_arm_from_stats as best_arm_from_stats
+from .analyses.best_arm.groups import ArmsByGroup as ArmsByGroup
+from .analyses.best_arm.result import ArmDecision as ArmDecision
 from .analyses.contingency import contingency as contingency
 from .analyses.correlation import correlation as correlation
 from .analyses.correlation import correlation_from_stats as correlation_from_stats

@@ -92,7 +92,7 @@ class Roles:
             if role == "group":
                 chosen = two_apart_from_missing(chosen)
             if self.layout.control:
-                chosen = tuple(sorted(chosen, key=_is_control))
+                chosen = tuple(sorted(chosen, key=is_control))
         known = {*found, *(declared if counts_zeros else ())}
         unseen = [level for level in chosen if level not in known]
         if unseen and not (counts_zeros and set(found) <= set(chosen)):
@@ -130,7 +130,7 @@ class Roles:
 
     def control_by_order(self, position: int, chosen: Sequence[str]) -> bool:
         """Whether nothing but their order made the second of these levels the control."""
-        by_order = self.layout.labels[position] not in self.levels and not _is_control(chosen[1])
+        by_order = self.layout.labels[position] not in self.levels and not is_control(chosen[1])
         return by_order and self.layout.control
 
     def require_order(
@@ -258,20 +258,7 @@ def assign(
         choices = join((enumerated(map(option, roles)) for roles in sets), tr("; or "))
         raise InputError(tr("With a table, name its columns: {choices}.", choices=choices))
     controls = control_names(given.pop(GIVEN, None))
-    for role, column in given.items():
-        if not isinstance(column, str | int):
-            raise InputError(
-                tr(
-                    "{role} must name a column, but is {column}.",
-                    role=argument(role),
-                    column=reprlib.repr(column),
-                )
-            )
-    columns = {role: str(column) for role, column in given.items()}
-    if len(set(columns.values())) < len(columns):
-        raise InputError(
-            tr("Each role needs a column of its own, but they are {columns}.", columns=columns)
-        )
+    columns = column_roles(given)
     require_apart(controls, columns.values())
     if takes_paired(kind):
         paired = layout.difference or "subject" in columns
@@ -302,6 +289,25 @@ def assign(
         _orders(levels, {role: columns[role] for role in layout.labels}),
         label(success),
     )
+
+
+def column_roles(given: Mapping[str, object]) -> dict[str, str]:
+    """The name of each role's column, checked."""
+    for role, column in given.items():
+        if not isinstance(column, str | int):
+            raise InputError(
+                tr(
+                    "{role} must name a column, but is {column}.",
+                    role=argument(role),
+                    column=reprlib.repr(column),
+                )
+            )
+    columns = {role: str(column) for role, column in given.items()}
+    if len(set(columns.values())) < len(columns):
+        raise InputError(
+            tr("Each role needs a column of its own, but they are {columns}.", columns=columns)
+        )
+    return columns
 
 
 def refusal(column: str, demand: Message, value: float) -> InputError:
@@ -391,5 +397,5 @@ def _orders(levels: Levels, labels: Mapping[str, str]) -> dict[str, tuple[str, .
     return orders
 
 
-def _is_control(level: str) -> bool:
+def is_control(level: str) -> bool:
     return level.casefold() in _CONTROL_NAMES

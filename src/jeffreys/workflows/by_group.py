@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from jeffreys.data.frames import DataFrameLike, notices_of, select_columns
 from jeffreys.errors import InputError
 from jeffreys.numerics.checks import as_scalar, fraction
 from jeffreys.pipeline.analysis import Provenance
-from jeffreys.pipeline.roles import Levels, Roles, assign
+from jeffreys.pipeline.roles import Levels, assign
 from jeffreys.pipeline.rows import read_rows
 from jeffreys.pipeline.running import code_of
 from jeffreys.pipeline.standard_test import DATA, Test, spec_of
+from jeffreys.spec.options import names_of
+from jeffreys.spec.registry import REGISTERED
 from jeffreys.text import argument, join, option, tr
 from jeffreys.workflows.aggregation import aggregate, collect, find_keys, select
 from jeffreys.workflows.answers import answer_runs, answer_tallies
@@ -31,7 +34,7 @@ def by_group(
     Parameters
     ----------
     test
-        The test's function, such as `jf.ttest`.
+        The test's function, such as `jf.ttest`. With `jf.best_arm`, the rows are its arms.
     data
         A dict of columns, or a frame of pandas, Polars (lazy too), Arrow, DuckDB or Dask. The
         frame's own engine sums the rows, so it may be larger than memory.
@@ -48,6 +51,10 @@ def by_group(
     `posterior_probability` of H1 given `null_share`, the `false_discovery_rate` of the list down
     to this group, and the `reason` where there is no answer.
     """
+    if any(one.function is test and "by" in names_of(one.columns) for one in REGISTERED.values()):
+        return cast(
+            Groups, test(data, by=by, **columns_and_options)
+        ).frame()  # It splits by itself.
     groups: Callable[..., Groups] = each_group
     return groups(test, data, by=by, **columns_and_options).frame()
 
@@ -64,7 +71,7 @@ def each_group(
 ) -> Groups:
     """What `by_group` finds, as a result that can also speak, plot and report."""
     roles = assign(spec_of(test).analysis, columns_and_options, levels, success)
-    names = _by_columns(by, roles)
+    names = by_columns(by, roles.columns)
     roles.require_named_categories()
     keywords = roles.keywords() | {"by": names if len(names) > 1 else names[0]}
     if null_share is not None:
@@ -116,7 +123,8 @@ def each_group(
     ).with_notices(*notices_of(data), *notices)
 
 
-def _by_columns(by: object, roles: Roles) -> list[str]:
+def by_columns(by: object, used: Sequence[str]) -> list[str]:
+    """The names that `by` gives. None may be among the columns `used` by the analysis."""
     given = list(by) if isinstance(by, list | tuple) else [by]
     if not given or not all(isinstance(name, str | int) for name in given):
         raise InputError(
@@ -127,7 +135,7 @@ def _by_columns(by: object, roles: Roles) -> list[str]:
             )
         )
     names = list(dict.fromkeys(map(str, given)))
-    if shared := [name for name in names if name in roles.columns]:
+    if shared := [name for name in names if name in used]:
         raise InputError(
             tr(
                 "Column {shared!r} cannot both feed the test and be in {by}.",

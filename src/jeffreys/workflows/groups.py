@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -28,6 +29,38 @@ _MOST_ROWS = 20
 _FDR = 0.05
 _REFERENCES = (literature.SCOTT_BERGER_2006, literature.NEWTON_2004)
 
+KeyTable: TypeAlias = nw.DataFrame[IntoDataFrame]
+Columns: TypeAlias = Mapping[str, NDArray[np.generic]]
+
+
+def beside_keys(keys: KeyTable, columns: Columns) -> dict[str, NDArray[np.generic]]:
+    """The columns, renamed where one of the user's own has the same name."""
+    named = {}
+    for name, values in columns.items():
+        while name in keys.columns:
+            name += "_"
+        named[name] = values
+    return named
+
+
+def frame_of(keys: KeyTable, columns: Columns) -> IntoDataFrame:
+    """The keys and these columns, as a frame of the keys' library."""
+    plain = {
+        name: values.tolist() if values.dtype.kind in "OU" else np.ascontiguousarray(values)
+        for name, values in columns.items()
+    }
+    answers = nw.from_dict(plain, backend=keys.implementation)
+    frame: IntoDataFrame = nw.concat([keys, answers], how="horizontal").to_native()
+    return frame
+
+
+def plain_keys(keys: KeyTable) -> dict[str, object]:
+    """The keys as numbers and text."""
+    return {
+        name: [key if isinstance(key, int | float) else label(key) for key in column]
+        for name, column in keys.to_dict(as_series=False).items()
+    }
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Groups(Result):
@@ -35,7 +68,7 @@ class Groups(Result):
 
     analysis: AnyAnalysis
     names: Names
-    key_table: "nw.DataFrame[IntoDataFrame]"
+    key_table: KeyTable
     answers: Answers
     discoveries: Discoveries
     n_used: IntArray
@@ -72,13 +105,7 @@ class Groups(Result):
 
     def frame(self) -> IntoDataFrame:
         """One row for each group, in an eager frame of the library that summed the rows."""
-        columns = {
-            name: values.tolist() if values.dtype.kind in "OU" else np.ascontiguousarray(values)
-            for name, values in self._columns().items()
-        }
-        answers = nw.from_dict(columns, backend=self.key_table.implementation)
-        frame: IntoDataFrame = nw.concat([self.key_table, answers], how="horizontal").to_native()
-        return frame
+        return frame_of(self.key_table, self._columns())
 
     def _columns(self) -> dict[str, NDArray[np.generic]]:
         size, answers = self.log_bf10.size, dict(self.answers)
@@ -92,29 +119,20 @@ class Groups(Result):
             "h1": np.array([self.analysis.hypotheses(self.names)[0].render()] * size, object),
             "reason": self.reasons,
         }
-        named = {}
-        for name, values in columns.items():
-            while name in self.key_table.columns:  # The user's own column keeps its name.
-                name += "_"
-            named[name] = values
-        return named
+        return beside_keys(self.key_table, columns)
 
     def records(self) -> Mapping[str, object]:
         return self.keys | self._columns()
 
     def fields(self) -> dict[str, object]:
         h1, h0 = self.analysis.hypotheses(self.names)
-        keys = {
-            name: [key if isinstance(key, int | float) else label(key) for key in column]
-            for name, column in self.keys.items()
-        }
         return {
             "h1": h1,
             "h0": h0,
             "prior": self.analysis.prior_description(),
             "null_share": self.null_share,
             "null_share_sd": self.discoveries.null_share_sd,
-            "groups": keys | self._columns(),
+            "groups": plain_keys(self.key_table) | self._columns(),
         }
 
     def title(self) -> Message:
