@@ -3,7 +3,12 @@
 The truth for an unbalanced design with three g's is a full grid, which needs no search for peaks.
 Designs with more g's are balanced ones, integrated as if they were not, against their exact
 values. Half of each kind are made to have two peaks or a ridge.
+
+Subjects and items are integrated on an interpolant. They are compared with the integral of the
+exact likelihood on other points, whose own error is added to the reported one.
 """
+
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -12,6 +17,7 @@ import jeffreys as jf
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
 from jeffreys.linear.factorial.reduced import reduce_design
+from jeffreys.linear.lattice import flags_of
 
 DESIGNS = 200
 
@@ -53,6 +59,36 @@ def with_slopes(seed: int) -> tuple[float, float]:
     return log_bf - result.log_bf("a * s"), error
 
 
+def subjects_and_items(seed: int, sparse: bool) -> tuple[float, float]:
+    """One random model. An effect may be so large that either random factor could take it over."""
+    rng = np.random.default_rng([seed, sparse])
+    subjects, items = rng.integers(16, 40), rng.integers(24, 100)
+    rows = rng.integers(4, 9) * subjects if sparse else rng.uniform(0.4, 0.9) * subjects * items
+    s, i = np.divmod(rng.choice(subjects * items, round(rows), replace=False), items)
+    # Between subjects or within both; between items or continuous.
+    a, b = (s if seed % 2 else s + i // 2) % 2, i % 2 if seed % 3 else rng.normal(size=items)[i]
+    columns = np.array([np.ones(len(s)), a - a.mean(), b - b.mean()])
+    of_subject, of_item = (
+        rng.choice([0, 0.3, 1, 3], (3, 1)) * rng.normal(size=(3, count))
+        for count in (subjects, items)
+    )
+    fixed = rng.choice([0, 0.3, 1, 4], 3) @ [*columns[1:], columns[1] * columns[2]]
+    y = fixed + np.sum(columns * (of_subject[:, s] + of_item[:, i]), 0) + rng.normal(size=len(s))
+    data, covariates = {"s": s, "i": i, "a": a, "b": b, "y": y}, () if seed % 3 else "b"
+    try:
+        result = jf.anova("y ~ a * b", data, subject="s", random="i", covariates=covariates)
+    except jf.InputError:
+        return subjects_and_items(seed + 6 * DESIGNS, sparse)
+    evidence, model = result.family.evidence, str(rng.choice(["a", "b", "a + b", "a * b"]))
+    scales = evidence.scales.of(evidence.design.terms)
+    null, exact = (
+        integrate_over_g(Likelihood(evidence.reduced, flags, scales), 4e-4, seed).log_bf
+        for flags in evidence.design_terms(flags_of([0, result.family.mask(model)], 3))
+    )
+    error = np.linalg.norm([result.error(model), null.error, exact.error])
+    return result.log_bf(model) - (exact.log - null.log), error
+
+
 def largest(result: jf.Comparison, absorbed: str | None) -> Likelihood:
     design, scales = result.family.design, result.family.evidence.scales
     every = np.ones(len(design.terms), bool)
@@ -64,7 +100,13 @@ def main() -> None:
     print("| designs | number | within 1 error | within 2 | within 3 | rms error | largest |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     print("| a normal error, for comparison | | 68 % | 95 % | 99.7 % | at most 1e-03 | |")
-    for name, study in (("unbalanced", unbalanced), ("with random slopes", with_slopes)):
+    studies = {
+        "unbalanced": unbalanced,
+        "with random slopes": with_slopes,
+        "subjects and items": partial(subjects_and_items, sparse=False),
+        "subjects and items, 4 to 8 rows a subject": partial(subjects_and_items, sparse=True),
+    }
+    for name, study in studies.items():
         true, reported = np.transpose([study(seed) for seed in range(DESIGNS)])
         shares = (f"{100 * np.mean(np.abs(true) <= k * reported):.1f} %" for k in (1, 2, 3))
         sizes = (f"{size:.1e}" for size in (np.sqrt(np.mean(true**2)), np.abs(true).max()))

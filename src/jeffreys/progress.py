@@ -17,6 +17,7 @@ _language: ContextVar[Language] = ContextVar("language", default="en")
 # It is given the description of the work, and the share that is done if that is known.
 Listener = Callable[[Message | str, float | None], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_advance: ContextVar[Callable[[float], None] | None] = ContextVar("advance", default=None)
 
 
 @contextmanager
@@ -43,6 +44,12 @@ def _is_interactive() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
+def still_working() -> None:
+    """Call this within a long step, so that the open bar appears on time."""
+    if advance := _advance.get():
+        advance(0)
+
+
 @contextmanager
 def progress(
     description: Message | str, total: float | None = None
@@ -50,8 +57,11 @@ def progress(
     """Give a function to call with each amount of work done, out of `total` if that is known.
 
     The bar shows once the run has taken a second, so short runs never load rich. It goes when
-    the block ends, by Ctrl-C too.
+    the block ends, by Ctrl-C too. A block within another has no bar of its own.
     """
+    if _advance.get():
+        yield lambda _: still_working()
+        return
     start, done = time.monotonic(), 0.0
     bar: Progress | None = None
 
@@ -73,4 +83,6 @@ def progress(
             if bar is not None:
                 bar.update(bar.task_ids[0], completed=done)
 
+        _advance.set(advance)
+        stack.callback(_advance.set, None)
         yield advance

@@ -19,6 +19,7 @@ from jeffreys.numerics.arrays import FloatArray, Floats, LogValue
 from jeffreys.numerics.checks import positive
 from jeffreys.numerics.extrema import around, local_maxima, maximize
 from jeffreys.numerics.roots import bracketed
+from jeffreys.progress import progress
 from jeffreys.results import Result
 from jeffreys.text import Message, Ratio, argument, join, tr
 
@@ -160,6 +161,7 @@ class Robustness(Result):
         return Plot(caption, chart)
 
 
+@progress(tr("Varying the prior"))
 def robustness(pair: HypothesisPair, log_bf10: Floats, given: ArrayLike | None) -> Robustness:
     """Vary the width of the prior under H1. With widths `given`, the search keeps within them."""
     if np.ndim(log_bf10):

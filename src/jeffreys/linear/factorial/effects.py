@@ -33,8 +33,11 @@ from jeffreys.numerics.special import log_sum_exp
 from jeffreys.progress import progress
 from jeffreys.text import tr
 
+_AVERAGING = tr("Averaging over models")
 _MOST_MODELS = 64
 _MOST_EFFECTS = 500
+# A point's cost grows as the cube of the coefficients. With many, each shift keeps few points.
+_MANY_COEFFICIENTS, _FEW_POINTS = 150, 16
 _NUMBERS_AT_ONCE = 2**18
 _TARGET_ERROR = 5e-3  # Of a model's evidence. Only the points are used, so this can be rough.
 _NEGLIGIBLE_POINT, _NEGLIGIBLE_MODEL = 1e-10, 1e-7
@@ -92,11 +95,14 @@ class Effects:
         self._evidence, self._design = evidence, evidence.design
         self._outcome = self._design.frame.numbers[self._design.frame.outcome]
         stated = self._design.terms[: len(evidence.lattice.terms)]
+        absorbed = widest = widest_factor(self._design, random)
         # An absorbed factor gets no effects, so one in the formula is absorbed only if it must be.
         if sum(map(self._design.width, stated)) <= _MOST_EFFECTS:
-            random = [name for name in random if (name,) not in evidence.lattice]
-        absorbed = widest_factor(self._design, random)
-        self._reduced = reduce_design(self._design, absorbed)
+            units = [name for name in random if not any(name in term.names for term in stated)]
+            absorbed = widest_factor(self._design, units)
+        self._reduced = (
+            evidence.reduced if absorbed == widest else reduce_design(self._design, absorbed)
+        )
         self._terms = {k: term for k, term in enumerate(stated) if absorbed not in term.random}
         masks = space.ranked(space.size)
         self._models = evidence.design_terms(flags_of(masks, len(evidence.lattice.free)))
@@ -135,11 +141,12 @@ class Effects:
         slab = StudentTMixture(partial(self._slab_components, term, level), self._design.rows - 1)
         return with_spike(self._log_probability(~holding), self._log_probability(holding), slab)
 
-    def weighted_models(self) -> Iterator[tuple[float, ModelPosterior]]:
+    @progress(_AVERAGING)
+    def weighted_models(self) -> list[tuple[float, ModelPosterior]]:
         """The models that stand for the average, with weights that sum to 1."""
-        for rank, weight in self._slab_models(INTERCEPT):
-            yield weight, self._posterior(rank)
+        return [(weight, self._posterior(rank)) for rank, weight in self._slab_models(INTERCEPT)]
 
+    @progress(_AVERAGING)
     def effective_draws(self) -> int | None:
         """How many independent draws would be as accurate, or None where nothing was sampled."""
         errors = [w * self._posterior(k).relative_error() for k, w in self._slab_models(INTERCEPT)]
@@ -149,6 +156,7 @@ class Effects:
         error = math.hypot(*errors)
         return round(error**-2) if error > _NEGLIGIBLE_MODEL else None
 
+    @progress(_AVERAGING)
     def draw(self, size: int, rng: np.random.Generator) -> dict[str, FloatArray]:
         """A model, then its g's, then the coefficients."""
         nu, column_terms = self._design.rows - 1, self._reduced.column_terms
@@ -169,6 +177,7 @@ class Effects:
             named |= zip(names, shift + weights @ draws[:, column_terms == term].T, strict=True)
         return named
 
+    @progress(_AVERAGING)
     def predict(self, data: DataFrameLike) -> FloatArray:
         """For an average subject: the formula's terms count, and no others."""
         names = (name for term in self._terms.values() for name in term.names)
@@ -206,16 +215,22 @@ class Effects:
 
     def _posterior(self, rank: int) -> ModelPosterior:
         if rank not in self._posteriors:
-            scales = self._evidence.scales.of(self._design.terms)
-            likelihood = Likelihood(self._reduced, self._models[rank], scales)
-            integral = integrate_over_g(likelihood, _TARGET_ERROR, self._evidence.seed)
-            weights = np.exp(integral.log_weights - log_sum_exp(integral.log_weights))
-            used = weights > _NEGLIGIBLE_POINT
-            shifts = np.flatnonzero(used) * SHIFTS // len(used) if integral.monte_carlo else None
-            self._posteriors[rank] = ModelPosterior(
-                likelihood, integral.points[used], weights[used] / weights[used].sum(), shifts
-            )
+            self._posteriors[rank] = self._find_posterior(self._models[rank])
         return self._posteriors[rank]
+
+    def _find_posterior(self, model: BoolArray) -> ModelPosterior:
+        evidence = self._evidence
+        likelihood = evidence.likelihood(model, evidence.scales)
+        _, points, log_weights, sampled = integrate_over_g(likelihood, _TARGET_ERROR, evidence.seed)
+        if any(term.random for term in self._terms.values()):  # Their coefficients are wanted too.
+            likelihood = Likelihood(self._reduced, model, evidence.scales.of(self._design.terms))
+        weights = np.exp(log_weights - log_sum_exp(log_weights))
+        used = weights > _NEGLIGIBLE_POINT
+        shifts, position = np.divmod(np.arange(len(points)), max(len(points) // SHIFTS, 1))
+        if sampled and likelihood.to_columns.shape[1] > _MANY_COEFFICIENTS:
+            used &= position < _FEW_POINTS
+        weights = weights[used] / weights[used].sum()
+        return ModelPosterior(likelihood, points[used], weights, shifts[used] if sampled else None)
 
     def _holding(self, term: int) -> BoolArray:
         return np.ones(len(self._models), bool) if term == INTERCEPT else self._models[:, term]
@@ -242,14 +257,11 @@ class Effects:
         np.logaddexp.at(log_weights, drawn, math.log(ends[-1] / half))
         return log_weights
 
-    def _slab_models(self, term: int) -> Iterator[tuple[int, float]]:
+    def _slab_models(self, term: int) -> list[tuple[int, float]]:
         """The weighted models that hold a term, with weights that sum to 1."""
         ranks = np.flatnonzero(self._holding(term) & (self._log_weights > -np.inf))
         weights = np.exp(self._log_weights[ranks] - log_sum_exp(self._log_weights[ranks]))
-        with progress(tr("Averaging over models"), len(ranks)) as advance:
-            for rank, weight in zip(ranks.tolist(), weights.tolist(), strict=True):
-                yield rank, weight
-                advance(1)
+        return list(zip(ranks.tolist(), weights.tolist(), strict=True))
 
     def _slab_components(self, term: int, level: int) -> WeightedPoints:
         if term not in self._components:
@@ -257,6 +269,7 @@ class Effects:
         weights, points = self._components[term]
         return WeightedPoints(weights, points[..., level])
 
+    @progress(_AVERAGING)
     def _term_components(self, term: int) -> tuple[FloatArray, FloatArray]:
         """The points' weights, and the t distributions there: (location or scale, point, level)."""
         columns, levels = self._reduced.column_terms == term, self._levels[term]

@@ -1,26 +1,35 @@
 """The marginal likelihoods of an ANOVA's models, exactly wherever the design is balanced."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from jeffreys.errors import AccuracyError
 from jeffreys.linear.evidence import ModelEvidence
 from jeffreys.linear.factorial import nested
 from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
 from jeffreys.linear.factorial.reduced import ReducedDesign, reduce_design, widest_factor
+from jeffreys.linear.factorial.shared_fit import SharedFit, is_worth_sharing
 from jeffreys.linear.factorial.strata import Strata, find_strata
 from jeffreys.linear.lattice import TermLattice
 from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, seeded_generator
+from jeffreys.numerics.dyadic import interpolate
 from jeffreys.progress import progress
 from jeffreys.text import tr
 
 _DEFAULT_STANDARD_ERROR = 1e-3
 # Each model's share of the error allowed: a Bayes factor has two, and errors are only estimated.
 _SHARE_OF_ERROR = 0.4
+# At other scales, a model's error and that of interpolating, in such shares. With the null model's
+# they add up to the error allowed.
+_OTHER_SCALES, _INTERPOLATION = 1.75, 1.5
+# Far from its points, an interpolant can give a negative variance or peaks that do not exist.
+_FAILED_INTERPOLANT = (np.linalg.LinAlgError, AccuracyError)
 
 
 class Scales(NamedTuple):
@@ -39,6 +48,12 @@ class Scales(NamedTuple):
         return self.covariate if term.covariates else self.fixed
 
 
+class _Integral(NamedTuple):
+    log_bf: LogValue
+    monte_carlo: bool
+    interpolated: bool
+
+
 class AnovaEvidence(ModelEvidence):
     """Making one checks that the design can be fitted."""
 
@@ -53,7 +68,8 @@ class AnovaEvidence(ModelEvidence):
         self.design, self.lattice, self.scales = design, lattice, scales
         self.target_error = _SHARE_OF_ERROR * (rtol or _DEFAULT_STANDARD_ERROR)
         self.seed = int(seeded_generator(seed).integers(2**32))
-        self._known: dict[bytes, LogValue] = {}
+        self._known: dict[bytes, _Integral] = {}
+        self._fits: dict[bytes, SharedFit | None] = {}
         self._summary = _sufficient_statistics(design)
 
     def design_terms(self, models: BoolArray) -> BoolArray:
@@ -69,31 +85,73 @@ class AnovaEvidence(ModelEvidence):
         """Against the first model, with each model's own error."""
         by_term, models = scales.of(self.design.terms), self.design_terms(models)
         if isinstance(self._summary, Strata):
-            return nested.log_bfs(self._summary, by_term, models)
+            with progress(tr("Comparing models")):
+                return nested.log_bfs(self._summary, by_term, models)
         found = []
         with progress(tr("Comparing models"), len(models)) as advance:
             for model in models:
-                found.append(self._integrate(self._summary, model, by_term))
+                found.append(self._integral(model, by_term))
                 advance(1)
-        log_bf, error = np.transpose(found)
+        self.monte_carlo |= any(integral.monte_carlo for integral in found)
+        log_bf, error = np.transpose([integral.log_bf for integral in found])
         return LogValue(log_bf - log_bf[0], error)
+
+    def log_bf_at(self, model: BoolArray, fixed_scales: FloatArray) -> LogValue:
+        """One model against the null. Sampled values are interpolated, in steps of a doubling."""
+        pair, own = np.array([np.zeros_like(model), model]), self.scales.fixed
+
+        @cache
+        def at(doublings: float) -> LogValue:
+            log_bf, error = self.log_bfs(pair, self.scales._replace(fixed=own * 2**doublings))
+            return LogValue(log_bf[1], np.hypot(*error))
+
+        tolerance = _INTERPOLATION * self.target_error
+        found = [
+            interpolate(at, x, tolerance) if self.monte_carlo else at(x)
+            for x in np.log2(np.ravel(fixed_scales) / own).round(12).tolist()
+        ]
+        return LogValue(*np.reshape(np.transpose(found), (2, *np.shape(fixed_scales))))
 
     def likelihood(self, model: BoolArray, scales: Scales) -> Likelihood:
         """Of one model, given by flags on all the design's terms. It need not hold lower terms."""
-        return Likelihood(self._reduced, model, scales.of(self.design.terms))
+        by_term = scales.of(self.design.terms)
+        if (fit := self._shared_fit(model)) and self._integral(model, by_term).interpolated:
+            return fit.likelihood(model, by_term)
+        return Likelihood(self.reduced, model, by_term)
 
     @cached_property
-    def _reduced(self) -> ReducedDesign:
+    def reduced(self) -> ReducedDesign:
         return _reduced(self.design) if isinstance(self._summary, Strata) else self._summary
 
-    def _integrate(self, reduced: ReducedDesign, model: BoolArray, scales: FloatArray) -> LogValue:
+    def _integral(self, model: BoolArray, scales: FloatArray) -> _Integral:
         # Over a range of scales, the null model is as a rule the same each time.
         if (key := (scales * model).tobytes()) not in self._known:
-            likelihood = Likelihood(reduced, model, scales)
-            integral = integrate_over_g(likelihood, self.target_error, self.seed)
-            self._known[key] = integral.log_bf
-            self.monte_carlo |= integral.monte_carlo
+            self._known[key] = self._integrate(model, scales)
         return self._known[key]
+
+    def _integrate(self, model: BoolArray, scales: FloatArray) -> _Integral:
+        is_own = np.array_equal(scales[model], self.scales.of(self.design.terms)[model])
+        target = self.target_error * (1 if is_own else _OTHER_SCALES)
+        with suppress(*_FAILED_INTERPOLANT):
+            if (fit := self._shared_fit(model)) and (log_bf := fit.log_bf(model, scales, target)):
+                return _Integral(log_bf, monte_carlo=True, interpolated=True)
+        likelihood = Likelihood(self.reduced, model, scales)
+        integral = integrate_over_g(likelihood, target, self.seed)
+        return _Integral(integral.log_bf, integral.monte_carlo, interpolated=False)
+
+    def _shared_fit(self, model: BoolArray) -> SharedFit | None:
+        """The fit of a model's random terms, where it saves time. A single g has an exact rule."""
+        random = model & [bool(term.random) for term in self.design.terms]
+        if model.sum() < 2 or not random.any():
+            return None
+        if (key := random.tobytes()) not in self._fits:
+            self._fits[key] = None
+            if is_worth_sharing(self.reduced, random):
+                scales = self.scales.of(self.design.terms)
+                with suppress(*_FAILED_INTERPOLANT):
+                    fit = SharedFit(self.reduced, random, scales, self.target_error, self.seed)
+                    self._fits[key] = fit
+        return self._fits[key]
 
 
 def _sufficient_statistics(design: CellDesign) -> Strata | ReducedDesign:
@@ -106,6 +164,7 @@ def _sufficient_statistics(design: CellDesign) -> Strata | ReducedDesign:
     return reduced
 
 
+@progress(tr("Reading rows"))
 def _reduced(design: CellDesign) -> ReducedDesign:
     random = dict.fromkeys(name for term in design.terms for name in term.random)
     return reduce_design(design, widest_factor(design, random))

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from jeffreys.content.background import Background
 from jeffreys.content.observed import Samples
 from jeffreys.data.formula import term_name
@@ -153,12 +151,7 @@ class AnovaFamily(LinearFamily):
         return FIXED_SCALE_NAME
 
     def log_bf_at(self, mask: int, widths: FloatArray) -> LogValue:
-        models = flags_of([0, mask], len(self.terms))
-        log_bf, error = np.empty(np.shape(widths)), np.empty(np.shape(widths))
-        for index, width in np.ndenumerate(widths):
-            pair = self.evidence.log_bfs(models, self.evidence.scales._replace(fixed=float(width)))
-            log_bf[index], error[index] = pair.log[1], np.hypot(*pair.error)
-        return LogValue(log_bf, error)
+        return self.evidence.log_bf_at(flags_of([mask], len(self.terms))[0], widths)
 
     def posterior(self, space: ModelSpace) -> Posterior:
         effects = self._effects(space)

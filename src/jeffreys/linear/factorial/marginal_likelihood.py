@@ -10,7 +10,7 @@ import numpy as np
 
 from jeffreys.linear.factorial import rules
 from jeffreys.linear.factorial.importance import importance_sample
-from jeffreys.linear.factorial.likelihood import Likelihood, residual_lost
+from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.mixture import MixtureProposal
 from jeffreys.linear.factorial.modes import first_mode
 from jeffreys.numerics.arrays import FloatArray, LogValue
@@ -18,9 +18,6 @@ from jeffreys.numerics.special import log_sum_exp
 
 _MOST_RULE_WORK = 2**19  # Nodes times their cost. Past this, sampling two g's is faster.
 _TYPICAL_DEPTH = 28
-# Above a mode, the log density of ln g falls by about 1 in each `least_sds`². It must be able to
-# fall by this much before it reaches the largest g that can be computed.
-_DEPTH_ABOVE_MODE = 10
 
 
 class GIntegral(NamedTuple):
@@ -38,8 +35,6 @@ def integrate_over_g(likelihood: Likelihood, target: float, seed: int) -> GInteg
     if not dimensions:
         return GIntegral(LogValue(0.0, 0.0), np.zeros((1, 0)), np.zeros(1))
     mode = first_mode(likelihood)
-    if np.any(mode + _DEPTH_ABOVE_MODE * likelihood.least_sds**2 + 1 > likelihood.highest):
-        raise residual_lost()
     if dimensions <= 2:
         # The likelihood bends near the mode, or near g = 1 if the mode is the prior's.
         bend = np.exp(np.maximum(mode + 0.5, 0))

@@ -20,6 +20,7 @@ from jeffreys.linear.factorial.modes import climb
 from jeffreys.linear.factorial.proposal import SliceProposal, Slices, pick
 from jeffreys.numerics.arrays import BoolArray, FloatArray
 from jeffreys.numerics.special import log_sum_exp
+from jeffreys.progress import still_working
 from jeffreys.text import option, tr
 
 _MOST_MODES = 200
@@ -47,7 +48,7 @@ class Sample(NamedTuple):
 
 class MixtureProposal:
     def __init__(self, likelihood: Likelihood, mode: FloatArray) -> None:
-        self.likelihood = likelihood
+        self.likelihood, first = likelihood, mode
         self._top = np.minimum(np.maximum(mode, 0).max() + _REACH, likelihood.highest)
         for _ in range(_MOST_RECENTRINGS):
             slices = Slices.through(likelihood, mode, self._top)
@@ -60,7 +61,7 @@ class MixtureProposal:
         self._components: list[SliceProposal] = []
         self._shares = np.zeros(0)
         self._add(slices, 1)
-        self._search(mode)
+        self._search(mode, first)
 
     def _add(self, slices: Slices, share: float) -> None:
         self._components += [
@@ -72,16 +73,18 @@ class MixtureProposal:
     def _anchor_at(self, point: FloatArray, share: float) -> None:
         self._add(Slices.through(self.likelihood, point, self._top), share)
 
-    def _search(self, mode: FloatArray) -> None:
+    def _search(self, mode: FloatArray, first: FloatArray) -> None:
         """Hold sets of g's small, and climb from there.
 
         The first sets are each large g alone, and all of them. A set that leads somewhere new is
-        then extended by each single g that did so.
+        then extended by each single g that did so. The `first` mode counts too, where the slices
+        led away from it to a higher one.
         """
         likelihood = self.likelihood
         small = np.log(likelihood.scales**2 / 2)
-        start = np.where(likelihood.df < _FEW_COEFFICIENTS, mode.max() + 1, mode)
-        large = [k for k in self._order.tolist() if mode[k] > small[k] + _LARGE_ABOVE_SMALL]
+        upper = np.maximum(mode, first)
+        start = np.where(likelihood.df < _FEW_COEFFICIENTS, upper.max() + 1, mode)
+        large = [k for k in self._order.tolist() if upper[k] > small[k] + _LARGE_ABOVE_SMALL]
         log_heights = [float(likelihood.log_density(mode[None])[0])]
 
         def fruitful(sets: list[frozenset[int]]) -> list[bool]:
@@ -91,6 +94,8 @@ class MixtureProposal:
             new = self._cover(np.vstack([mode, ridges, released]), log_heights)[1:]
             return list(new[: len(sets)] | new[len(sets) :])
 
+        if first is not mode:
+            self._cover(np.vstack([mode, first]), log_heights)
         if not large:
             return
         sets = [*(frozenset([k]) for k in large), frozenset(large)]
@@ -136,6 +141,7 @@ class MixtureProposal:
 
     def draw(self, uniform: FloatArray) -> Sample:
         """The first column picks the component and its σ², and the others the g's."""
+        still_working()
         chosen, within = pick(self._shares, uniform[:, 0])
         uniform = np.column_stack([within, uniform[:, 1 + np.argsort(self._order)]])
         points = np.empty((len(uniform), len(self._order)))

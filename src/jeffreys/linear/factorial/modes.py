@@ -12,17 +12,23 @@ import numpy as np
 
 from jeffreys.linear.factorial import rules
 from jeffreys.linear.factorial.likelihood import Likelihood
+from jeffreys.linear.factorial.normal_equations import residual_lost
 from jeffreys.numerics.arrays import BoolArray, FloatArray
 
 _MOST_STEPS = 30
 _DIFFERENCE_STEP = 1e-3
 _CLOSE_ENOUGH = 0.15  # In posterior standard deviations. A mode only centres a proposal.
 _START_ABOVE = 4  # From a large ln g the iteration converges fast, and passes no large effect by.
+# Above a mode, the log density of ln g falls by about 1 in each `least_sds`². It must be able to
+# fall by this much before it reaches the largest g that can be computed.
+_DEPTH_ABOVE_MODE = 10
 
 
 def first_mode(likelihood: Likelihood) -> FloatArray:
     start = np.maximum(2 * np.log(likelihood.scales), 0)[None] + _START_ABOVE
     mode: FloatArray = climb(likelihood, start, np.zeros(start.shape, bool))[0]
+    if np.any(mode + _DEPTH_ABOVE_MODE * likelihood.least_sds**2 + 1 > likelihood.highest):
+        raise residual_lost()
     return mode
 
 

@@ -27,6 +27,7 @@ from jeffreys.numerics.arrays import (
     floats,
 )
 from jeffreys.numerics.special import log_sum_exp
+from jeffreys.progress import still_working
 
 # Each level of nesting multiplies the work by about thirty.
 DEEPEST = 4
@@ -175,6 +176,7 @@ class _Integral:
             if inner:
                 logs = self._with_inner(inner, logs, precision[part], with_g, own_depth[part])
             batches.append(log_sum_exp(logs, 1))
+            still_working()
         return np.concatenate(batches)
 
     def _with_inner(

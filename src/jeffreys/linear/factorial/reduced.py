@@ -20,6 +20,7 @@ from jeffreys.linear.contrasts import orthonormal_contrasts, row_products
 from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
 from jeffreys.linear.groups import Groups
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, seeded_generator
+from jeffreys.progress import still_working
 from jeffreys.text import tr
 
 MOST_COLUMNS = 1500
@@ -50,6 +51,12 @@ class ReducedDesign:
     roots: FloatArray
     sizes: FloatArray
 
+    @property
+    def fixed_columns(self) -> IntArray:
+        """The intercept's, and those of the terms without a random factor."""
+        fixed = [k for k, term in enumerate(self.design.terms) if not term.random]
+        return np.flatnonzero(np.isin(self.column_terms, [INTERCEPT, *fixed]))
+
     def stacked(self, weight: float = 1.0) -> FloatArray:
         """Rows with the sums of products of W, if the projections have their full `weight`."""
         projections = self.projections.reshape(-1, len(self.column_terms))
@@ -58,11 +65,11 @@ class ReducedDesign:
     def require_full_rank(self) -> None:
         """Refuse collinear fixed terms, too many terms, and a perfect fit."""
         design = self.design
-        fixed = {k: term.names for k, term in enumerate(design.terms) if not term.random}
-        columns = np.flatnonzero(np.isin(self.column_terms, [INTERCEPT, *fixed, OUTCOME]))
+        fixed = [term.names for term in design.terms if not term.random]
+        columns = np.append(self.fixed_columns, -1)
         if len(columns) <= design.rows:
             centred = qr_triangle(self.stacked()[:, columns])[1:, 1:]
-            design.frame.require_independent(list(fixed.values()), centred)
+            design.frame.require_independent(fixed, centred)
         predictors, outcome = self.remainder[:, :-1], self.remainder[:, -1]
         directions, lengths, _ = np.linalg.svd(predictors, full_matrices=False)
         directions = directions[:, lengths > TOLERANCE * np.sqrt(design.rows)]
@@ -111,6 +118,7 @@ def reduce_design(design: CellDesign, absorbed: str | None) -> ReducedDesign:
     for some, cells in units.batches(cells_at_once):
         projection, rest = basis.project(some, cells, others.cell_means(cells))
         projections.append(projection)
+        still_working()
         remainder = qr_triangle(np.vstack([remainder, np.sqrt(design.counts[cells, None]) * rest]))
     return ReducedDesign(
         design,

@@ -1,0 +1,122 @@
+"""A model's likelihood from generalised least squares, which all models share.
+
+Given the g's of the random terms, V is the covariance of the rows over σ². With X for the intercept
+and every fixed column of the formula, least squares gives the estimate b, its covariance σ² C, the
+residual sum of squares Q, and L = ln |V| + ln |Xᵀ V⁻¹ X|. For the fixed coefficients' prior
+covariance σ² G, which is zero for the terms that a model lacks,
+
+    BF(g) ∝ exp(−L/2) |C + G|^(−1/2) (Q + bᵀ (C + G)⁻¹ b)^(−(N − 1)/2)
+
+where b, C and G leave out the intercept.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from jeffreys.linear.factorial.likelihood import Likelihood
+from jeffreys.linear.factorial.normal_equations import NormalEquations, log_determinant
+from jeffreys.linear.factorial.reduced import ReducedDesign
+from jeffreys.numerics.arrays import BoolArray, FloatArray, chunks, floats
+
+_NUMBERS_AT_ONCE = 2**18
+_HUGE = 1e300
+
+
+class Gls(NamedTuple):
+    """L, Q, b and C, each by point."""
+
+    log_det: FloatArray
+    squares: FloatArray
+    estimate: FloatArray
+    covariance: FloatArray
+
+
+class ExactGls:
+    """For the `random` terms. Its points are rows of their ln g's, in the order of the terms."""
+
+    def __init__(self, reduced: ReducedDesign, random: BoolArray) -> None:
+        terms, column_terms = np.flatnonzero(random), reduced.column_terms
+        columns, fixed = np.flatnonzero(np.isin(column_terms, terms)), reduced.fixed_columns
+        self._fixed = slice(len(columns), len(columns) + len(fixed))
+        self._equations = NormalEquations(
+            reduced,
+            np.eye(len(column_terms))[:, np.r_[columns, fixed]],
+            reduced.unit_terms == terms[:, None],
+            slice(len(columns)),
+            np.searchsorted(terms, column_terms[columns]),
+        )
+        self.cost = self._equations.cost
+
+    def __call__(self, points: FloatArray) -> Gls:
+        distinct, index = np.unique(points, axis=0, return_inverse=True)
+        parts = chunks(len(distinct), 1 + _NUMBERS_AT_ONCE // self.cost)
+        batches = [self._solve(distinct[part]) for part in parts]
+        return Gls(*(np.concatenate(values)[index] for values in zip(*batches, strict=True)))
+
+    def _solve(self, points: FloatArray) -> Gls:
+        log_det, root = self._equations.cholesky(np.exp(points))
+        inverse = np.linalg.inv(root[:, self._fixed, self._fixed])
+        estimate = self._equations.rough[self._fixed] + (root[:, -1:, self._fixed] @ inverse)[:, 0]
+        log_det += log_determinant(root[:, :-1, :-1])
+        return Gls(log_det, root[:, -1, -1] ** 2, estimate, inverse.mT @ inverse)
+
+
+class GlsLikelihood(Likelihood):
+    """`gls` is exact or interpolated. The random terms' coefficients are integrated out."""
+
+    def __init__(
+        self,
+        reduced: ReducedDesign,
+        model: BoolArray,
+        scales: FloatArray,
+        gls: Callable[[FloatArray], Gls],
+    ) -> None:
+        super().__init__(reduced, model, scales)
+        fixed = ~self.is_random[self._g_of_column]
+        self.to_columns = self.to_columns[:, np.r_[True, fixed]]
+        self._gls, self._g_of_column = gls, self._g_of_column[fixed]
+        self._to_fixed = self.to_columns[reduced.fixed_columns]
+        # G is linear in g. These are its coefficients, by g, row and column.
+        own = self._g_of_column == np.arange(len(self.df))[:, None, None]
+        self._loadings = (self._to_fixed[1:, 1:] * own) @ self._to_fixed[1:, 1:].T
+
+    @property
+    def cost(self) -> int:
+        return len(self._to_fixed) ** 2 + 4 * len(self.df)
+
+    def _log_det_and_squares(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+        points = np.minimum(points, self.highest)
+        log_det, squares, estimate, covariance = self._gls(points[:, self.is_random])
+        prior = np.tensordot(np.exp(points), self._loadings, 1)
+        try:
+            root = _bordered_root(covariance[:, 1:, 1:] + prior, estimate[:, 1:])
+        except np.linalg.LinAlgError:
+            root = _bordered_root(_positive(covariance)[:, 1:, 1:] + prior, estimate[:, 1:])
+        white = root[:, -1, :-1]
+        return log_det + log_determinant(root[:, :-1, :-1]), squares + np.vecdot(white, white)
+
+    def coefficients(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+        points = np.minimum(points, self.highest)
+        _, _, estimate, covariance = self._gls(points[:, self.is_random])
+        weighted = np.linalg.inv(_positive(covariance)) @ self._to_fixed
+        precision = self._to_fixed.T @ weighted
+        np.einsum("pii->pi", precision)[:, 1:] += np.exp(-points[:, self._g_of_column])
+        root = np.linalg.inv(np.linalg.cholesky(precision)).mT
+        locations = (estimate[:, None] @ weighted @ root @ root.mT)[:, 0]
+        return locations, root * np.sqrt(self.parts(points).residual)[:, None, None]
+
+
+def _bordered_root(matrices: FloatArray, border: FloatArray) -> FloatArray:
+    """The Cholesky factor of each matrix, above a last row that is the whitened `border`."""
+    count, size = border.shape
+    bordered = np.full((count, size + 1, size + 1), _HUGE)
+    bordered[:, :-1, :-1], bordered[:, -1, :-1] = matrices, border
+    return floats(np.linalg.cholesky(bordered))
+
+
+def _positive(covariance: FloatArray) -> FloatArray:
+    """An interpolated C can have a negative eigenvalue, at g's that are far too small to matter."""
+    values, vectors = np.linalg.eigh(covariance)
+    return floats(vectors * np.abs(values[:, None]) @ vectors.mT)

@@ -1,0 +1,119 @@
+"""One interpolant for all the models with the same random terms, and its check for each of them.
+
+The models cannot share points, since an omitted effect moves the g of its random slope by many
+standard deviations. They share the generalised least squares at those points.
+"""
+
+import math
+
+import numpy as np
+
+from jeffreys.linear.factorial.gls import ExactGls, GlsLikelihood
+from jeffreys.linear.factorial.importance import importance_sample
+from jeffreys.linear.factorial.interpolant import GlsInterpolant, monomials
+from jeffreys.linear.factorial.mixture import MixtureProposal
+from jeffreys.linear.factorial.modes import first_mode
+from jeffreys.linear.factorial.reduced import ReducedDesign
+from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
+from jeffreys.numerics.special import log_sum_exp
+
+_DEGREES, _MOST_MONOMIALS = range(3, 7), 1500
+_POINTS_PER_AXIS, _POINTS_PER_MONOMIAL = 12, 2.5
+_NOISE = 1.5  # In least standard deviations, so that the points reach into the tails.
+_TRIAL_DRAWS = 12
+# Exact values for each model, and the points that each is drawn from.
+_FIRST_CHECKS, _MOST_CHECKS, _POOL_PER_CHECK = 4, 2**15, 4
+_LEAST_COST, _LEAST_GAIN = 600, 4
+_SHARE_OF_CHECK = 0.5  # Of the standard error allowed. The two errors add in squares.
+
+
+def is_worth_sharing(reduced: ReducedDesign, random: BoolArray) -> bool:
+    """Whether an exact point takes many more numbers than an interpolated one."""
+    fixed = len(reduced.fixed_columns)
+    columns = fixed + np.isin(reduced.column_terms, np.flatnonzero(random)).sum()
+    of_units = len(reduced.sizes) * reduced.roots.shape[1] ** 2 * random[reduced.unit_terms].any()
+    return bool(columns**2 + of_units > _LEAST_COST + _LEAST_GAIN * fixed**2)
+
+
+class SharedFit:
+    """For the `random` terms. The interpolant is refined until it errs by less than `target`."""
+
+    def __init__(
+        self,
+        reduced: ReducedDesign,
+        random: BoolArray,
+        scales: FloatArray,
+        target: float,
+        seed: int,
+    ) -> None:
+        self._reduced, self._seed = reduced, seed
+        self._exact = ExactGls(reduced, random)
+        ends = [random, random | [not term.random for term in reduced.design.terms]]
+        largest = GlsLikelihood(reduced, ends[1], scales, self._exact)
+        mode = first_mode(largest)
+        self._interpolant = GlsInterpolant(self._exact, largest, mode)
+        # The axes are sorted by what the data say, so no label or order of terms moves a digit.
+        rank = np.argsort(np.lexsort([mode[largest.is_random], -largest.df[largest.is_random]]))
+        spread = _NOISE * largest.least_sds[largest.is_random]
+        rng, fitted = np.random.default_rng(seed), 0
+        for degree in _DEGREES:
+            if (products := len(monomials(len(rank), degree))) > _MOST_MONOMIALS:
+                break
+            count = _POINTS_PER_AXIS * len(rank) + int(_POINTS_PER_MONOMIAL * products) - fitted
+            trials = [self._trial(model, scales, count, rng) for model in ends]
+            (of_null, of_largest), gaps = zip(*trials, strict=True)
+            if _root_mean_square(np.hstack(gaps)) < _SHARE_OF_CHECK * target:
+                break
+            # In any other model, each g lies near one of these two, or between them.
+            between = np.clip(rng.uniform(-1, 2, of_null.shape), 0, 1)[:, rank]
+            noise = spread * rng.standard_normal(of_null.shape)[:, rank]
+            self._interpolant.refine(of_null + between * (of_largest - of_null) + noise, degree)
+            fitted += count
+
+    def likelihood(self, model: BoolArray, scales: FloatArray) -> GlsLikelihood:
+        return GlsLikelihood(self._reduced, model, scales, self._interpolant)
+
+    def log_bf(self, model: BoolArray, scales: FloatArray, target: float) -> LogValue | None:
+        """The interpolant's integral, times the posterior mean of the exact density's ratio to it.
+
+        The error holds that of the mean. It is None where the interpolant is too rough for that.
+        """
+        likelihood = self.likelihood(model, scales)
+        proposal = MixtureProposal(likelihood, first_mode(likelihood))
+        of_integral = target * math.sqrt(1 - _SHARE_OF_CHECK**2)
+        integral, sample = importance_sample(proposal, of_integral, self._seed)
+        allowed = math.sqrt(target**2 - integral.error**2)
+        rng, gaps, count = np.random.default_rng(self._seed), np.zeros(0), _FIRST_CHECKS
+        while count <= _MOST_CHECKS:
+            if (pool := _POOL_PER_CHECK * count) > len(sample.points):
+                sample = proposal.draw(rng.random((pool, len(likelihood.df) + 1)))
+            weights = np.exp(sample.log_weights - log_sum_exp(sample.log_weights))
+            points = rng.choice(sample.points, count - len(gaps), p=weights)
+            gaps = np.append(gaps, self._gaps(model, scales, points))
+            # The variance of a t on few draws, and that of the sample which they are drawn from.
+            error = _root_mean_square(gaps) * math.sqrt(1 / (count - 3) + weights @ weights)
+            if error <= allowed:
+                log_ratio = log_sum_exp(gaps) - math.log(count)
+                return LogValue(integral.log + log_ratio, math.hypot(integral.error, error))
+            if count * (error / allowed) ** 2 > 4 * _MOST_CHECKS:
+                break
+            count *= 2
+        return None
+
+    def _gaps(self, model: BoolArray, scales: FloatArray, points: FloatArray) -> FloatArray:
+        """The exact log density less the interpolated one."""
+        exact = GlsLikelihood(self._reduced, model, scales, self._exact)
+        return exact.log_density(points) - self.likelihood(model, scales).log_density(points)
+
+    def _trial(
+        self, model: BoolArray, scales: FloatArray, count: int, rng: np.random.Generator
+    ) -> tuple[FloatArray, FloatArray]:
+        """The random terms' ln g's from near a model's posterior, and the gaps at a few of them."""
+        likelihood = self.likelihood(model, scales)
+        proposal = MixtureProposal(likelihood, first_mode(likelihood))
+        points = proposal.draw(rng.random((count + _TRIAL_DRAWS, len(likelihood.df) + 1))).points
+        return points[:count, likelihood.is_random], self._gaps(model, scales, points[count:])
+
+
+def _root_mean_square(values: FloatArray) -> float:
+    return math.sqrt(np.mean(values**2))
