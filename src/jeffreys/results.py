@@ -42,7 +42,8 @@ class Supplement:
 
     `records`, where given, take the place of the result's own in `to_frame`. A report that
     has a section called `section` shows the tables there, and so not among the result's. `sentence`
-    follows the result's own, and `plots` follow its plots.
+    follows the result's own, and `plots` follow its plots. Where the `answer` is a result, a report
+    gives it the `section`, with its plots, and adds its methods.
     """
 
     tables: Sequence[Table]
@@ -52,6 +53,13 @@ class Supplement:
     estimates: ChosenEstimates | None = None
     sentence: Message | None = None
     plots: Mapping[str, PlotMaker] = field(default_factory=dict)
+    answer: "Result | None" = None
+
+
+def _own_section(supplement: Supplement) -> Section:
+    assert supplement.answer and supplement.section
+    plots = [make() for make in supplement.answer.plots().values()]
+    return Section(supplement.section, supplement.tables[0].title, [*supplement.tables, *plots])
 
 
 class Result(ABC):
@@ -181,7 +189,9 @@ class Result(ABC):
         background, headline = self.background(), self.headline()
         plots = [make() for make in {**self.plots(), **self._asked_plots()}.values()]
         scale = [headline] if headline else []
-        further = self.further_sections()
+        answers = [more for more in self.supplements if more.answer]
+        further = [*map(_own_section, answers), *self.further_sections()]
+        of_answers = (more.answer.background() for more in answers if more.answer)
         tables = self.all_tables([section.name for section in further])
         answer: list[Block] = [*scale, *tables, *plots]
         data_plotted = any(isinstance(plot.chart, Forest) for plot in plots)
@@ -189,7 +199,7 @@ class Result(ABC):
             Section("result", tr("Result"), answer),
             data_section(background, self.origin.notices, plotted=data_plotted),
             *further,
-            methods_section(background, with_scale=bool(scale)),
+            methods_section([background, *of_answers], with_scale=bool(scale)),
             call_section(self.origin.call or background.code),
         ]
         filled = [section for section in sections if section.blocks]

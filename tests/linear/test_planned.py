@@ -133,23 +133,21 @@ def test_the_result_repeats_pickles_reports_and_varies_its_prior(result, data, t
 
 
 def test_bad_input_is_refused(result, data):
-    more = data.assign(h=np.arange(len(data)) % 2, x=np.sin(data.index), id=data.index % 4)
+    more = data.assign(h=np.arange(len(data)) % 2)
     many = jf.anova("y ~ g", simulated([3] * 11, np.zeros(11)))
     for call, words in [
         (lambda: result.hypothesis("a < z"), "no level 'z'"),
         (lambda: result.hypothesis("a = b = c = d"), "null hypothesis itself"),
         (lambda: result.hypothesis("a < b", against="free"), "against"),
-        (lambda: result.hypothesis("a < b", term="h"), "no term h"),
+        (lambda: result.hypothesis("a < b", term="h"), "not among"),
         (lambda: many.hypothesis("a < b, c, d, e, f, g, h, i, j < k"), "limit is 8"),
         (lambda: result.contrast("g", [1, 1, -1, 0]), "sum to 1"),
         (lambda: result.contrast("g", [1, -1]), "each of the levels"),
         (lambda: result.contrast("g", {"a": 1, "z": -1}), "no level 'z'"),
         (lambda: result.contrast("g", {}), "are zero"),
         (lambda: result.contrast("g", [1, -1, 0, np.nan]), "finite"),
-        (lambda: jf.anova("y ~ g + h", more).hypothesis("a < b"), "one-way"),
-        (lambda: jf.anova("y ~ g + x", more, covariates="x").hypothesis("a < b"), "one-way"),
-        (lambda: jf.anova("y ~ g", more, subject="id").contrast("g", [1, -1, 0, 0]), "one-way"),
-        (lambda: jf.regression("y ~ g", more).hypothesis("a < b"), "one-way"),
+        (lambda: jf.anova("y ~ g + h", more).hypothesis("a < b"), "several factors"),
+        (lambda: jf.regression("y ~ g", more).hypothesis("a < b"), "need an ANOVA"),
     ]:
         with pytest.raises(jf.InputError, match=words):
             call()

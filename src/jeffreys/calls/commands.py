@@ -42,8 +42,10 @@ class Command:
         model = Section(tr("Model"), spec.model)
         own = Section(tr("Study"), (workflow.options(spec) or ()) if workflow else ())
         if workflow and not workflow.takes_data:
-            without_data = tuple(one for one in spec.model if one.needs != WITH_FILE)
-            return [own, model._replace(options=without_data)]
+            # Any other analysis names its model among the options of its plan.
+            of_test = spec.model if isinstance(spec, StandardTest) else ()
+            without_data = tuple(one for one in of_test if one.needs != WITH_FILE)
+            return [own, model._replace(options=without_data)] if without_data else [own]
         by_group = BY_GROUP if isinstance(spec, StandardTest) and not workflow else ()
         follow_ups = tuple(
             replace(option, excludes=(*option.excludes, *names_of(by_group[:1])))

@@ -12,7 +12,7 @@ from jeffreys.evidence.factor import BayesFactor
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
-from jeffreys.spec.options import FRACTION, RNG, WITH_FILE, Bounds, Kind, Option
+from jeffreys.spec.options import FRACTION, RNG, WITH_FILE, Kind, Option
 from jeffreys.spec.registry import Spec
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import Message, tr
@@ -72,7 +72,7 @@ def _sample_size(spec: Spec, file: TableFile | None, arguments: Arguments) -> Re
 
 def _planning(*options: Option) -> Callable[[Spec], tuple[Option, ...] | None]:
     def options_for(spec: Spec) -> tuple[Option, ...] | None:
-        if not isinstance(spec, StandardTest) or spec.plan is None:
+        if spec.plan is None:
             return None
         return (_EFFECT, _THRESHOLD, _GROUPS, *spec.plan_options, *options)
 
@@ -100,9 +100,8 @@ _EFFECT = Option("effect", Kind.PRIOR, tr("The true effect: a number, or a prior
 _GROUPS = Option(
     "groups",
     Kind.COUNT,
-    tr("1 for one sample or for pairs."),
+    tr("The number of groups. In a t-test, 1 is for one sample or for pairs."),
     default=2,
-    bounds=Bounds(1, 2, strict=False),
 )
 _LOOKS = (
     Option("n", Kind.COUNT, tr("A fixed size of each group.")),
@@ -113,7 +112,19 @@ _LOOKS = (
     RNG,
 )
 _POWER = Option(
-    "power", Kind.NUMBER, tr("The probability of deciding for H1."), default=0.8, bounds=FRACTION
+    "power",
+    Kind.NUMBER,
+    tr("The probability of reaching the threshold."),
+    default=0.8,
+    bounds=FRACTION,
+)
+_FAVOURS = Option(
+    "favours",
+    Kind.CHOICE,
+    tr("The hypothesis that the evidence is to favour."),
+    default="H1",
+    choices=("H1", "H0"),
+    label=tr("Evidence for"),
 )
 
 WORKFLOWS = {
@@ -146,7 +157,7 @@ WORKFLOWS = {
             name="sample_size",
             title=tr("Sample size"),
             question=tr("How many observations does a study need?"),
-            options=_planning(_POWER),
+            options=_planning(_POWER, _FAVOURS),
             run=_sample_size,
             takes_data=False,
         ),

@@ -165,6 +165,24 @@ class Matrix(Labelled):
 
 
 @dataclass(frozen=True, eq=False)
+class Interaction(Labelled):
+    """Means over the `levels` of a factor, with a line for each of the `series`, or else just one.
+
+    `bounds` has the low end, the mean and the high end, and `values` has observations, both by
+    series and level. NaN is not drawn. `linked` values in one place of the last axis belong to one
+    subject. The y-axis covers the `span`, which panels share.
+    """
+
+    levels: Sequence[Label]
+    series: Sequence[Label]
+    bounds: FloatArray
+    values: FloatArray
+    y_label: Label
+    span: Span
+    linked: bool = False
+
+
+@dataclass(frozen=True, eq=False)
 class Panels(Labelled):
     """Several charts in one picture. `compact` densities have no legend and no y-axis."""
 
@@ -173,7 +191,7 @@ class Panels(Labelled):
 
 
 Chart: TypeAlias = (
-    Curves | Densities | Intervals | Bars | Probabilities | Factors | Matrix | Panels
+    Curves | Densities | Intervals | Bars | Probabilities | Factors | Matrix | Interaction | Panels
     | Samples | Scatter | Counts
 )  # fmt: skip
 

@@ -20,6 +20,19 @@ class Samples:
     subject_means: bool = False
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CellSamples(Samples):
+    """Samples from the cells of several `factors`, which are given with their levels.
+
+    `places` has each group's place among all the cells, where the last factor changes fastest.
+    `independent` says that no subject has values in several groups.
+    """
+
+    factors: Mapping[str, Sequence[str]]
+    places: Sequence[int]
+    independent: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Scatter:
     """Two measurements of each case. Where `x` is a fit, `predictors` are its numeric columns."""

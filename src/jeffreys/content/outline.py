@@ -85,6 +85,8 @@ def data_section(background: Background, notices: Sequence[Message], *, plotted:
         used, dropped = background.n_used, background.n_dropped
         blocks.append(
             tr("Rows used: {used}. Rows left out: {dropped}.", used=used, dropped=dropped)
+            if dropped
+            else tr("Rows used: {used}.", used=used)
         )
     blocks += notices
     if background.observed:
@@ -94,10 +96,13 @@ def data_section(background: Background, notices: Sequence[Message], *, plotted:
     return Section("data", tr("Data"), blocks)
 
 
-def methods_section(background: Background, *, with_scale: bool) -> Section:
-    blocks: list[Block] = [background.methods] if background.methods else []
+def methods_section(backgrounds: Sequence[Background], *, with_scale: bool) -> Section:
+    """Those of an analysis, and then those of its follow-up questions, each only once."""
+    paragraphs = {one.methods.render(): one.methods for one in backgrounds if one.methods}
+    blocks: list[Block] = list(paragraphs.values())
+    cited = (work for one in backgrounds for work in one.references)
     of_scale = (literature.JEFFREYS_1961, literature.LEE_WAGENMAKERS_2013) if with_scale else ()
-    if works := sorted({*background.references, *of_scale}, key=str.casefold):
+    if works := sorted({*cited, *of_scale}, key=str.casefold):
         blocks.append(References(works))
     return Section("methods", tr("Methods"), blocks)
 

@@ -12,7 +12,7 @@ from scipy import special
 
 from jeffreys.content.background import Background
 from jeffreys.content.charts import Plot, PlotMaker
-from jeffreys.content.outline import Section
+from jeffreys.content.outline import Section, optional_section
 from jeffreys.content.scale import Headline
 from jeffreys.content.table import Table
 from jeffreys.errors import InputError, JeffreysError
@@ -166,6 +166,32 @@ class Comparison(Checkable):
         """
         return self.family.post_hoc(term, adjust=adjust)
 
+    def marginal_means(self, term: str, *, level: float = 0.95, model: str | None = None) -> Result:
+        """The means of a factor's levels, or of the cells of several, with credible intervals.
+
+        Other factors weigh equally, covariates are at their means, and random effects at zero. The
+        means are averaged over the models, unless `model` names one.
+        """
+        share = as_scalar("level", fraction("level", level))
+        found = self.family.marginal_means(self._space_of(model), term, share, model)
+        return found.with_notices(*self.origin.notices)
+
+    def simple_effects(self, term: str, *, at: str, level: float = 0.95) -> Result:
+        """Test a term within each level of the factor `at`, or within each cell of several.
+
+        A factor of two levels also gets their difference, with its credible interval.
+        """
+        share = as_scalar("level", fraction("level", level))
+        return self.family.simple_effects(term, at, share).with_notices(*self.origin.notices)
+
+    def explained_variance(self, *, model: str | None = None) -> Posterior:
+        """The posterior of R², the share of the variance that the fixed terms explain.
+
+        It is averaged over the models, unless `model` names one.
+        """
+        found = self.family.explained_variance(self._space_of(model), model)
+        return found.with_notices(*self.origin.notices)
+
     def contrast(
         self,
         term: str,
@@ -173,12 +199,12 @@ class Comparison(Checkable):
         *,
         alternative: Literal["two-sided", "greater", "less"] = "two-sided",
     ) -> BayesFactor:
-        """Test whether a weighted sum of the means of a one-way ANOVA is zero.
+        """Test whether a weighted sum of marginal means is zero, in the model of all terms.
 
         Parameters
         ----------
         term
-            The factor.
+            A factor, or several, as in `"a:b"`. Their cells run with the last factor fastest.
         weights
             A list in the order of the levels, or a dict by level that may leave out zeros. They
             sum to zero, and their scale does not matter.
@@ -199,7 +225,7 @@ class Comparison(Checkable):
         term: str | None = None,
         against: Literal["null", "unconstrained", "complement"] = "null",
     ) -> BayesFactor:
-        """Test a stated order of the means of a one-way ANOVA.
+        """Test a stated order of one factor's marginal means, in the model of all terms.
 
         Parameters
         ----------
@@ -207,7 +233,7 @@ class Comparison(Checkable):
             One chain of `<` or of `>`, as in `"a = b < c, d < e"`. `=` binds tightest, a comma
             leaves levels unordered, and levels that are not named are free.
         term
-            The factor, which a one-way design need not name.
+            The factor, which must be named where the formula has several.
         against
             H0: all means are equal, all are free, or they are in any other order. For a hypothesis
             with an equality, the last two are the same.
@@ -293,12 +319,16 @@ class Comparison(Checkable):
 
     def further_plots(self) -> Mapping[str, PlotMaker]:
         return {
+            **self.family.diagnostic_plots(),
             "effects": self._effects_plot,
             "robustness": lambda: self._main_robustness().plot_description(),
         }
 
     def further_sections(self) -> Sequence[Section]:
         sections = self.checks_sections()
+        if plots := self.family.diagnostic_plots().values():
+            heading = tr("Does the model fit the data?")
+            sections.append(optional_section("fit", heading, lambda: [make() for make in plots]))
         # Models that have only names need not share a parameter.
         if self.terms:
             given = tr("These estimates are averaged over the models.")
@@ -361,6 +391,9 @@ class Comparison(Checkable):
                 tr("{model!r} is not among the models compared; models() lists them.", model=model)
             )
         return mask
+
+    def _space_of(self, model: str | None) -> ModelSpace:
+        return self.space if model is None else self.space.only(self._mask(model))
 
     def _optional_term(self, term: str) -> int:
         index = self.family.term(term)

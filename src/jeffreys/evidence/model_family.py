@@ -36,11 +36,11 @@ class RatioRow(NamedTuple):
     high: float
 
 
-def only_one_way() -> InputError:
+def _needs_anova() -> InputError:
     return InputError(
         tr(
-            "Contrasts and orders of means need a one-way ANOVA between subjects: one fixed "
-            "factor, without subjects, random factors, covariates or ranks."
+            "Marginal means, their contrasts and orders, and the posterior of R² need an ANOVA, "
+            "without ranks.",
         )
     )
 
@@ -110,10 +110,22 @@ class ModelFamily(ABC):
         raise InputError(tr("Post hoc tests need a factor, in an ANOVA or a regression."))
 
     def contrast(self, term: str, weights: ContrastWeights, alternative: str) -> BayesFactor:
-        raise only_one_way()
+        raise _needs_anova()
 
     def hypothesis(self, text: str, term: str | None, against: str) -> BayesFactor:
-        raise only_one_way()
+        raise _needs_anova()
+
+    def marginal_means(
+        self, space: ModelSpace, term: str, level: float, model: str | None
+    ) -> Result:
+        """`space` holds only the `model`, where one is named."""
+        raise _needs_anova()
+
+    def simple_effects(self, term: str, at: str, level: float) -> Result:
+        raise _needs_anova()
+
+    def explained_variance(self, space: ModelSpace, model: str | None) -> Posterior:
+        raise _needs_anova()
 
     def predict(self, space: ModelSpace, data: "DataFrameLike") -> FloatArray:
         raise InputError(tr("Only an ANOVA or a regression predicts from a table of data."))
@@ -165,6 +177,10 @@ class ModelFamily(ABC):
 
     def plots(self, space: ModelSpace) -> Mapping[str, PlotMaker]:
         """The analysis's own plots, to come before those of the terms and the models."""
+        return {}
+
+    def diagnostic_plots(self) -> Mapping[str, PlotMaker]:
+        """The plots that show how well the model's assumptions fit the data."""
         return {}
 
     def effects_in_one_unit(self, posterior: Posterior) -> Sequence[str]:

@@ -36,6 +36,18 @@ def noncentral_t_cdf(t: FloatArray, df: FloatArray, noncentrality: FloatArray) -
     return probability
 
 
+def noncentral_f_cdf(f: FloatArray, p: int, df: FloatArray, shift: FloatArray) -> FloatArray:
+    """P(F ≤ f) on p and df degrees of freedom, with the noncentrality `shift`²."""
+    # The root of the numerator's χ² is near this, and that of the denominator's near √df, each
+    # with a standard deviation below 1. SciPy's series is slow far out, and gives NaN there.
+    ratio = np.sqrt(f * p / df)
+    gap = ratio * np.sqrt(df) - np.sqrt(shift**2 + p)
+    probability = np.array(gap > 0, float)
+    near = np.abs(gap) < 8 * np.hypot(1, ratio) + 1 + ratio
+    probability[near] = special.ncfdtr(p, df[near], shift[near] ** 2, f[near])
+    return probability
+
+
 def correlation_cdf(statistic: FloatArray, n: FloatArray, rho: FloatArray) -> FloatArray:
     """P(r / √(1 − r²) ≤ statistic), for n pairs from a bivariate normal with correlation rho.
 

@@ -1,6 +1,5 @@
 """Tests that were planned before the data came: a contrast of the means, or their order."""
 
-import reprlib
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -10,82 +9,70 @@ from typing import cast
 import numpy as np
 
 from jeffreys.content.background import Background
-from jeffreys.data.factors import label
-from jeffreys.data.frames import is_default_index
-from jeffreys.data.orders import Order, level_index, parse_order
+from jeffreys.data.orders import Order, parse_order
 from jeffreys.distributions import Cauchy, StudentT
 from jeffreys.distributions.base import parameter_value
 from jeffreys.distributions.updating import posterior_distribution
 from jeffreys.errors import InputError
+from jeffreys.evidence import wording
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.evidence.hypothesis_pair import HypothesisPair
 from jeffreys.evidence.model_family import ContrastWeights
 from jeffreys.kernels.hypotheses import Alternative, describe_restriction, h1_range, restrict
-from jeffreys.kernels.orders import means
-from jeffreys.kernels.orders.one_way import Contrast, GroupMeans, log_free_bf
 from jeffreys.kernels.orders.variables import log_exchangeable
-from jeffreys.linear.factorial.cells import CellDesign
+from jeffreys.linear.means.cells import MARGINAL_MEANS
+from jeffreys.linear.means.intervals import Intervals
+from jeffreys.linear.means.model import Evidence, MeansModel, unit_length
+from jeffreys.linear.means.one_way import OneWayMeans
 from jeffreys.linear.scales import FIXED_SCALE_NAME, checked_scale
-from jeffreys.numerics.arrays import FloatArray, Floats, LogValue, seeded_generator
-from jeffreys.numerics.checks import finite
+from jeffreys.numerics.arrays import FloatArray, Floats, LogValue
 from jeffreys.pipeline.analysis import SIGNS
 from jeffreys.pipeline.informed import flat_on
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.posteriors.vector_draws import vector_posterior
 from jeffreys.posteriors.weighted import Weights
+from jeffreys.progress import progress
 from jeffreys.spec.options import ALTERNATIVE
 from jeffreys.spec.orders import AGAINST, Against, other_order, require_difference, rival_of
-from jeffreys.text import Message, argument, join, literature, tr
+from jeffreys.text import Message, join, literature, tr
 
-# Weights sum to zero if their sum is below this share of the sum of their sizes.
-_ZERO_SUM = 1e-9
 _DRAWS = 2**13
 
 
 @dataclass(frozen=True)
-class OneWayDesign:
-    """One fixed factor between subjects, with its prior scale and its ANOVA's background."""
-
-    design: CellDesign
-    factor: str
-    scale: float
-    background: Callable[[], Background]
-
-    @property
-    def levels(self) -> tuple[str, ...]:
-        return self.design.factors[self.factor].levels
-
-    @cached_property
-    def groups(self) -> GroupMeans:
-        """Of the standardised outcome, in the order of the levels."""
-        design = self.design
-        cells = np.argsort(design.factors[self.factor].codes)
-        return GroupMeans(design.counts[cells], design.means[cells], design.within_squares)
-
-
-@dataclass(frozen=True)
 class _PlannedTest(HypothesisPair):
-    one_way: OneWayDesign
+    """`of_anova` gives the background of the ANOVA that the test follows."""
+
+    model: MeansModel
+    of_anova: Callable[[], Background]
 
     @abstractmethod
-    def log_bf(self, scale: float) -> LogValue: ...
+    def evidence(self, model: MeansModel) -> Evidence: ...
 
     def result(self) -> BayesFactor:
-        frame, (log_bf, error) = self.one_way.design.frame, self.log_bf(self.one_way.scale)
-        return BayesFactor(
-            float(log_bf), float(error), "quadrature", self, frame.n_used, frame.n_dropped
-        )
+        frame, found = self.model.cells.design.frame, self.evidence(self.model)
+        log_bf, error = map(float, found.value)
+        return BayesFactor(log_bf, error, found.method, self, frame.n_used, frame.n_dropped)
 
     def width(self) -> float:
-        return self.one_way.scale
+        return self.model.scale
 
     def width_name(self) -> Message:
         return FIXED_SCALE_NAME
 
     def log_bf_at(self, widths: FloatArray) -> LogValue:
-        values = [self.log_bf(float(r)) for r in np.ravel(checked_scale("widths", widths))]
+        values = []
+        with progress(tr("Varying the prior"), np.size(widths)) as advance:
+            for scale in np.ravel(checked_scale("widths", widths)).tolist():
+                values.append(self.evidence(replace(self.model, scale=scale)).value)
+                advance(1)
         return LogValue(*np.transpose(values).reshape(2, *np.shape(widths)))
+
+    def _called(self, methods: Message, call: Background) -> Background:
+        if isinstance(self.model, OneWayMeans):
+            return replace(call, methods=methods)
+        return replace(call, methods=join([methods, MARGINAL_MEANS], " "))
 
 
 @dataclass(frozen=True)
@@ -93,15 +80,19 @@ class _ContrastTest(_PlannedTest):
     weights: FloatArray
     alternative: Alternative
 
-    def log_bf(self, scale: float) -> LogValue:
-        return Contrast(self.one_way.groups, self.weights, scale).log_bf(self.alternative)
+    @property
+    def _unit(self) -> FloatArray:
+        return unit_length(self.weights)
+
+    def evidence(self, model: MeansModel) -> Evidence:
+        return model.contrast_evidence(self._unit, self.alternative)
 
     def title(self) -> Message:
-        return tr("Contrast of {factor}", factor=self.one_way.factor)
+        return tr("Contrast of {factor}", factor=self.model.cells.name)
 
     def hypotheses(self) -> tuple[Message, Message]:
         terms: list[object] = []
-        for weight, level in zip(self.weights.tolist(), self.one_way.levels, strict=True):
+        for weight, level in zip(self.weights.tolist(), self.model.cells.labels, strict=True):
             if weight:
                 sign = (" − " if terms else "−") if weight < 0 else (" + " if terms else "")
                 times = Message("{w}·", w=parameter_value(abs(weight))) if abs(weight) != 1 else ""
@@ -114,41 +105,67 @@ class _ContrastTest(_PlannedTest):
         )
         return h1, h0
 
+    @property
+    def _prior(self) -> Cauchy:
+        return Cauchy(0, self.model.prior_scale(self._unit[None]))
+
     def prior(self) -> Message:
         prior = tr(
-            "standardised contrast δ ~ {distribution}",
-            distribution=Cauchy(0, self.one_way.scale).description(),
+            "standardised contrast δ ~ {distribution}", distribution=self._prior.description()
         )
         return describe_restriction(prior, self.alternative)
 
+    @cached_property
+    def _estimate(self) -> Intervals:
+        return self.model.estimate(self.weights, 0.95)
+
     def statistics(self) -> Mapping[str, Floats]:
-        frame = self.one_way.design.frame
-        unit = frame.numbers[frame.outcome].sd
-        return {"contrast": unit * (self.weights @ self.one_way.groups.means)}
+        mean, low, high, _ = np.ravel(self._estimate)
+        found = {"estimate": mean, "low": low, "high": high}
+        if not isinstance(self.model, OneWayMeans):
+            return found
+        observed = self.model.cells.outcome.sd * (self.weights @ self.model.groups.means)
+        return {"contrast": observed, **found}
 
     def statistic_label(self, name: str) -> Message:
-        return tr("observed contrast")
+        return {
+            "contrast": tr("observed contrast"),
+            "estimate": tr("posterior mean"),
+            "low": tr("95 % interval, from"),
+            "high": tr("95 % interval, to"),
+        }[name]
+
+    def sentence(self, log_bf10: float, posterior: Callable[[], Posterior]) -> Message:
+        mean, low, high = self._estimate.rounded(0)
+        estimate = tr(
+            "Under the two-sided prior, the contrast has a posterior mean of {estimate}, with a "
+            "95 % credible interval from {low} to {high}.",
+            estimate=mean,
+            low=low,
+            high=high,
+        )
+        return join([wording.interpretation(self, log_bf10), estimate], " ")
 
     def posterior(self) -> Posterior:
-        one_way, within = self.one_way, h1_range(self.alternative)
-        curve = Contrast(one_way.groups, self.weights, one_way.scale).log_density()
-        fit = Fit(method="quadrature", prior=restrict(Cauchy(0, one_way.scale), within))
+        within = h1_range(self.alternative)
+        curve = self.model.effect_density(self._unit, self.alternative)
+        fit = Fit(method=self.model.free_evidence().method, prior=restrict(self._prior, within))
         return Marginal(posterior_distribution(flat_on(within), curve), "delta", fit, Message("δ"))
 
     def background(self) -> Background:
         methods = tr(
-            "The contrast was tested within the default one-way ANOVA of Rouder et al. (2012). Its "
-            "weights were scaled to length one, and it was divided by the residual standard "
-            "deviation, with the prior: {prior}. H0 is the same model, given that the contrast is "
-            "zero.",
+            "The contrast was tested within the default ANOVA of Rouder et al. (2012), in the "
+            "model of all terms. Its weights were scaled to length one, and it was divided by the "
+            "residual standard deviation, with the prior: {prior}. H0 is the same model, given "
+            "that the contrast is zero.",
             prior=self.prior(),
         )
         side = None if self.alternative == "two-sided" else self.alternative
-        weights = dict(zip(self.one_way.levels, self.weights, strict=True))
-        called = self.one_way.background().then(
-            "contrast", self.one_way.factor, weights, alternative=side
+        cells = self.model.cells
+        weights = dict(zip(cells.labels, self.weights, strict=True))
+        return self._called(
+            methods, self.of_anova().then("contrast", cells.name, weights, alternative=side)
         )
-        return replace(called, methods=methods)
 
 
 @dataclass(frozen=True)
@@ -156,26 +173,21 @@ class _OrderTest(_PlannedTest):
     order: Order
     against: Against
 
-    def _log_evidence(self, scale: float, *, complement: bool = False) -> LogValue:
-        """Of the order or its complement, against equal means."""
-        groups, layers = self.one_way.groups.merged(self.order.sets), self.order.layers
-        if len(layers) == 1:
-            return log_free_bf(groups, scale)
-        found = means.log_evidence(groups, scale, layers, complement=complement)
-        return LogValue(found.log - log_exchangeable(layers, complement=complement), found.error)
+    def _log_evidence(self, model: MeansModel, *, complement: bool = False) -> Evidence:
+        """Of the order or its complement, with the prior truncated to it."""
+        found = model.order_evidence(self.order, complement=complement)
+        return found.times(-log_exchangeable(self.order.layers, complement=complement))
 
-    def log_bf(self, scale: float) -> LogValue:
-        h1, rival = self._log_evidence(scale), rival_of(self.order, self.against)
-        if rival == "null":
-            return h1
-        if rival == "complement":
-            h0 = self._log_evidence(scale, complement=True)
-        else:
-            h0 = log_free_bf(self.one_way.groups, scale)
-        return LogValue(h1.log - h0.log, h1.error + h0.error)
+    def evidence(self, model: MeansModel) -> Evidence:
+        rivals: dict[Against, Callable[[], Evidence]] = {
+            "null": model.null_evidence,
+            "unconstrained": model.free_evidence,
+            "complement": lambda: self._log_evidence(model, complement=True),
+        }
+        return self._log_evidence(model).against(rivals[rival_of(self.order, self.against)]())
 
     def title(self) -> Message:
-        return tr("Order of the means of {factor}", factor=self.one_way.factor)
+        return tr("Order of the means of {factor}", factor=self.model.cells.name)
 
     def hypotheses(self) -> tuple[Message, Message]:
         rivals = {
@@ -183,76 +195,59 @@ class _OrderTest(_PlannedTest):
             "unconstrained": tr("the group means are unconstrained"),
             "complement": other_order(),
         }
-        stated = Message("{factor}: {order}", factor=self.one_way.factor, order=self.order.text)
+        stated = Message("{factor}: {order}", factor=self.model.cells.name, order=self.order.text)
         return stated, rivals[rival_of(self.order, self.against)]
 
     def prior(self) -> Message:
-        r = parameter_value(self.one_way.scale)
+        r = parameter_value(self.model.scale)
         return tr("standardised effects ~ Cauchy, with r = {r}", r=r)
 
     def posterior(self) -> Posterior:
-        frame, order = self.one_way.design.frame, self.order
-        groups, outcome = self.one_way.groups.merged(order.sets), frame.numbers[frame.outcome]
-        draws, weights = means.draw_means(
-            groups, self.one_way.scale, order.layers, _DRAWS, seeded_generator(None)
-        )
-        draws = outcome.mean + outcome.sd * draws[:, order.set_of_each_level()]
-        tails = StudentT(groups.df, weights @ draws, draws.std(axis=0))
+        cells = self.model.cells
+        draws, weights = self.model.ordered_means(self.order, _DRAWS)
+        draws = cells.outcome.mean + cells.outcome.sd * draws
+        tails = StudentT(cells.design.rows - 1, weights @ draws, draws.std(axis=0))
         weighted = replace(Weights.equal(_DRAWS), values=weights)
-        return vector_posterior("mean", draws, weighted, tails, self.one_way.levels)
+        return vector_posterior("mean", draws, weighted, tails, cells.labels)
 
     def background(self) -> Background:
         methods = tr(
-            "The hypothesis was tested within the default one-way ANOVA of Rouder et al. (2012), "
-            "with {prior}. Equal levels were merged, and the prior was cut to the stated order "
-            "(Morey & Wagenmakers, 2014).",
+            "The hypothesis was tested within the default ANOVA of Rouder et al. (2012), in the "
+            "model of all terms, with {prior}. Equal levels were merged in the main effect, and "
+            "the prior was truncated to the stated order (Morey & Wagenmakers, 2014).",
             prior=self.prior(),
         )
         against = None if self.against == AGAINST.default else self.against
-        called = self.one_way.background().then("hypothesis", self.order.text, against=against)
+        cells = self.model.cells
+        term = None if len(cells.design.factors) == 1 else cells.name
+        called = self.of_anova().then("hypothesis", self.order.text, term=term, against=against)
         references = (*called.references, literature.MOREY_WAGENMAKERS_2014)
-        return replace(called, methods=methods, references=references)
+        return self._called(methods, replace(called, references=references))
 
 
-def contrast(one_way: OneWayDesign, weights: ContrastWeights, alternative: str) -> BayesFactor:
+def contrast(
+    model: MeansModel,
+    background: Callable[[], Background],
+    weights: ContrastWeights,
+    alternative: str,
+) -> BayesFactor:
     ALTERNATIVE.require_choice(alternative)
-    return _ContrastTest(
-        one_way, _checked_weights(weights, one_way.levels), cast(Alternative, alternative)
-    ).result()
+    checked = model.cells.checked_weights(weights)
+    return _ContrastTest(model, background, checked, cast(Alternative, alternative)).result()
 
 
-def hypothesis(one_way: OneWayDesign, text: str, against: str) -> BayesFactor:
+def hypothesis(
+    model: MeansModel, background: Callable[[], Background], text: str, against: str
+) -> BayesFactor:
     AGAINST.require_choice(against)
-    order = parse_order(text, one_way.levels)
+    if len(model.cells.factors) > 1:
+        raise InputError(
+            tr(
+                "An order concerns the levels of one factor, not the cells of {term}. Name one "
+                "factor, or test a contrast of the cells.",
+                term=model.cells.name,
+            )
+        )
+    order = parse_order(text, model.cells.labels)
     require_difference(order, against)
-    return _OrderTest(one_way, order, cast(Against, against)).result()
-
-
-def _checked_weights(given: ContrastWeights, levels: tuple[str, ...]) -> FloatArray:
-    """One weight for each level. A dict, or a Series with labels, may leave out those of zero."""
-    is_list = is_default_index(getattr(given, "index", None))
-    items = list(given.items()) if hasattr(given, "items") and not is_list else None
-    weights = finite("weights", given if items is None else [value for _, value in items]).copy()
-    if items is not None and weights.ndim == 1:
-        places = [level_index(str(label(key)), levels) for key, _ in items]
-        weights = np.bincount(np.array(places, int), weights, len(levels)).astype(float)
-    if weights.shape != (len(levels),):
-        raise InputError(
-            tr(
-                "{name} must have one number for each of the levels {levels}, but is {given}.",
-                name=argument("weights"),
-                levels=reprlib.repr(list(levels)),
-                given=reprlib.repr(given),
-            )
-        )
-    if not weights.any():
-        raise InputError(tr("All the weights are zero, so they compare nothing."))
-    if abs(weights.sum()) > _ZERO_SUM * abs(weights).sum():
-        raise InputError(
-            tr(
-                "The weights of a contrast must sum to zero, but these sum to {total}. Their scale "
-                "does not matter: for one level against the mean of three, give 3, -1, -1, -1.",
-                total=float(weights.sum()),
-            )
-        )
-    return weights
+    return _OrderTest(model, background, order, cast(Against, against)).result()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from jeffreys.data.frames import DataFrameLike
 from jeffreys.errors import InputError
@@ -14,14 +13,11 @@ from jeffreys.pipeline.running import run
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import EFFECTS, FollowUp
-from jeffreys.spec.options import LEVELS, SUCCESS, Option, names_of
+from jeffreys.spec.options import LEVELS, SUCCESS, names_of
 from jeffreys.spec.registry import REGISTERED, Spec
 from jeffreys.spec.table_file import CASE, TableFile, as_frame, as_levels_of, level_orders
 from jeffreys.text import tr
 from jeffreys.text.code import Code
-
-if TYPE_CHECKING:
-    from jeffreys.workflows.planning.plan import Plan
 
 Test = Callable[..., Result]
 # A table, and the keywords that run a test on it.
@@ -65,17 +61,12 @@ class StandardTest(Spec):
         The computation.
     read_table
         For a test that reshapes its file.
-    plan, plan_options
-        How the data arise under a true effect, for designs. `plan` takes the analysis, the number
-        of groups, and each of `plan_options` as a keyword.
     """
 
     analysis: type[AnyAnalysis]
     read_table: Callable[["StandardTest", TableFile, Arguments, Sequence[str]], TableInput] = (
         read_columns
     )
-    plan: "Callable[..., Plan] | None" = None
-    plan_options: tuple[Option, ...] = ()
     follow_ups: tuple[FollowUp, ...] = EFFECTS
     has_robustness: bool = True
 

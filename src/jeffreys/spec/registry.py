@@ -8,7 +8,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from jeffreys.data.frames import suggestion
 from jeffreys.errors import InputError
@@ -18,6 +18,9 @@ from jeffreys.spec.follow_ups import FollowUp
 from jeffreys.spec.options import Option
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import Message, tr
+
+if TYPE_CHECKING:
+    from jeffreys.workflows.planning.plan import Plan
 
 _PACKAGE = "jeffreys.analyses"
 
@@ -44,6 +47,9 @@ class Spec:
         What else may be asked of the result.
     has_robustness
         Whether the result has a prior width to vary.
+    plan, plan_options
+        How the data arise under a true effect, for designs. `plan` takes the number of groups, and
+        each of `plan_options` as a keyword. That of a standard test takes its analysis first.
     examples
         Commands, without the program's name. The help shows them, and the tests run them.
     """
@@ -59,6 +65,8 @@ class Spec:
     on_summary: Callable[..., Result] | None = None
     follow_ups: tuple[FollowUp, ...] = ()
     has_robustness: bool = False
+    plan: "Callable[..., Plan] | None" = None
+    plan_options: tuple[Option, ...] = ()
     examples: tuple[str, ...]
 
     def run_on_table(self, file: TableFile, arguments: Arguments) -> Result:

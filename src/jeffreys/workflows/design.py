@@ -37,10 +37,10 @@ def design(
     Parameters
     ----------
     test
-        `jf.ttest`, `jf.correlation`, `jf.proportion` or `jf.ab_test`.
+        `jf.ttest`, `jf.correlation`, `jf.proportion`, `jf.ab_test` or `jf.anova`.
     effect
         The truth to plan for, as a number or a prior: the effect size δ, the correlation, the
-        proportion, or the log odds ratio.
+        proportion, the log odds ratio, or Cohen's f.
     n
         A fixed size, per group. Its probabilities are computed.
     min_n, max_n, step
@@ -49,12 +49,14 @@ def design(
     threshold
         The Bayes factor that counts as evidence, for either hypothesis.
     groups
-        For a t-test: 2 independent groups, or 1 for one sample or pairs.
+        For a t-test: 2 independent groups, or 1 for one sample or pairs. For a one-way ANOVA:
+        its number of groups.
     simulations, rng
         The number of simulated studies, and their seed.
     **options
         The test's own, such as `prior` and `alternative`. An A/B test also needs `control_rate`,
-        the control's true rate of success.
+        the control's true rate of success. Any other ANOVA needs its factors with their numbers of
+        levels, as in `between={"dose": 3}, within={"time": 2}`, and the `term` to plan for.
     """
     plan = plan_for(test, groups, options)
     distribution, level = effect_distribution(plan, effect), log_threshold(threshold)

@@ -1,22 +1,24 @@
-"""The least n that gives a study a wanted probability of evidence for H1."""
+"""The least n that gives a study a wanted probability of evidence for H1, or for H0."""
 
 import math
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from jeffreys.distributions import Distribution, DistributionLike
-from jeffreys.errors import InputError
+from jeffreys.errors import InputError, require_choice
 from jeffreys.numerics.arrays import FloatArray, floats
 from jeffreys.numerics.checks import as_scalar, fraction
 from jeffreys.pipeline.standard_test import Test
-from jeffreys.text import argument, tr
+from jeffreys.text import Message, argument, tr
 from jeffreys.text.code import call_of
 from jeffreys.workflows.planning.critical import critical
 from jeffreys.workflows.planning.plan import ExactPlan
 from jeffreys.workflows.planning.probabilities import (
+    H0,
     H1,
     exact_probabilities,
     probability_of_evidence,
@@ -33,14 +35,16 @@ def sample_size(
     power: float = 0.8,
     threshold: float = 10,
     groups: int = 2,
+    favours: Literal["H1", "H0"] = "H1",
     **options: object,
 ) -> int:
     """The least fixed n per group at which BF10 reaches `threshold` with probability `power`.
 
-    The other arguments are those of `jf.design`. A power that no n can reach is an `InputError`.
+    With `favours="H0"` it is BF01 that must reach it, as a rule under `effect=0`. The other
+    arguments are those of `jf.design`. A power that no n can reach is an `InputError`.
     """
     plan, distribution = _exact_plan(test, effect, groups, options)
-    return _least_n(plan, distribution, log_threshold(threshold), power)
+    return _least_n(plan, distribution, log_threshold(threshold), power, favours)
 
 
 def smallest_design(
@@ -50,17 +54,27 @@ def smallest_design(
     power: float = 0.8,
     threshold: float = 10,
     groups: int = 2,
+    favours: Literal["H1", "H0"] = "H1",
     **options: object,
 ) -> Design:
     """The design at the n that `sample_size` finds."""
     plan, distribution = _exact_plan(test, effect, groups, options)
     level = log_threshold(threshold)
-    looks = np.array([_least_n(plan, distribution, level, power)])
+    looks = np.array([_least_n(plan, distribution, level, power, favours)])
     stops = exact_probabilities(plan, distribution, looks, level)
     call = call_of(
-        sample_size, test, effect=effect, power=power, threshold=threshold, groups=groups, **options
+        sample_size,
+        test,
+        effect=effect,
+        power=power,
+        threshold=threshold,
+        groups=groups,
+        favours=favours,
+        **options,
     )
-    return Design(plan, distribution, float(threshold), looks, stops, None, call, float(power))
+    return Design(
+        plan, distribution, float(threshold), looks, stops, None, call, float(power), favours
+    )
 
 
 def _exact_plan(
@@ -77,13 +91,17 @@ def _exact_plan(
     return plan, effect_distribution(plan, effect)
 
 
-def _least_n(plan: ExactPlan, distribution: Distribution, level: float, power: float) -> int:
+def _least_n(
+    plan: ExactPlan, distribution: Distribution, level: float, power: float, favours: str
+) -> int:
+    require_choice("favours", favours, ("H1", "H0"))
+    levels, side = ([level], H1) if favours == "H1" else ([level, -level], H0)
     power = as_scalar("power", fraction("power", power))
     known: dict[int, float] = {}
 
     def powers(sizes: ArrayLike) -> FloatArray:
-        table = critical(plan, sizes, level)
-        return floats(probability_of_evidence(plan, distribution, table, H1).sum(axis=0))
+        table = critical(plan, sizes, *levels)
+        return floats(probability_of_evidence(plan, distribution, table, side).sum(axis=0))
 
     def power_at(n: int, *likely: int) -> float:
         """Where a size costs little beside the call, those `likely` to come next go with it."""
@@ -93,21 +111,23 @@ def _least_n(plan: ExactPlan, distribution: Distribution, level: float, power: f
             known.update(zip(sizes, powers(sizes).tolist(), strict=True))
         return known[n]
 
-    # As n grows, the power tends to P(H1 is true). Any more is misleading evidence.
+    # As n grows, the power tends to P(the hypothesis is true). Any more is misleading evidence.
     low, high = plan.null()
-    side = getattr(plan.analysis, "alternative", "two-sided")
-    limit = float(distribution.sf(high)) * (side != "less")
-    limit += float(distribution.cdf(np.nextafter(low, -np.inf))) * (side != "greater")
-    names = {name: argument(name) for name in ("effect", "alternative", "threshold")}
+    direction = getattr(plan.analysis, "alternative", "two-sided")
+    of_h1 = float(distribution.sf(high)) * (direction != "less")
+    of_h1 += float(distribution.cdf(np.nextafter(low, -np.inf))) * (direction != "greater")
+    limit = of_h1 if side == H1 else max(1 - of_h1, 0.0)
     if limit < power:
         raise InputError(
             tr(
-                "No n reaches a power of {power:g}: H1 is true with probability {limit:.3g} under "
-                "this effect, and any more would be misleading evidence. Check {effect} and "
-                "{alternative}, or ask for less power or a lower {threshold}.",
+                "No n reaches a power of {power:g}: {hypothesis} is true with probability "
+                "{limit:.3g} under this effect, and any more would be misleading evidence. Check "
+                "{effect}, the hypotheses and {favours}, or ask for less power.",
                 power=power,
+                hypothesis=Message(favours),
                 limit=limit,
-                **names,
+                effect=argument("effect"),
+                favours=argument("favours"),
             )
         )
     short, n = plan.least_n - 1, plan.least_n
@@ -116,12 +136,13 @@ def _least_n(plan: ExactPlan, distribution: Distribution, level: float, power: f
             raise InputError(
                 tr(
                     "No n reaches a power of {power:g}: even n = {n:,} gives only {most:.3g}. "
-                    "Check {effect} and {alternative}, or ask for less power or a lower "
+                    "Check {effect} and the hypotheses, or ask for less power or a lower "
                     "{threshold}.",
                     power=power,
                     n=n,
                     most=power_at(n),
-                    **names,
+                    effect=argument("effect"),
+                    threshold=argument("threshold"),
                 )
             )
         short, n = n, min(8 * n, plan.most_n)

@@ -20,6 +20,7 @@ from jeffreys.distributions.updating import LogLikelihood1D, bell_breakpoints
 from jeffreys.kernels import noncentral
 from jeffreys.kernels.hypotheses import Alternative
 from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, floats
+from jeffreys.numerics.compression import WeightedPoints
 from jeffreys.numerics.special import log_sum_exp, log_t_cdf
 
 # An integrand is followed until it has fallen by this logarithm.
@@ -119,19 +120,17 @@ class Contrast:
     (2πv)^(−1/2) · (1 + t²/ν)^(−ν/2).
     """
 
-    def __init__(self, data: GroupMeans, weights: FloatArray, scale: float) -> None:
+    def __init__(self, data: GroupMeans, unit: FloatArray, scale: float) -> None:
         self.data, self.scale = data, scale
         given, self.log_terms = over_g(data, scale)
-        unit = weights / abs(weights).max()
-        unit /= np.linalg.norm(unit)
         shrunk = data.counts[:, None] / given.precisions
         mean = unit @ (shrunk * (data.means[:, None] - given.centre))
         # As Σc = 0, the shrinkage and one minus it both give μ's part. The smaller is more exact.
         of_centre = unit @ np.where(shrunk.min(0) > 0.5, 1 / (given.g * given.precisions), shrunk)
         self.variance = unit**2 @ (1 / given.precisions) + of_centre**2 / given.weights.sum(axis=0)
-        self.t = mean / np.sqrt(self.variance * given.squares / data.df)
-        fit = data.df * np.log1p(self.t**2 / data.df)
-        self.log_at_zero = self.log_terms - (np.log(2 * np.pi * self.variance) + fit) / 2
+        self.standard_error = np.sqrt(self.variance * given.squares / data.df)
+        self.t = mean / self.standard_error
+        self.log_at_zero = self.log_terms + _log_density_at_zero(self.t, self.variance, data.df)
 
     def log_bf(self, alternative: Alternative) -> LogValue:
         """By the ratio of Savage and Dickey. One side counts twice its posterior mass."""
@@ -142,17 +141,32 @@ class Contrast:
         h1, h0 = trapezoid_sum(terms, self.data), trapezoid_sum(self.log_at_zero, self.data)
         return LogValue(h1.log - h0.log - math.log(math.pi * self.scale), h1.error + h0.error)
 
+    def components(self) -> WeightedPoints:
+        """The posterior of the contrast itself, as the (location, scale) of t distributions."""
+        weights = np.exp(self.log_terms - log_sum_exp(self.log_terms))
+        return WeightedPoints(
+            weights, np.array([self.t, np.ones_like(self.t)]) * self.standard_error
+        )
+
     def log_density(self) -> LogLikelihood1D:
-        """The posterior of δ, up to a constant: a mixture over g of noncentral t likelihoods."""
-        terms, df = (self.log_terms, self.log_at_zero), self.data.df
-        used = np.any([one > one.max() - _DEPTH for one in terms], axis=0)
-        t, variance = self.t[used] * math.sqrt((df - 1) / df), self.variance[used]
-        shares = self.log_at_zero[used] - log_sum_exp(self.log_terms)
-        best = np.argmax(self.log_terms[used])
-        sd = np.sqrt(variance[best] * (1 + t[best] ** 2 / (2 * df)))
-        bell = partial(bell_breakpoints, t[best] * np.sqrt(variance[best]), sd)
-        ratios = noncentral.likelihood_ratio(t, df - 1, 1 / variance)
-        return LogLikelihood1D(partial(_log_mixture, ratios, shares), (), bell)
+        used = np.any([one > one.max() - _DEPTH for one in (self.log_terms, self.log_at_zero)], 0)
+        return effect_density(self.log_terms[used], self.t[used], self.variance[used], self.data.df)
+
+
+def _log_density_at_zero(t: FloatArray, variance: FloatArray, df: float) -> FloatArray:
+    return floats(-(np.log(2 * np.pi * variance) + df * np.log1p(t**2 / df)) / 2)
+
+
+def effect_density(
+    log_weights: FloatArray, t: FloatArray, variance: FloatArray, df: float
+) -> LogLikelihood1D:
+    """The posterior of δ, up to a constant: a mixture over g of noncentral t likelihoods."""
+    shares = log_weights - log_sum_exp(log_weights) + _log_density_at_zero(t, variance, df)
+    t, best = t * math.sqrt((df - 1) / df), np.argmax(log_weights)
+    sd = np.sqrt(variance[best] * (1 + t[best] ** 2 / (2 * df)))
+    bell = partial(bell_breakpoints, t[best] * np.sqrt(variance[best]), sd)
+    ratios = noncentral.likelihood_ratio(t, df - 1, 1 / variance)
+    return LogLikelihood1D(partial(_log_mixture, ratios, shares), (), bell)
 
 
 def _log_mixture(parts: LogLikelihood1D, log_shares: FloatArray, x: FloatArray) -> FloatArray:

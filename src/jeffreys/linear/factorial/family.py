@@ -1,35 +1,44 @@
 """What an ANOVA tells its comparison: its design and priors in words, and its posterior."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from jeffreys.content.background import Background
-from jeffreys.content.observed import Samples
+from jeffreys.content.charts import PlotMaker
 from jeffreys.data.formula import term_name
 from jeffreys.data.frames import DataFrameLike
+from jeffreys.errors import InputError
 from jeffreys.evidence.checks import Check
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.evidence.model_family import ContrastWeights, only_one_way
+from jeffreys.evidence.model_family import ContrastWeights
 from jeffreys.evidence.model_space import ModelSpace
 from jeffreys.linear import planned
 from jeffreys.linear.coefficients import LABELS
+from jeffreys.linear.factorial import observed
 from jeffreys.linear.factorial.effects import Effects
 from jeffreys.linear.factorial.evidence import AnovaEvidence
+from jeffreys.linear.factorial.random_slopes import varies_within
 from jeffreys.linear.factorial.roles import Roles
 from jeffreys.linear.family import LinearFamily
-from jeffreys.linear.groups import Groups
 from jeffreys.linear.lattice import flags_of
+from jeffreys.linear.means import explained
+from jeffreys.linear.means.cells import Cells, fixed_factors
+from jeffreys.linear.means.factorial import FactorialMeans
+from jeffreys.linear.means.marginal import MarginalMeans, summaries
+from jeffreys.linear.means.model import MeansModel
+from jeffreys.linear.means.one_way import OneWayMeans
+from jeffreys.linear.means.simple_effects import simple_effects
 from jeffreys.linear.model_prior import ModelPrior
 from jeffreys.linear.ranks import compare_ranks
+from jeffreys.linear.residuals import least_squares_fit, residual_plots
 from jeffreys.linear.scales import FIXED_SCALE_NAME
 from jeffreys.numerics.arrays import FloatArray, LogValue
 from jeffreys.posteriors.averaged import averaged_posterior
 from jeffreys.posteriors.base import Fit, Posterior
-from jeffreys.text import Message, join, literature, tr
+from jeffreys.results import Result
+from jeffreys.text import Message, join, literature, option, tr
 from jeffreys.text.code import Code
-
-_MOST_CELLS_SHOWN = 32
 
 
 class AnovaFamily(LinearFamily):
@@ -103,7 +112,7 @@ class AnovaFamily(LinearFamily):
             methods=self._methods(),
             references=(literature.ROUDER_2012,),
             code=self.code,
-            observed=self._samples(),
+            observed=observed.samples(self.frame, self._fixed_factors, self.roles.subject),
             n_used=self.frame.n_used,
             n_dropped=self.frame.n_dropped,
         )
@@ -127,22 +136,23 @@ class AnovaFamily(LinearFamily):
             )
         return join([*sentences, *self.kept_sentences()], " ")
 
-    def _samples(self) -> Samples:
-        """The outcome by cell, for as many of the fixed factors as a reader can take in.
+    def diagnostic_plots(self) -> Mapping[str, PlotMaker]:
+        frame, subject, plots = self.frame, self.roles.subject, dict[str, PlotMaker]()
+        if subject is not None and self.within:
+            plots["subjects"] = partial(
+                observed.subjects_by_factor, frame, subject, self.within, self.between
+            )
+        elif subject is not None:
+            slopes = [x for x in self.roles.covariates if varies_within(self.design, x, [subject])]
+            if slopes:
+                plots["subjects"] = partial(
+                    observed.subjects_by_covariate, frame, subject, slopes[0]
+                )
+        return {**plots, **residual_plots(frame.observed, lambda: self._fitted)}
 
-        Where a subject has several rows in a cell, their mean is one value.
-        """
-        frame, names = self.frame, list(self._fixed_factors)
-        while self.design.groups(names).size > _MOST_CELLS_SHOWN:
-            names.pop()
-        cells, values = frame.groups(names), frame.observed
-        if self.roles.subject is not None:
-            by_subject = frame.groups([*names, self.roles.subject])
-            values = by_subject.sums(values) / by_subject.sums()
-            cells = Groups(cells.codes[by_subject.examples()], cells.size)
-        labels = frame.labels(names) if names else [frame.outcome]
-        groups = {label: values[cells.codes == k] for k, label in enumerate(labels)}
-        return Samples(frame.outcome, groups, subject_means=len(values) < frame.n_used)
+    @cached_property
+    def _fitted(self) -> FloatArray:
+        return least_squares_fit(self.frame, [term.names for term in self.design.terms])
 
     def width(self) -> float | None:
         return self.evidence.scales.fixed if self._fixed_factors else None
@@ -160,15 +170,57 @@ class AnovaFamily(LinearFamily):
         fit = Fit(method="monte-carlo", background=self.background, diagnostics=known)
         return averaged_posterior(effects.by_name, fit, effects.distribution, effects.draw, LABELS)
 
+    def marginal_means(
+        self, space: ModelSpace, term: str, level: float, model: str | None
+    ) -> Result:
+        cells = self._cells(term)
+        found = summaries(cells, self._effects(space), level, self.evidence.seed)
+        return MarginalMeans(cells, *found, level, model, self.prior(), self.background)
+
+    def simple_effects(self, term: str, at: str, level: float) -> Result:
+        return simple_effects(
+            self.evidence, self._cells(term), self._cells(at), level, self.background
+        )
+
+    def explained_variance(self, space: ModelSpace, model: str | None) -> Posterior:
+        background = partial(explained.background, self.background, self.prior(), model)
+        return explained.posterior(self.design, self._effects(space), background)
+
     def contrast(self, term: str, weights: ContrastWeights, alternative: str) -> BayesFactor:
-        return planned.contrast(self._one_way(term), weights, alternative)
+        return planned.contrast(
+            self._means(self._cells(term)), self.background, weights, alternative
+        )
 
     def hypothesis(self, text: str, term: str | None, against: str) -> BayesFactor:
-        return planned.hypothesis(self._one_way(term), text, against)
+        if term is None and len(self._fixed_factors) > 1:
+            raise InputError(
+                tr(
+                    "The formula has several factors. Say with {term} which one the order is of: "
+                    "{factors}.",
+                    term=option("term"),
+                    factors=join(self._fixed_factors),
+                )
+            )
+        cells = self._cells(term_name(self._fixed_factors) if term is None else term)
+        return planned.hypothesis(self._means(cells), self.background, text, against)
+
+    def _cells(self, term: str) -> Cells:
+        return Cells(self.design, fixed_factors(term, self._fixed_factors))
+
+    def _means(self, cells: Cells) -> MeansModel:
+        scale = self.evidence.scales.fixed
+        if self._is_one_way:
+            return OneWayMeans(cells, scale)
+        return FactorialMeans(cells, scale, self.evidence)
+
+    @property
+    def _is_one_way(self) -> bool:
+        return len(self._fixed_factors) == 1 and not (self.random or self.roles.covariates)
 
     def checks(self, space: ModelSpace) -> Sequence[Check]:
-        one_way = len(self._fixed_factors) == 1 and not (self.random or self.roles.covariates)
-        return [Check("ranks", tr("ranks"), self._by_ranks)] if one_way and self.terms else []
+        return (
+            [Check("ranks", tr("ranks"), self._by_ranks)] if self._is_one_way and self.terms else []
+        )
 
     def _by_ranks(self) -> BayesFactor:
         code = replace(self.code, source=f"{self.code.source.removesuffix(')')}, ranks=True)")
@@ -177,14 +229,6 @@ class AnovaFamily(LinearFamily):
             self.frame, self.lattice, self.model_prior, scale=scale, rtol=None, seed=None, code=code
         )
         return found.factor(self.terms[0])
-
-    def _one_way(self, term: str | None) -> planned.OneWayDesign:
-        if self.random or self.roles.covariates or len(self._fixed_factors) != 1:
-            raise only_one_way()
-        (factor,) = self._fixed_factors if term is None else self.lattice.one_term(term)
-        return planned.OneWayDesign(
-            self.design, factor, self.evidence.scales.fixed, self.background
-        )
 
     def predict(self, space: ModelSpace, data: DataFrameLike) -> FloatArray:
         return self._effects(space).predict(data)

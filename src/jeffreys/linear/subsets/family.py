@@ -1,10 +1,11 @@
 """What a regression tells its comparison: its priors, its tables and its posterior."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from jeffreys.content.background import Background
+from jeffreys.content.charts import PlotMaker
 from jeffreys.content.observed import Scatter
 from jeffreys.content.table import Table
 from jeffreys.data.frames import DataFrameLike
@@ -14,6 +15,7 @@ from jeffreys.linear.coefficients import LABELS
 from jeffreys.linear.family import LinearFamily
 from jeffreys.linear.lattice import flags_of
 from jeffreys.linear.model_prior import ModelPrior
+from jeffreys.linear.residuals import residual_plots
 from jeffreys.linear.sampled_models import SampledModels
 from jeffreys.linear.scales import SLOPE_SCALE_NAME
 from jeffreys.linear.subsets import wording
@@ -106,9 +108,14 @@ class RegressionFamily(LinearFamily):
         )
         return [table.head(_MOST_COEFFICIENTS_SHOWN, total=len(names), rest="posterior")]
 
+    def _fitted(self) -> FloatArray:
+        return self.design.predict(self.frame, self.design.full_model_slopes())
+
+    def diagnostic_plots(self) -> Mapping[str, PlotMaker]:
+        return residual_plots(self.frame.observed, self._fitted)
+
     def background(self) -> Background:
         search = wording.LISTED if self.lattice.n_listed else wording.SAMPLED
-        fitted = self.design.predict(self.frame, self.design.full_model_slopes())
         x_name = tr("least-squares fit of all terms")
         numbers, outcome = self.frame.numbers, self.frame.outcome
         predictors = {name: x.original() for name, x in numbers.items() if name != outcome}
@@ -116,7 +123,7 @@ class RegressionFamily(LinearFamily):
             methods=join([wording.methods(self.prior()), search, *self.kept_sentences()], " "),
             references=wording.REFERENCES,
             code=self.code,
-            observed=Scatter(x_name, outcome, fitted, self.frame.observed, predictors),
+            observed=Scatter(x_name, outcome, self._fitted(), self.frame.observed, predictors),
             n_used=self.frame.n_used,
             n_dropped=self.frame.n_dropped,
         )

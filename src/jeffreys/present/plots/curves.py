@@ -33,7 +33,8 @@ def draw_curves(canvas: Canvas, chart: Curves) -> None:
     elif chart.y_axis == "non-negative":
         ax.set_ylim(bottom=0)
     canvas.label(chart.x_label, chart.y_label)
-    canvas.legend(4)
+    if ax.get_legend_handles_labels()[1]:
+        canvas.legend(4)
 
 
 def _draw_element(canvas: Canvas, element: Line | Rule | Marker | Band | Points) -> None:

@@ -2,7 +2,7 @@
 
 from jeffreys.content import charts
 from jeffreys.content.observed import Counts, Samples, Scatter
-from jeffreys.present.plots import bars, curves, data, densities, intervals, matrix
+from jeffreys.present.plots import bars, curves, data, densities, interaction, intervals, matrix
 from jeffreys.present.plots.canvas import Canvas
 
 # The height of a panel in inches: a full one, a compact one, and a compact one among many.
@@ -35,6 +35,8 @@ def draw(canvas: Canvas, chart: charts.Chart) -> None:
             bars.draw_factors(canvas, chart)
         case charts.Matrix():
             matrix.draw_matrix(canvas, chart)
+        case charts.Interaction():
+            interaction.draw_interaction(canvas, chart)
         case charts.Panels():
             _draw_panels(canvas, chart)
         case Samples():

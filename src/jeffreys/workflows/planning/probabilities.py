@@ -130,7 +130,7 @@ def simulated_probabilities(
     """The share of studies that stop at each look. Each draws its own effect."""
     table = critical(plan, looks, level, -level)
     stops = np.zeros((3, looks.size))
-    with progress("Simulating studies", studies) as advance:
+    with progress(tr("Simulating studies"), studies) as advance:
         for part in chunks(studies, _STUDIES_AT_ONCE):
             effects = effect.sample(len(range(studies)[part]), rng)
             look, for_h1 = _run(plan, table, effects, rng, advance)

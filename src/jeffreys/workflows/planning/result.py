@@ -37,7 +37,7 @@ class Design(Result):
     """What a study that looks at its data at each n of `looks` can expect.
 
     `simulations` is None where the probabilities were computed. `power` is the one that was asked
-    for, where this design is the answer to a search for n.
+    for, of evidence for the hypothesis `favours`, where this design answers a search for n.
     """
 
     plan: Plan
@@ -48,6 +48,7 @@ class Design(Result):
     simulations: int | None
     code: Code
     power: float | None = None
+    favours: str = "H1"
 
     @property
     def is_sequential(self) -> bool:
@@ -195,7 +196,16 @@ class Design(Result):
     def interpretation(self) -> Message:
         size = Message("{name} = {n}", name=self.n_name, n=self.n)
         parts = []
-        if self.power is not None:
+        if self.favours == "H0":
+            parts.append(
+                tr(
+                    "The least size with a power of {power} for evidence in favour of H0 is "
+                    "{size}.",
+                    power=self.power,
+                    size=size,
+                )
+            )
+        elif self.power is not None:
             parts.append(
                 tr("The least size with a power of {power} is {size}.", power=self.power, size=size)
             )
@@ -253,7 +263,7 @@ class Design(Result):
     def fields(self) -> dict[str, object]:
         names = ["n", "p_h1", "p_h0", "p_inconclusive", "p_misleading", "error", "expected_n"]
         names += ["expected_n_error", "threshold", "simulations"]
-        names += ["power"] * (self.power is not None)
+        names += ["power", "favours"] * (self.power is not None)
         h1, h0 = self._hypotheses()
         words = {"h1": h1, "h0": h0, "effect": self._assumed()}
         words["prior"] = self.plan.analysis.prior_description()

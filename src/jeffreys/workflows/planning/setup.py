@@ -8,18 +8,19 @@ from jeffreys.distributions import Distribution, DistributionLike, as_prior
 from jeffreys.errors import InputError
 from jeffreys.numerics.checks import as_scalar, counts, require
 from jeffreys.pipeline.roles import configure
-from jeffreys.pipeline.standard_test import Test, spec_of
+from jeffreys.pipeline.standard_test import StandardTest, Test, spec_of
+from jeffreys.spec import registry
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.options import WITH_FILE
 from jeffreys.text import Message, argument, join, tr
 from jeffreys.workflows.planning.plan import Plan
 
-_OWN = ("effect", "threshold", "groups", "power", "min_n", "max_n", "simulations")
+_OWN = ("effect", "threshold", "groups", "power", "favours", "min_n", "max_n", "simulations")
 
 
 def plan_for(test: Test, groups: int, options: Mapping[str, object]) -> Plan:
     """`options` are the test's own, and those of its plan."""
-    spec = spec_of(test)
+    spec = _spec_of(test)
     if spec.plan is None:
         raise InputError(tr("A study cannot be planned for {name}.", name=spec.name))
     # Any test takes None for the option of another's plan.
@@ -30,10 +31,21 @@ def plan_for(test: Test, groups: int, options: Mapping[str, object]) -> Plan:
             raise InputError(
                 tr("{option} must be given. {help}", option=argument(one.name), help=one.help)
             )
+    if not isinstance(spec, StandardTest):
+        Arguments(given).refuse(given, tr("in a design of this analysis"))
+        return spec.plan(groups, **assumed)
     analysis = configure(spec.analysis, given, [*_OWN, *assumed])
     of_data = [one.name for one in spec.model if one.needs == WITH_FILE]
     Arguments(analysis.changed_options()).refuse(of_data, tr("in a design, which has no data"))
     return spec.plan(analysis, whole("groups", groups, 1, 2), **assumed)
+
+
+def _spec_of(test: Test) -> registry.Spec:
+    """A function from outside `analyses`, as the ANOVA's is, has not yet loaded its entry."""
+    name = getattr(test, "__name__", None)
+    if name in registry.names() and (spec := registry.find(name)).function is test:
+        return spec
+    return spec_of(test)
 
 
 def effect_distribution(plan: Plan, effect: DistributionLike) -> Distribution:

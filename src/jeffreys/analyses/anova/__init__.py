@@ -27,7 +27,7 @@ from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import CHECKS, EFFECTS, POST_HOC, PREDICT
 from jeffreys.spec.options import POSITIVE, RNG, WITH_FILE, Bounds, Kind, Option, statistic
-from jeffreys.spec.planned_tests import CONTRAST, HYPOTHESIS
+from jeffreys.spec.planned_tests import OF_MEANS
 from jeffreys.spec.registry import Spec, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import Message, literature, tr
@@ -244,7 +244,7 @@ register(
             statistic("groups", tr("The number of groups.")),
         ),
         on_summary=anova_from_stats,
-        follow_ups=(*EFFECTS, CHECKS, POST_HOC, CONTRAST, HYPOTHESIS, PREDICT),
+        follow_ups=(*EFFECTS, CHECKS, POST_HOC, *OF_MEANS, PREDICT),
         has_robustness=True,
         examples=(
             'anova examples/toothgrowth.csv "len ~ supp * dose" --post-hoc dose',
@@ -252,6 +252,8 @@ register(
             'anova examples/genotype.csv "Wt ~ Mother" --ranks',
             'anova examples/toothgrowth.csv "len ~ dose" --hypothesis "0.5 < 1 < 2"',
             'anova examples/toothgrowth.csv "len ~ dose" --contrast dose --weights 1 -2 1',
+            'anova examples/toothgrowth.csv "len ~ supp * dose" --marginal-means supp:dose '
+            "--simple-effects supp --at dose",
             "anova --f 4.2 --n-per-group 20 --groups 3",
             'robustness anova examples/toothgrowth.csv "len ~ supp * dose" --model "supp + dose"',
         ),

@@ -1,0 +1,103 @@
+"""Some linear combinations of a model's coefficients, given its g's; and constraints on them.
+
+Given g and σ they are Normal(m, σ² V), and Q/σ² is χ² on ν degrees of freedom. A constraint
+multiplies the density of g by a factor that keeps the form of `DensityParts`: it adds to the
+penalty, and to Q. So the constrained model is integrated as any other, on points of its own.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from jeffreys.kernels.orders.correlated import lower_root
+from jeffreys.linear.factorial.likelihood import DensityParts, Likelihood
+from jeffreys.numerics.arrays import FloatArray, chunks, floats
+from jeffreys.numerics.special import log_t_cdf
+
+_NUMBERS_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Conditional:
+    """At each point: the `DensityParts`, the `location` m, and a `root` R with R Rᵀ = V."""
+
+    nu: int
+    penalty: FloatArray
+    residual: FloatArray
+    location: FloatArray
+    root: FloatArray
+
+    @staticmethod
+    def of(likelihood: Likelihood, matrix: FloatArray, points: FloatArray) -> "Conditional":
+        penalty, residual = likelihood.parts(points)
+        locations, roots = [], []
+        for part in chunks(len(points), 1 + _NUMBERS_AT_ONCE // likelihood.cost):
+            location, root = likelihood.coefficients(points[part])
+            locations.append(location @ matrix.T)
+            roots.append(lower_root(matrix @ root))
+        root = np.concatenate(roots) / np.sqrt(residual)[:, None, None]
+        return Conditional(likelihood.nu, penalty, residual, np.vstack(locations), root)
+
+    @property
+    def parts(self) -> DensityParts:
+        return DensityParts(self.penalty, self.residual)
+
+    @property
+    def t(self) -> FloatArray:
+        """Of the first combination."""
+        return floats(self.location[:, 0] / (self.root[:, 0, 0] * np.sqrt(self.residual)))
+
+    def with_squares(self, squares: FloatArray, penalty: FloatArray | float = 0.0) -> DensityParts:
+        return DensityParts(self.penalty + penalty, self.residual + squares / self.nu)
+
+    def at_zero(self) -> DensityParts:
+        """Times the density at 0 of the combinations over σ: |2πV|^(−1/2) (1 + mᵀV⁻¹m/Q)^(−ν/2)."""
+        z = np.linalg.solve(self.root, self.location[..., None])[..., 0]
+        return self.with_squares(
+            np.vecdot(z, z), _log_det(self.root) + z.shape[1] * math.log(math.tau)
+        )
+
+    def positive(self) -> DensityParts:
+        """Times the probability that the first combination is positive."""
+        excess = np.minimum(self.t, 0) ** 2 / self.nu
+        # A far tail goes into Q, as that of `at_zero` does. What is left changes slowly with g.
+        rest = -2 * log_t_cdf(self.t, self.nu) - self.nu * np.log1p(excess)
+        return self.with_squares(excess * self.nu * self.residual, rest)
+
+    def within(self, basis: FloatArray, log_g: FloatArray) -> "Conditional":
+        """The model in which the combinations are T φ, for the `basis` T; and φ in it.
+
+        The last element, of both, has a flat prior. The others have Normal(0, g σ²): before, the
+        combinations did, and now φ does. So φ has the precision TᵀV⁻¹T + (I − TᵀT)/g.
+        """
+        size, kept = basis.shape
+        change = (np.eye(kept) - basis.T @ basis) * np.exp(-log_g)[:, None, None]
+        columns = np.linalg.solve(self.root, basis[None])
+        z = np.linalg.solve(self.root, self.location[..., None])
+        factor = floats(np.linalg.cholesky(columns.mT @ columns + change))
+        root = floats(np.linalg.inv(factor).mT)
+        location = root @ (root.mT @ (columns.mT @ z))
+        misfit = z - columns @ location
+        squares = (misfit.mT @ misfit + location.mT @ change @ location)[:, 0, 0]
+        parts = self.with_squares(
+            squares, _log_det(self.root) + _log_det(factor) - (size - kept) * log_g
+        )
+        return replace(self, **parts._asdict(), location=location[..., 0], root=root)
+
+
+def _log_det(triangle: FloatArray) -> FloatArray:
+    """ln |R Rᵀ|."""
+    return floats(2 * np.log(np.diagonal(triangle, axis1=1, axis2=2)).sum(axis=1))
+
+
+class Constrained(Likelihood):
+    """A model's likelihood of its g's, with other `parts`. It has the same axes and priors."""
+
+    def __init__(self, free: Likelihood, parts: Callable[[FloatArray], DensityParts]) -> None:
+        vars(self).update(vars(free), cost=free.cost)
+        self._constrained_parts = parts
+
+    def parts(self, points: FloatArray) -> DensityParts:
+        return self._constrained_parts(points)
