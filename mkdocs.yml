@@ -37,6 +37,7 @@ nav:
       - From JASP, R or pingouin: coming-from.md
   - Any prior, any loss:
       - Estimates: estimates.md
+      - Decisions and the value of data: decisions.md
       - Bayes factors: bayes-factors.md
       - Your own model: own-model.md
       - Draws that you have: draws.md
@@ -49,6 +50,7 @@ nav:
       - Correlations: correlation.md
       - Proportions: proportion.md
       - A/B tests: ab-test.md
+      - The best of several arms: best-arm.md
       - Tables of counts: contingency.md
       - Rates: rates.md
       - Meta-analysis: meta-analysis.md

@@ -52,6 +52,8 @@ def main() -> None:
     urn, poll = likelihoods.Binomial(1, 6), likelihoods.Binomial(57, 100)
     extra = jf.read(EXAMPLES / "sleep.csv")["extra"].to_numpy()
     failures = jf.posterior(likelihoods.Poisson([3, 5, 4]), priors.LogNormal(0, 0.5))
+    machine = jf.posterior(likelihoods.Poisson([3, 5, 4]), priors.Gamma(2, 1))
+    trial = jf.posterior(likelihoods.Binomial(7, 20), priors.Beta(1, 1))
     # Each is the example of the page that shows it.
     results = {
         "urn": jf.posterior(urn, priors.Beta(1, 1)),
@@ -65,6 +67,13 @@ def main() -> None:
             [0.42, 0.11, 0.35, -0.08, 0.6, 0.27], [0.15, 0.12, 0.2, 0.18, 0.25, 0.1]
         ),
         "risk": jf.risk(likelihoods.Binomial(0, 10), priors.Beta(2, 2)),
+        "decision": machine.decide({"keep": "2 * rate", "replace": 6.5}),
+        "sample-plan": trial.decide({"launch": "1000 * (0.35 - p)", "stop": 0}).sample_plan(
+            cost=0.2
+        ),
+        "best-arm": jf.best_arm_from_stats(
+            successes=[95, 130, 118], trials=[1900, 2000, 2050], labels=["old", "blue", "green"]
+        ),
         "estimate": failures.estimate("pinball(0.8)"),
     }
     IMAGES.mkdir(exist_ok=True)

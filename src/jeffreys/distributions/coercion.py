@@ -1,5 +1,6 @@
 """What may be given as a distribution or a prior, and its conversion to one of ours."""
 
+import copy
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -11,13 +12,14 @@ import numpy as np
 from jeffreys.distributions.base import Distribution
 from jeffreys.distributions.derived import DistributionArray
 from jeffreys.distributions.discrete import Point
+from jeffreys.distributions.family import Family
 from jeffreys.distributions.from_scipy import from_scipy
 from jeffreys.distributions.improper import Jeffreys
 from jeffreys.distributions.repeated import Repeated
 from jeffreys.distributions.vectors import Dirichlet, NormalInverseGamma
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, Floats
-from jeffreys.text import argument, tr
+from jeffreys.text import Message, argument, tr
 
 
 class SciPyLike(Protocol):
@@ -55,7 +57,7 @@ def as_prior(given: object, name: str = "prior") -> Distribution:
     if hasattr(given, "support") and hasattr(given, "cdf") and (ours := from_scipy(given, name)):
         return ours
     if isinstance(posterior := getattr(given, "law", None), Distribution):
-        return posterior
+        return _as_earlier_posterior(posterior)
     if isinstance(given, Jeffreys):
         raise InputError(
             tr(
@@ -71,6 +73,19 @@ def as_prior(given: object, name: str = "prior") -> Distribution:
             given=reprlib.repr(given),
         )
     )
+
+
+def _as_earlier_posterior(distribution: Distribution) -> Distribution:
+    """Sentences name a family by its parameters, and any other posterior by where it came from."""
+    if isinstance(distribution, Family) or distribution.shape:
+        return distribution
+    named = copy.copy(distribution)
+    vars(named)["description"] = _earlier_posterior
+    return named
+
+
+def _earlier_posterior() -> Message:
+    return tr("the posterior from earlier data")
 
 
 def _point(values: FloatArray, index: int) -> Point:

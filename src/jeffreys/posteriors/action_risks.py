@@ -115,6 +115,13 @@ class ScalarLosses:
         """All the losses, along a new first axis."""
         return np.array([self.of(action, theta) for action in range(len(self.actions))])
 
+    def by_row(self, actions: IntArray, theta: FloatArray) -> FloatArray:
+        """For each row of `theta`, the loss of its own action."""
+        losses = np.empty(theta.shape)
+        for action in np.unique(actions):
+            losses[actions == action] = self.of(action, theta[actions == action])
+        return losses
+
     def best_at(self, theta: FloatArray) -> IntArray:
         return np.asarray(_tied(self(theta)).argmax(axis=0))
 

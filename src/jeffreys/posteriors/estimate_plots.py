@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jeffreys.content.charts import Bars, Curves, Label, Line, Marker, Panels, Plot, Rule, Span
+from jeffreys.content.charts import Bars, Curves, Line, Marker, Panels, Plot, Rule, Span
 from jeffreys.content.shapes import bulk
 from jeffreys.distributions import Distribution
 from jeffreys.distributions.expectation import Expectations
@@ -29,14 +29,14 @@ def estimate_plot(estimate: "Estimate[object, object]", name: str, level: float)
     """The three panels for one scalar parameter."""
     post, loss, best = estimate.posterior, estimate.loss, estimate.parts[name]
     one, parameter = post[name], label(post, name)
-    marks: list[tuple[Label, float]] = usual_estimates(one)
+    marks = usual_estimates(one)
     density = density_chart(one, parameter, level, estimates=marks)
     low, high = density.span
     # An action such as an order's size need not be on the parameter's scale.
     value = float(best.value) if isinstance(best.value, int | float | np.number) else np.nan
     on_scale = 2 * low - high <= value <= 2 * high - low
     if on_scale:
-        density = density_chart(one, parameter, level, estimates=[*marks, (_ESTIMATE, value)])
+        density = density_chart(one, parameter, level, chosen=value, estimates=marks)
     theta = parameter_grid(one.law, density.span)
     costs = cost_of(loss, best.value)(theta)
     loss_line = Line(theta, costs, tr("loss of the estimate"))

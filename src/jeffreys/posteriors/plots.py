@@ -60,7 +60,8 @@ def posterior_plot(
         caption = join([caption, marked], " ")
     if one.law.shape:
         return Plot(caption, _elements(one, level, most or MOST_ROWS, title, names, chosen))
-    return Plot(caption, density_chart(one, name, level, title, chosen, usual_estimates(one)))
+    value, usual = _chosen_value(post, one.name), [] if chosen else usual_estimates(one)
+    return Plot(caption, density_chart(one, name, level, title, value, usual))
 
 
 def effects_plot(
@@ -90,7 +91,7 @@ def _parameters_plot(post: "Posterior", level: float, top: int) -> Plot:
     charts = [
         _elements(one, level, _ROWS_IN_A_PANEL, chosen=_chosen(post, one.name))
         if one.law.shape
-        else density_chart(one, label(post, one.name), level, None, _chosen(post, one.name))
+        else density_chart(one, label(post, one.name), level, None, _chosen_value(post, one.name))
         for one in shown
     ]
     caption = tr(
@@ -110,6 +111,11 @@ def _chosen(post: "Posterior", name: str) -> _Chosen | None:
     return _Chosen(chosen.loss, chosen.values[name]) if chosen and name in chosen.values else None
 
 
+def _chosen_value(post: "Posterior", name: str) -> float | None:
+    chosen = _chosen(post, name)
+    return float(chosen.value) if chosen else None
+
+
 def usual_estimates(one: "Marginal") -> list[tuple[Label, float]]:
     wanted = [(tr("mean"), one.mean), (tr("median"), one.median), (tr("mode"), one.mode)]
     found: list[tuple[Label, float]] = []
@@ -124,16 +130,17 @@ def density_chart(
     name: Message,
     level: float,
     title: Message | None = None,
-    chosen: _Chosen | None = None,
+    chosen: float | None = None,
     estimates: Sequence[tuple[Label, float]] = (),
 ) -> Densities:
-    """A `chosen` estimate takes the place of the usual `estimates`."""
+    """A `chosen` estimate is marked after the named `estimates`, and is always in view."""
     distribution, prior = one.law, _own_prior(one)
     low, _, high = distribution.quantile(central_probabilities(level))
     span = shapes.bulk(distribution)
-    if chosen:
-        estimates = [(tr("Bayes estimate"), float(chosen.value))]
-    marked = [low, high, *span, *(value for _, value in estimates)]
+    marked = [low, high, *span]
+    if chosen is not None:
+        estimates = [*estimates, (tr("Bayes estimate"), chosen)]
+        marked.append(chosen)
     span = shapes.widened((min(marked), max(marked)), prior or distribution)
     drawn = [shapes.shape(each, span) for each in (distribution, prior) if each]
     labels = [POSTERIOR, PRIOR][: len(drawn)]

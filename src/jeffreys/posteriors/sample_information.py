@@ -148,8 +148,7 @@ def _best_rule(
 
         def saving(theta: FloatArray, row: IntArray) -> FloatArray:
             own, action = np.divmod(row, count - 1)
-            each = losses(theta)
-            gain = each[best] - np.take_along_axis(each, others[action][None], 0)[0]
+            gain = losses.of(best, theta) - losses.by_row(others[action[:, 0]], theta)
             return floats(gain * np.exp(curve.take(own, y.shape)(theta) - peak[own]))
 
         kinks = np.column_stack([seen.breakpoints(), np.tile(turns, (y.size, 1))])
