@@ -5,6 +5,7 @@ import reprlib
 import tomllib
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
+from itertools import pairwise, zip_longest
 from typing import TypeAlias, cast
 
 import tomlkit
@@ -15,6 +16,9 @@ from jeffreys.study.format import FORMAT
 from jeffreys.text import tr
 
 NEW = f'# A study for jeffreys. "jeffreys run" repeats its analyses.\nformat = {FORMAT}\n'
+_BY_HAND = tr(
+    "This part of the study is written in a way that jeffreys cannot change. Edit the file by hand."
+)
 Node: TypeAlias = MutableMapping[str | int, object]
 # Strings and comments are taken whole, since they may hold what looks like a header.
 _TOKEN = re.compile(
@@ -36,7 +40,8 @@ def appended(text: str, tables: Mapping[str, object]) -> str:
 def updated(text: str, keys: Sequence[str | int], values: Mapping[str, object]) -> str:
     """The text with these values in the table that `keys` lead to, which is made if need be.
 
-    Only that table's own lines go through tomlkit, which would move all analyses together.
+    None removes a key. Only that table's own lines go through tomlkit, which would move all
+    analyses together.
     """
     if not values:
         return text
@@ -52,6 +57,47 @@ def updated(text: str, keys: Sequence[str | int], values: Mapping[str, object]) 
     part = parts[index]
     lines = _with_values(text[part].replace("\r\n", "\n"), keys, values).rstrip("\n") + "\n"
     return text[: part.start] + _with_line_ends_of(text, lines) + text[part.stop :]
+
+
+def rearranged(text: str, order: Sequence[int]) -> str:
+    """The text with only these analyses, in this order. Each takes the comments above it along."""
+    pieces, tables = _pieces(text)
+    places = [i for i, table in enumerate(tables) if i and isinstance(table.get("analysis"), list)]
+    expected = tomllib.loads("".join(pieces).removeprefix("\ufeff"))
+    analyses = expected.pop("analysis")
+    if len(places) != len(analyses):
+        raise InputError(_BY_HAND)
+    for place, piece in zip_longest(places, [pieces[places[i]] for i in order], fillvalue=""):
+        pieces[int(place)] = piece
+    return _checked(pieces, expected | ({"analysis": [analyses[i] for i in order]} if order else {}))
+
+
+def without_file(text: str, name: str) -> str:
+    """The text without the tables of one file of data."""
+    pieces, tables = _pieces(text)
+    expected = tomllib.loads("".join(pieces).removeprefix("\ufeff"))
+    del expected["data"][name]
+    for index, table in enumerate(tables):
+        if index and isinstance(files := table.get("data"), dict) and name in files:
+            pieces[index] = ""
+    return _checked(pieces, {key: value for key, value in expected.items() if value != {}})
+
+
+def _pieces(text: str) -> tuple[list[str], list[dict[str, object]]]:
+    """The whole text, cut after each of its parts; and what each part says."""
+    text += "" if text.endswith("\n") else _with_line_ends_of(text, "\n")
+    parts = list(_parts(text))
+    cuts = [0, *(part.stop for part in parts), len(text)]
+    return [text[a:b] for a, b in pairwise(cuts)], [tomllib.loads(text[part]) for part in parts]
+
+
+def _checked(pieces: Sequence[str], expected: Mapping[str, object]) -> str:
+    """A table that is written inline, or far from its analysis, would end up in the wrong place."""
+    text = "".join(pieces)
+    with suppress(tomllib.TOMLDecodeError):
+        if tomllib.loads(text.removeprefix("\ufeff")) == expected:
+            return text
+    raise InputError(_BY_HAND)
 
 
 def _parts(text: str) -> Iterator[slice]:
@@ -85,7 +131,11 @@ def _with_values(lines: str, keys: Sequence[str | int], values: Mapping[str, obj
             table[key] = {} if inline else tomlkit.table(is_super_table=depth < len(keys))
         table = cast(Node, table[key])
     try:
-        table.update(values.items())
+        for name, value in values.items():
+            if value is None:
+                table.pop(name, None)
+            else:
+                table[name] = value
     except (TypeError, ValueError):
         raise InputError(
             tr(
@@ -98,12 +148,7 @@ def _with_values(lines: str, keys: Sequence[str | int], values: Mapping[str, obj
     with suppress(tomllib.TOMLDecodeError):
         if tomllib.loads(changed) == document.unwrap():
             return changed
-    raise InputError(
-        tr(
-            "This part of the study is written in a way that jeffreys cannot change. Edit the file "
-            "by hand."
-        )
-    )
+    raise InputError(_BY_HAND)
 
 
 def _with_line_ends_of(text: str, lines: str) -> str:

@@ -8,19 +8,22 @@ from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
 from jeffreys.calls.call import Call, naming
+from jeffreys.calls.commands import find_command
 from jeffreys.data.column_settings import ColumnSettings
 from jeffreys.data.factors import label
 from jeffreys.data.frames import suggestion
 from jeffreys.errors import InputError, JeffreysError
-from jeffreys.spec.options import FILE
-from jeffreys.spec.table_file import PREPARING
-from jeffreys.spec.values import as_plain
+from jeffreys.spec.options import FILE, names_of
+from jeffreys.spec.table_file import CASE, PREPARING, READING
+from jeffreys.spec.values import Plain, as_plain
 from jeffreys.study.defaults import with_defaults
 from jeffreys.text import Message, Rendered, tr
 
 FORMAT = 1
 MOST_BYTES, _MOST_ANALYSES = 200_000, 200
 _DEEPEST = 6
+# How to read a file. What to do about case depends on the columns that an analysis takes.
+FILE_READING = tuple(option for option in READING if option is not CASE)
 # A key of twenty dotted parts. The parser's time grows with the square of their number.
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){20}""")
 _NESTED = tr("Keys or lists are nested too deeply, or a number is too long.")
@@ -28,16 +31,27 @@ _NESTED = tr("Keys or lists are nested too deeply, or a number is too long.")
 
 @dataclass(frozen=True)
 class DataFile:
-    """What holds for every analysis of one file."""
+    """What holds for every analysis of one file. `source` is the file that it was made from."""
 
     sha256: str = ""
     where: str = ""
     compute: Sequence[str] = ()
     columns: Mapping[str, ColumnSettings] = field(default_factory=dict)
+    reading: Mapping[str, Plain] = field(default_factory=dict)
+    source: str = ""
 
     @property
     def has_settings(self) -> bool:
-        return bool(self.where or self.compute or self.columns)
+        return bool(self.where or self.compute or self.columns or self.reading)
+
+    def applied_to(self, own: Mapping[str, Plain]) -> dict[str, object]:
+        """An analysis's options, with this filter and these computed columns before its own."""
+        conditions = [str(one) for one in (self.where, own.get("where")) if one]
+        where = " and ".join(f"({one})" if len(conditions) > 1 else one for one in conditions)
+        compute = [*self.compute, *_as_tuple(own.get("compute", ()))]
+        missing = [code for one in (self.reading, own) for code in _as_tuple(one.get("missing", ()))]
+        joined = {"where": where, "compute": compute, "missing": missing}
+        return {**self.reading, **own} | {name: value for name, value in joined.items() if value}
 
 
 @dataclass(frozen=True)
@@ -50,11 +64,25 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Draft:
+    """An analysis whose form is not yet complete or correct. `typed` holds its fields as text."""
+
+    command: str
+    typed: Mapping[str, object]
+    title: str = ""
+    notes: str = ""
+
+
+@dataclass(frozen=True)
 class Contents:
     title: str
     notes: str
     data: Mapping[str, DataFile]
-    analyses: Sequence[Entry]
+    entries: Sequence[Entry | Draft]
+
+    @property
+    def analyses(self) -> list[Entry]:
+        return [entry for entry in self.entries if isinstance(entry, Entry)]
 
 
 def parse(text: str, path: str) -> Contents:
@@ -152,11 +180,13 @@ def _require_format(found: object) -> None:
 
 
 def _data_file(table: Mapping[str, object]) -> DataFile:
-    _require_keys(table, ("sha256", "where", "compute", "columns"))
-    for option in PREPARING:
+    _require_keys(table, ("sha256", "where", "compute", "columns", "source", *names_of(FILE_READING)))
+    plain = {}
+    for option in (*PREPARING, *FILE_READING):
         if option.name in table:
             with naming(option):
-                as_plain(option, table[option.name])
+                plain[option.name] = as_plain(option, table[option.name])
+    reading = {name: plain[name] for name in names_of(FILE_READING) if name in plain}
     columns, settings = _table(table, "columns"), {}
     for name in columns:
         with at(tr("column {name!r}", name=name)):
@@ -165,11 +195,15 @@ def _data_file(table: Mapping[str, object]) -> DataFile:
                 _text(column, "type") or None, _names(column, "levels"), _names(column, "missing")
             )
     checksum = _text(table, "sha256").lower()
-    return DataFile(checksum, _text(table, "where"), _names(table, "compute"), settings)
+    return DataFile(checksum, _text(table, "where"), _names(table, "compute"), settings, reading, _text(table, "source"))
 
 
-def _entry(table: Mapping[str, object]) -> Entry:
+def _entry(table: Mapping[str, object]) -> Entry | Draft:
     own = {key: _text(table, key) for key in ("title", "notes", "version")}
+    if "draft" in table:
+        _require_keys(table, (*own, "command", "draft"))
+        command = find_command(_text(table, "command")).name
+        return Draft(command, _table(table, "draft"), own["title"], own["notes"])
     options = {key: value for key, value in table.items() if key not in (*own, "defaults")}
     call = with_defaults(Call.from_dict(options), _table(table, "defaults"))
     for name in call.files():
@@ -203,6 +237,10 @@ def _require_keys(table: Mapping[str, object], known: Collection[str]) -> None:
                     suggestion=suggestion(key[:60], list(known)),
                 )
             )
+
+
+def _as_tuple(value: Plain) -> tuple[Plain, ...]:
+    return value if isinstance(value, tuple) else (value,)
 
 
 def _text(table: Mapping[str, object], key: str) -> str:

@@ -16,7 +16,7 @@ from jeffreys.spec.options import FILE
 from jeffreys.spec.table_file import STANDARD_INPUT
 from jeffreys.study import editing
 from jeffreys.study.defaults import defaults_of
-from jeffreys.study.format import MOST_BYTES, DataFile, Entry, analysis_place, at, parse
+from jeffreys.study.format import MOST_BYTES, Contents, DataFile, Entry, analysis_place, at, parse
 from jeffreys.study.results import StudyResults
 from jeffreys.text import Message, join, tr
 from jeffreys.version import __version__
@@ -54,6 +54,11 @@ class Study:
         """Each analysis, with its `call`, `title` and `notes`."""
         return list(self._contents.analyses)
 
+    @property
+    def contents(self) -> Contents:
+        """All that the file says, with the analyses that are unfinished."""
+        return self._contents
+
     def files(self) -> list[str]:
         """The absolute paths of the files that the analyses read."""
         return list(map(self._absolute, self._used()))
@@ -69,13 +74,12 @@ class Study:
                 tr("A study holds each analysis as a jf.Call, but was given {call!r}.", call=call)
             )
         call, heading = _renamed(call, self._relative), _given(title=title, notes=notes)
-        calls = [entry.call for entry in self.analyses]
+        calls = [entry.call if isinstance(entry, Entry) else None for entry in self._contents.entries]
         text = self._with_files(call.files())
         if call in calls:
             self._become(editing.updated(text, ["analysis", calls.index(call)], heading))
             return calls.index(call)
-        recorded = {"version": __version__} | _given(defaults=defaults_of(call) or None)
-        self._become(editing.appended(text, {"analysis": [heading | call.to_dict() | recorded]}))
+        self._become(editing.appended(text, {"analysis": [heading | stored(call)]}))
         return len(calls)
 
     def set_data(
@@ -143,6 +147,8 @@ class Study:
 
     def run(self) -> StudyResults:
         """Check the data, and then compute every analysis."""
+        for index in range(len(self._contents.entries)):
+            self._call(index)
         if not self.analyses:
             raise InputError(
                 tr(
@@ -162,14 +168,25 @@ class Study:
     def run_one(self, index: int) -> Result:
         """Check the data, and then compute one analysis."""
         self.check_data()
-        return self._result(self.analyses[index].call)
+        return self._result(self._call(index))
 
     def __repr__(self) -> str:
         return f"jf.Study({self._name!r})"
 
+    def _call(self, index: int) -> Call:
+        if isinstance(entry := self._contents.entries[index], Entry):
+            return entry.call
+        raise InputError(
+            tr(
+                "{place} is unfinished. Complete it in the app, or remove it.",
+                "{place} ist unfertig. Vervollständigen Sie sie in der App, oder entfernen Sie sie.",
+                place=analysis_place(self._name, index + 1),
+            )
+        )
+
     def _result(self, call: Call) -> Result:
         data = self._contents.data.get(str(call.options.get(FILE.name)), DataFile())
-        call = _prepared(call, data)
+        call = Call(call.command, **data.applied_to(call.options))
         result = run_with_settings(_renamed(call, self._absolute), data.columns)
         # No single command holds column settings.
         repeat = (
@@ -180,6 +197,7 @@ class Study:
     def _require_settings_used(self) -> None:
         """After a file was renamed in only one place, its filter would be dropped in silence."""
         analysed = {entry.call.options.get(FILE.name) for entry in self.analyses}
+        analysed |= {data.source for data in self._contents.data.values()}
         for name, data in self._contents.data.items():
             if data.has_settings and name not in analysed:
                 raise InputError(
@@ -234,10 +252,10 @@ class Study:
     def _recorded(self, name: str) -> str:
         return self._contents.data.get(name, DataFile()).sha256
 
-    def _changed(self) -> dict[str, str]:
-        """The present checksum of each file whose recorded one differs."""
+    def _changed(self, names: Sequence[str] | None = None) -> dict[str, str]:
+        """The present checksum of each file whose recorded one differs; by default, of all."""
         with at(Message("{path}", path=self._name)):
-            present = {name: self._checksum(name) for name in self._used()}
+            present = {name: self._checksum(name) for name in (self._used() if names is None else names)}
         return {name: found for name, found in present.items() if found != self._recorded(name)}
 
     def _change(self, name: str) -> Message:
@@ -271,13 +289,8 @@ def _renamed(call: Call, path_of: Callable[[str], str]) -> Call:
     return Call(call.command, **{**call.options, **paths})
 
 
-def _prepared(call: Call, data: DataFile) -> Call:
-    """The call with its file's filter and computed columns before its own."""
-    own = call.arguments()
-    conditions = [one for one in (data.where, own.text("where")) if one]
-    where = " and ".join(f"({one})" if len(conditions) > 1 else one for one in conditions)
-    shared = {"where": where or None, "compute": [*data.compute, *own.names("compute")] or None}
-    return Call(call.command, **{**call.options, **shared})
+def stored(call: Call) -> dict[str, object]:
+    return call.to_dict() | {"version": __version__} | _given(defaults=defaults_of(call) or None)
 
 
 def _require_file(path: Path, name: str) -> None:
