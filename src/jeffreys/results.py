@@ -209,8 +209,7 @@ class Result(ABC):
         asked = (more.sentence for more in self.supplements)
         return join(filter(None, [self.interpretation(), *asked, self.caution()]), " ")
 
-    def brief(self) -> Summary:
-        """The tables and the sentence, which need no further computing."""
+    def _summary(self) -> Summary:
         return Summary(self.title(), self.all_tables(), self.origin.notices, self._answer())
 
     def describe(self, language: Language = "en") -> str:
@@ -239,7 +238,7 @@ class Result(ABC):
     def summary(self, language: Language = "en") -> str:
         """The tables and the sentence, as text for a terminal."""
         require_choice("language", language, LANGUAGES)
-        return as_text(self.brief(), language)
+        return as_text(self._summary(), language)
 
     def plot(
         self,
@@ -300,7 +299,7 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from jeffreys.present.documents.html import as_fragment
 
-        return as_fragment(self.brief())
+        return as_fragment(self._summary())
 
 
 def _plain(value: object) -> object:

@@ -16,7 +16,7 @@ from scipy import special
 import jeffreys as jf
 from jeffreys.calls.commands import Command, commands_under, find_command
 from jeffreys.calls.workflows import WORKFLOWS
-from jeffreys.cli.parsing import parse
+from jeffreys.calls.parsing import parse
 from jeffreys.numerics.arrays import LogValue
 from jeffreys.pipeline.analysis import Analysis, Layout
 from jeffreys.pipeline.roles import roles_of

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import jeffreys as jf
 from jeffreys import losses, priors
 from jeffreys.calls.commands import find_command
-from jeffreys.cli.parsing import parse
+from jeffreys.calls.parsing import parse
 
 
 def from_shell(call):

@@ -8,7 +8,7 @@ import pytest
 
 import jeffreys as jf
 from jeffreys.calls.commands import find_command
-from jeffreys.cli.parsing import parse
+from jeffreys.calls.parsing import parse
 from jeffreys.spec import table_file
 
 STEPS = {"where": "correct == 1 and rt > 0.2 and task != 'tone'", "compute": ["speed = 1 / rt"]}

@@ -13,7 +13,7 @@ import jeffreys as jf
 from jeffreys.calls.commands import Command
 from jeffreys.calls.workflows import WORKFLOWS
 from jeffreys.cli import main
-from jeffreys.cli.parsing import parse
+from jeffreys.calls.parsing import parse
 from jeffreys.spec import registry
 
 ROWS = (

@@ -7,10 +7,10 @@ from functools import partial
 from io import TextIOWrapper
 
 from jeffreys.calls.commands import find_command
+from jeffreys.calls.parsing import parse, spelling
 from jeffreys.calls.workflows import WORKFLOWS
 from jeffreys.cli import help_pages
 from jeffreys.cli.output import Output
-from jeffreys.cli.parsing import parse, spelling
 from jeffreys.errors import InputError
 from jeffreys.progress import progress_in
 from jeffreys.text import LANGUAGES, Language, tr
@@ -32,6 +32,11 @@ def execute(words: Sequence[str], language: Language, stack: ExitStack) -> None:
 
         stack.enter_context(progress_in(language))
         run_study(words[1:], language)
+        return
+    if words and words[0] == "app":
+        from jeffreys.cli.app_command import run_app
+
+        run_app(words[1:], language)
         return
     workflow = WORKFLOWS.get(words[0].replace("-", "_")) if words else None
     length = 2 if workflow else 1

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from jeffreys.calls.call import flag, positional_options
 from jeffreys.calls.commands import Command, Section, commands_under
+from jeffreys.calls.output_options import OUTPUT
+from jeffreys.calls.parsing import examples_of
 from jeffreys.calls.workflows import WORKFLOWS, Workflow
-from jeffreys.cli.output import OUTPUT
 from jeffreys.distributions import Distribution
 from jeffreys.spec import registry
 from jeffreys.spec.options import Kind, Option
@@ -15,6 +16,7 @@ from jeffreys.text import Language, Message, join, render, tr
 
 _INDENT = 30
 _RUN = tr("Repeat all analyses of a saved study.")
+_APP = tr("Open the app, in which you click instead of typing.")
 _PLACEHOLDERS = {
     Kind.NUMBER: tr("NUMBER"),
     Kind.COUNT: tr("COUNT"),
@@ -39,11 +41,11 @@ def overview(workflow: Workflow | None, language: Language) -> str:
     """All the commands, or the analyses that one workflow takes."""
     if workflow:
         commands = commands_under(workflow)
-        about, examples = workflow.question, [e for one in commands for e in _examples(one)]
+        about, examples = workflow.question, [e for one in commands for e in examples_of(one)]
     else:
         commands = list(map(Command, registry.all_specs()))
         about = tr("Bayes estimates and Bayes factors, from a file or from summary statistics.")
-        examples = [_examples(command)[0] for command in commands]
+        examples = [examples_of(command)[0] for command in commands]
     blocks: list[Block] = [
         (tr("Analyses"), [(_typed(c.spec.name), c.spec.question) for c in commands])
     ]
@@ -51,6 +53,7 @@ def overview(workflow: Workflow | None, language: Language) -> str:
         rows = [(_typed(name), one.question) for name, one in WORKFLOWS.items()]
         blocks.append((tr("Before the name of an analysis"), rows))
         blocks.append((tr("Saved studies"), [("run", _RUN)]))
+        blocks.append((tr("Without typing"), [("app", _APP)]))
     general = [
         ("--help", tr("After a command: its options and examples.")),
         ("--version", tr("Print the version.")),
@@ -65,7 +68,7 @@ def command_help(command: Command, language: Language) -> str:
     sections = [*command.sections, Section(tr("Output"), OUTPUT)]
     blocks = [(section.title, list(map(_row, section.options))) for section in sections]
     question = (command.workflow or command.spec).question
-    return _page(usage, question, blocks, _examples(command), language)
+    return _page(usage, question, blocks, examples_of(command), language)
 
 
 def run_help(options: Sequence[Option], language: Language) -> str:
@@ -74,8 +77,10 @@ def run_help(options: Sequence[Option], language: Language) -> str:
     return _page(["run", _PLACEHOLDERS[Kind.FILE]], _RUN, blocks, examples, language)
 
 
-def _examples(command: Command) -> list[str]:
-    return [line for line in command.spec.examples if line.startswith(f"{_typed(command.name)} ")]
+def app_help(options: Sequence[Option], language: Language) -> str:
+    blocks = [(tr("Options"), list(map(_row, options)))]
+    usage = ["app", Message("[{x}]", x=_PLACEHOLDERS[Kind.FILE])]
+    return _page(usage, _APP, blocks, ["app", "app study.toml"], language)
 
 
 def _typed(name: str) -> str:

@@ -8,31 +8,14 @@ from pathlib import Path
 
 from jeffreys.atomic import require_no_input, require_writable
 from jeffreys.calls.call import Call
+from jeffreys.calls.output_options import LANGUAGE
 from jeffreys.calls.running import run
 from jeffreys.errors import InputError, require_choice
 from jeffreys.present.formats import require_format, require_report_format
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
-from jeffreys.spec.options import Kind, Option
 from jeffreys.spec.table_file import STANDARD_INPUT
-from jeffreys.text import LANGUAGES, Language, argument, tr
-
-LANGUAGE = Option("lang", Kind.CHOICE, tr("English, or German."), default="en", choices=LANGUAGES)
-JSON = Option("json", Kind.FLAG, tr("Print the result as JSON."), default=False)
-REPORT = Option(
-    "report", Kind.FILE, tr("Write a report: .html, .docx (Word), .tex (LaTeX) or .md (Markdown).")
-)
-OUTPUT = (
-    JSON,
-    LANGUAGE,
-    REPORT,
-    Option("plot", Kind.FILE, tr("Save a plot: PNG, SVG or PDF.")),
-    Option("plot_kind", Kind.TEXT, tr("Which plot, such as data, posterior or robustness.")),
-    Option("out", Kind.FILE, tr("Write the result as a table: CSV, TSV, XLSX or Parquet.")),
-    Option("save", Kind.FILE, tr("Add the analysis to this study, such as study.toml.")),
-    Option("title", Kind.TEXT, tr("Its title in the study.")),
-    Option("notes", Kind.TEXT, tr("Your notes on it in the study.")),
-)
+from jeffreys.text import Language, argument, tr
 
 
 @dataclass(frozen=True)

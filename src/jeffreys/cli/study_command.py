@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Sequence
 
 from jeffreys.atomic import require_writable
+from jeffreys.calls.output_options import JSON, LANGUAGE, REPORT
+from jeffreys.calls.parsing import parse_options
 from jeffreys.cli import help_pages
-from jeffreys.cli.output import JSON, LANGUAGE, REPORT, as_json
-from jeffreys.cli.parsing import parse_options
+from jeffreys.cli.output import as_json
 from jeffreys.errors import InputError, ReadingNotice
 from jeffreys.present.formats import require_report_format
 from jeffreys.spec.options import Kind, Option

@@ -1,4 +1,4 @@
-"""From wide form, with a column for each condition, to long form, with a row for each value."""
+"""Between wide form, with a column for each condition, and long form, with a row for each value."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,8 @@ from jeffreys.data.frames import Frame
 from jeffreys.data.tidying import Column
 from jeffreys.errors import InputError
 from jeffreys.text import tr
+
+_MOST_WIDE_COLUMNS = 2_000
 
 
 def to_long(
@@ -32,14 +34,64 @@ def to_long(
     }
     new = [outcome, *factors]
     if taken := [name for name in new if name in long or new.count(name) > 1]:
-        raise InputError(
-            tr("The name {name!r} is needed for two columns. Choose another.", name=taken[0])
-        )
+        raise _needed_twice(taken[0])
     long[outcome] = np.column_stack([frame.numbers(name) for name in wide]).ravel()
     for name, parts in zip(factors, zip(*_split(wide, factors), strict=True), strict=True):
         levels = tuple(dict.fromkeys(parts))
         long[name] = Factor(np.tile([levels.index(part) for part in parts], frame.rows), levels)
     return long
+
+
+def to_wide(
+    columns: Mapping[str, Column], subject: Sequence[str], outcome: str, factors: Sequence[str]
+) -> dict[str, Column]:
+    """A row for each subject, and a column of `outcome` for each cell of the factors.
+
+    The columns are named as `to_long` reads them. Other columns stay if each subject has one value.
+    """
+    frame = Frame(columns, [*subject, outcome, *factors])
+    if not subject or len(frame.names) < len(subject) + 1 + len(factors):
+        raise InputError(
+            tr(
+                "Choose different columns for the subject, the outcome and the factors.",
+            )
+        )
+    crossed = [frame.factor(name) for name in factors]
+    rows, cells = Factor.cross(list(map(frame.factor, subject))), Factor.cross(crossed)
+    places = rows.codes * cells.size + cells.codes
+    if min(rows.codes.min(), cells.codes.min()) < 0 or len(np.unique(places)) < len(places):
+        raise InputError(
+            tr(
+                "Wide form needs a subject and a cell for each row, and at most one row for each "
+                "subject in each cell. Add a factor, or filter the rows.",
+            )
+        )
+    if cells.size > _MOST_WIDE_COLUMNS:
+        raise InputError(
+            tr(
+                "That would give {count:,} columns; the limit is {most:,}. Check the factors.",
+                count=cells.size,
+                most=_MOST_WIDE_COLUMNS,
+            )
+        )
+    first = np.unique(rows.codes, return_index=True)[1]
+    wide = {}
+    for name in (name for name in columns if name not in (outcome, *factors)):
+        codes = Frame(columns, [name]).factor(name).codes
+        if np.array_equal(codes, codes[first][rows.codes]):
+            wide[name] = columns[name].take(first)
+    values = np.full((cells.size, rows.size), np.nan)
+    values[cells.codes, rows.codes] = frame.numbers(outcome)
+    for row, column in zip(np.unique(cells.codes, return_index=True)[1], values, strict=True):
+        name = "_".join(factor.levels[factor.codes[row]] for factor in crossed)
+        if name in wide:
+            raise _needed_twice(name)
+        wide[name] = column
+    return wide
+
+
+def _needed_twice(name: str) -> InputError:
+    return InputError(tr("The name {name!r} is needed for two columns. Choose another.", name=name))
 
 
 def _split(names: Sequence[str], factors: Sequence[str]) -> list[list[str]]:

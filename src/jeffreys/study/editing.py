@@ -69,7 +69,9 @@ def rearranged(text: str, order: Sequence[int]) -> str:
         raise InputError(_BY_HAND)
     for place, piece in zip_longest(places, [pieces[places[i]] for i in order], fillvalue=""):
         pieces[int(place)] = piece
-    return _checked(pieces, expected | ({"analysis": [analyses[i] for i in order]} if order else {}))
+    return _checked(
+        pieces, expected | ({"analysis": [analyses[i] for i in order]} if order else {})
+    )
 
 
 def without_file(text: str, name: str) -> str:

@@ -7,10 +7,12 @@ from os import PathLike
 from jeffreys.calls.call import Call
 from jeffreys.errors import InputError
 from jeffreys.results import Result
+from jeffreys.spec.options import FILE
 from jeffreys.study import editing
-from jeffreys.study.format import Draft, Entry
+from jeffreys.study.format import DataFile, Draft, Entry
 from jeffreys.study.study import Study, stored
 from jeffreys.text import join, tr
+from jeffreys.text.code import Code
 
 
 class ChangedDataError(InputError):
@@ -52,7 +54,6 @@ class EditableStudy(Study):
             raise InputError(
                 tr(
                     "Analyses still use the file {name!r}. Remove them first.",
-                    "Analysen verwenden noch die Datei {name!r}. Entfernen Sie diese zuerst.",
                     name=name,
                 )
             )
@@ -81,6 +82,18 @@ class EditableStudy(Study):
         if changed := self._changed(call.files()):
             raise ChangedDataError(join(map(self._change, changed), " "))
         return self._result(call)
+
+    def as_python(self, call: Call) -> str:
+        """A program that repeats the call, from the study's folder."""
+        data = self._contents.data.get(str(call.options.get(FILE.name)), DataFile())
+        calls = [
+            entry.call if isinstance(entry, Entry) else None for entry in self._contents.entries
+        ]
+        # No call holds column settings.
+        if data.columns:
+            run = f"run_one({calls.index(call)})" if call in calls else "run()"
+            return "\n".join(Code(f"result = jf.Study({self.path.name!r}).{run}").script())
+        return Call(call.command, **data.applied_to(call.options)).to_python()
 
 
 def command_of(entry: Entry | Draft) -> str:

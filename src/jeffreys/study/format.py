@@ -49,7 +49,9 @@ class DataFile:
         conditions = [str(one) for one in (self.where, own.get("where")) if one]
         where = " and ".join(f"({one})" if len(conditions) > 1 else one for one in conditions)
         compute = [*self.compute, *_as_tuple(own.get("compute", ()))]
-        missing = [code for one in (self.reading, own) for code in _as_tuple(one.get("missing", ()))]
+        missing = [
+            code for one in (self.reading, own) for code in _as_tuple(one.get("missing", ()))
+        ]
         joined = {"where": where, "compute": compute, "missing": missing}
         return {**self.reading, **own} | {name: value for name, value in joined.items() if value}
 
@@ -180,7 +182,9 @@ def _require_format(found: object) -> None:
 
 
 def _data_file(table: Mapping[str, object]) -> DataFile:
-    _require_keys(table, ("sha256", "where", "compute", "columns", "source", *names_of(FILE_READING)))
+    _require_keys(
+        table, ("sha256", "where", "compute", "columns", "source", *names_of(FILE_READING))
+    )
     plain = {}
     for option in (*PREPARING, *FILE_READING):
         if option.name in table:
@@ -195,7 +199,14 @@ def _data_file(table: Mapping[str, object]) -> DataFile:
                 _text(column, "type") or None, _names(column, "levels"), _names(column, "missing")
             )
     checksum = _text(table, "sha256").lower()
-    return DataFile(checksum, _text(table, "where"), _names(table, "compute"), settings, reading, _text(table, "source"))
+    return DataFile(
+        checksum,
+        _text(table, "where"),
+        _names(table, "compute"),
+        settings,
+        reading,
+        _text(table, "source"),
+    )
 
 
 def _entry(table: Mapping[str, object]) -> Entry | Draft:

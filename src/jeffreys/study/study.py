@@ -74,7 +74,9 @@ class Study:
                 tr("A study holds each analysis as a jf.Call, but was given {call!r}.", call=call)
             )
         call, heading = _renamed(call, self._relative), _given(title=title, notes=notes)
-        calls = [entry.call if isinstance(entry, Entry) else None for entry in self._contents.entries]
+        calls = [
+            entry.call if isinstance(entry, Entry) else None for entry in self._contents.entries
+        ]
         text = self._with_files(call.files())
         if call in calls:
             self._become(editing.updated(text, ["analysis", calls.index(call)], heading))
@@ -179,7 +181,6 @@ class Study:
         raise InputError(
             tr(
                 "{place} is unfinished. Complete it in the app, or remove it.",
-                "{place} ist unfertig. Vervollständigen Sie sie in der App, oder entfernen Sie sie.",
                 place=analysis_place(self._name, index + 1),
             )
         )
@@ -215,7 +216,7 @@ class Study:
     def _read(self) -> str | None:
         if not self.path.exists():
             return None
-        _require_file(self.path, self._name)
+        require_file(self.path, self._name)
         try:
             with self.path.open(encoding="utf-8", newline="") as file:
                 return file.read(MOST_BYTES + 1)
@@ -234,7 +235,7 @@ class Study:
                 tr("A study cannot repeat standard input. Save the data in a file, and name that.")
             )
         path = Path(file).expanduser()
-        _require_file(path, os.fspath(file))
+        require_file(path, os.fspath(file))
         # A file that is a link stays one, so that it moves with the folder.
         path = path.parent.resolve() / path.name
         if path.anchor == self.path.anchor:
@@ -242,7 +243,7 @@ class Study:
         return path.as_posix()
 
     def _checksum(self, name: str) -> str:
-        _require_file(path := Path(self._absolute(name)), name)
+        require_file(path := Path(self._absolute(name)), name)
         try:
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
@@ -255,7 +256,9 @@ class Study:
     def _changed(self, names: Sequence[str] | None = None) -> dict[str, str]:
         """The present checksum of each file whose recorded one differs; by default, of all."""
         with at(Message("{path}", path=self._name)):
-            present = {name: self._checksum(name) for name in (self._used() if names is None else names)}
+            present = {
+                name: self._checksum(name) for name in (self._used() if names is None else names)
+            }
         return {name: found for name, found in present.items() if found != self._recorded(name)}
 
     def _change(self, name: str) -> Message:
@@ -293,7 +296,7 @@ def stored(call: Call) -> dict[str, object]:
     return call.to_dict() | {"version": __version__} | _given(defaults=defaults_of(call) or None)
 
 
-def _require_file(path: Path, name: str) -> None:
+def require_file(path: Path, name: str) -> None:
     """Reading a device or a pipe might never end."""
     if not os.path.isfile(path):
         advice = tr("Check its name and its folder.")

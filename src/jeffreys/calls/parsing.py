@@ -9,8 +9,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from jeffreys.calls.call import Call, flag, naming, positional_options, unknown_option
-from jeffreys.calls.commands import Command
-from jeffreys.cli.output import OUTPUT
+from jeffreys.calls.commands import Command, find_command
+from jeffreys.calls.output_options import OUTPUT
+from jeffreys.calls.workflows import WORKFLOWS
 from jeffreys.errors import InputError
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.options import FILE, Kind, Option
@@ -31,6 +32,18 @@ def parse(command: Command, words: Sequence[str]) -> tuple[Call, Arguments]:
     values = _values(typed, options, command.options(with_file=True))
     output = Arguments({o.name: values.pop(o.name) for o in OUTPUT if o.name in values})
     return Call(command.name, **values), output
+
+
+def examples_of(command: Command) -> list[str]:
+    typed = command.name.replace("_", "-")
+    return [line for line in command.spec.examples if line.startswith(f"{typed} ")]
+
+
+def call_of_line(line: str) -> Call:
+    """The call of a command line without the program's name, such as an analysis's example."""
+    words = shlex.split(line)
+    length = 2 if words[0].replace("-", "_") in WORKFLOWS else 1
+    return parse(find_command(" ".join(words[:length])), words[length:])[0]
 
 
 def parse_options(name: str, options: Sequence[Option], words: Sequence[str]) -> Arguments:

@@ -1,0 +1,146 @@
+"""What the workers do: compute an analysis part by part, draw a plot, or write a document.
+
+A piece with the key `keep` holds bytes for the server to keep, by the name that the page will use.
+"""
+
+import hashlib
+import io
+import pickle
+import tempfile
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from jeffreys.app.problems import problem_of, spelling
+from jeffreys.app.workers import Piece
+from jeffreys.calls.call import Call
+from jeffreys.content.charts import Plot
+from jeffreys.content.outline import Block, Listing, Outline, Section
+from jeffreys.content.table import Table
+from jeffreys.data.writing import write
+from jeffreys.errors import JeffreysWarning
+from jeffreys.present.documents.elements import elements_of
+from jeffreys.present.documents.html import as_block, as_inline
+from jeffreys.present.documents.latex import latex_fragment
+from jeffreys.present.documents.markdown import markdown
+from jeffreys.results import Result
+from jeffreys.spec.options import Option
+from jeffreys.study.editor import EditableStudy
+from jeffreys.text import Language, Message
+from jeffreys.text.numbers import typeset_exponents
+from jeffreys.text.option_names import options_spelt
+
+
+def reporting_errors(
+    job: Callable[[], Iterator[Piece]], options: Mapping[str, Option], language: Language
+) -> Iterator[Piece]:
+    """The job's pieces, and then its error if it has one. Options go by their labels."""
+    try:
+        with options_spelt(spelling(options, language)):
+            yield from job()
+    except Exception as error:
+        yield {"problem": problem_of(error, options, language)}
+
+
+def analysis(study: EditableStudy, call: Call, language: Language) -> Iterator[Piece]:
+    """The parts of the report, the quickest first."""
+    with warnings.catch_warnings(record=True, action="always", category=JeffreysWarning) as caught:
+        result = study.run_call(call)
+    warned = [one.message.message for one in caught if isinstance(one.message, JeffreysWarning)]
+    title, tables, notices, answer = result._summary()
+    asked = [table for more in result.supplements for table in more.tables]
+    own = [table for table in tables if not any(table is other for other in asked)]
+    parts = _Parts(language)
+    headline = result.headline()
+    plots = {
+        f"asked-{kind}": make for more in result.supplements for kind, make in more.plots.items()
+    }
+    plots |= {f"plot-{kind}": make for kind, make in result.plots().items()}
+    # Where the tables only detail the sentence, the plots say more, and stand above them.
+    plots_lead = bool(plots) and not any(table.header and len(table.rows) > 1 for table in own)
+    yield parts.of("answer", [answer]) | {
+        "title": as_inline(title, language),
+        "question": as_inline(result.question(), language),
+        "notices": [as_inline(notice, language) for notice in (*warned, *notices)],
+    }
+    yield parts.of("scale", [headline] if headline else [])
+    yield parts.of("tables", own) | {"awaitsPlots": plots_lead}
+    yield parts.of("asked", asked)
+    for name, make in plots.items():
+        yield parts.of(name, [make()]) | {"leads": plots_lead}
+    for name, heading, blocks in _later_sections(result, study.as_python(call)):
+        yield parts.of(name, blocks) | {"heading": as_inline(heading, language)}
+
+
+def _later_sections(result: Result, python: str) -> list[Section]:
+    """Those after the result itself. The last has the command, and gets the Python call too."""
+    *sections, call = (one for one in result.outline().sections if one.name != "result")
+    *listings, versions = call.blocks
+    return [*sections, call._replace(blocks=[*listings, Listing(python.splitlines()), versions])]
+
+
+class _Parts:
+    """Each table is shown once, though it may have been asked for and be part of a section too."""
+
+    def __init__(self, language: Language) -> None:
+        self._language, self._shown = language, set[str]()
+
+    def of(self, name: str, blocks: Iterable[Block]) -> Piece:
+        shown, keep = [], dict[str, bytes]()
+        for block in blocks:
+            html = as_block(block, self._language)
+            if isinstance(block, Table | Plot) and html in self._shown:
+                continue
+            self._shown.add(html)
+            entry = {"kind": type(block).__name__.lower(), "html": html}
+            if isinstance(block, Plot):
+                entry["plot"] = hashlib.sha256(html.encode()).hexdigest()
+                keep[f"plot-{entry['plot']}"] = pickle.dumps(block)
+            elif isinstance(block, Table | Message):
+                entry |= self._as_text(block)
+            shown.append(entry)
+        return {"part": name, "blocks": shown, "keep": keep}
+
+    def _as_text(self, block: Table | Message) -> dict[str, str]:
+        none = Message("")
+        alone = Outline(none, None, None, [Section("", none, [block])])
+        element = elements_of(alone, self._language)[-1]
+        return {"markdown": markdown([element], {}), "latex": latex_fragment(element)}
+
+
+def picture(plot: bytes, suffix: str, language: Language) -> Iterator[Piece]:
+    """`plot` was pickled by `analysis`, and never left the server."""
+    from jeffreys.present.plots.figures import as_bytes
+
+    with typeset_exponents():
+        yield _download(as_bytes(pickle.loads(plot), suffix, language), f"plot{suffix}")
+
+
+def document(study: EditableStudy, suffix: str, language: Language) -> Iterator[Piece]:
+    """The whole study. A format whose figures are separate files comes as a zip archive."""
+    results = study.run()
+    yield _written(study.path.stem + suffix, lambda path: results.report(path, language))
+
+
+def workbook(study: EditableStudy, call: Call) -> Iterator[Piece]:
+    result = study.run_call(call)
+    name = f"{study.path.stem}-{call.command.replace(' ', '-')}.xlsx"
+    yield _written(name, lambda path: write(result.to_frame(), path, result.further_records))
+
+
+def _written(name: str, writer: Callable[[Path], None]) -> Piece:
+    with tempfile.TemporaryDirectory() as folder:
+        writer(path := Path(folder, name))
+        files = sorted(one for one in Path(folder).rglob("*") if one.is_file())
+        if files == [path]:
+            return _download(path.read_bytes(), name)
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in files:
+                archive.write(file, file.relative_to(folder))
+    return _download(packed.getvalue(), f"{path.stem}.zip")
+
+
+def _download(content: bytes, name: str) -> Piece:
+    digest = hashlib.sha256(content).hexdigest()
+    return {"download": digest, "name": name, "keep": {f"file-{digest}": content}}

@@ -1,0 +1,220 @@
+"""What the page asks to see. Nothing here changes the study."""
+
+import hashlib
+from collections.abc import Mapping
+
+from jeffreys.app import folders
+from jeffreys.app.families import pictures_of
+from jeffreys.app.forms import (
+    call_of,
+    field_of,
+    fields_of,
+    form_of,
+    title_of,
+    typed,
+    under_workflows,
+    values_of,
+)
+from jeffreys.app.grid import Grid, table_key
+from jeffreys.app.lessons import LESSONS
+from jeffreys.app.problems import problem_of, spelling
+from jeffreys.app.requests import Asked, malformed
+from jeffreys.app.workspace import Workspace
+from jeffreys.calls.call import Call
+from jeffreys.calls.commands import Command, commands_under, find_command
+from jeffreys.calls.parsing import examples_of
+from jeffreys.calls.workflows import WORKFLOWS
+from jeffreys.data.formula import parse_formula
+from jeffreys.present.documents.html import as_inline
+from jeffreys.spec import registry
+from jeffreys.spec.options import FILE, Kind, Option
+from jeffreys.spec.table_file import PREPARING, READING
+from jeffreys.study.editor import EditableStudy, command_of
+from jeffreys.study.format import FILE_READING, DataFile, Draft, Entry
+from jeffreys.text import Language
+from jeffreys.text.option_names import options_spelt
+
+FILE_OPTIONS = {option.name: option for option in (*PREPARING, *FILE_READING)}
+_MOST_ROWS, _MOST_COLUMNS = 500, 100
+
+
+def state(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    workspace.refresh()
+    with workspace.lock:
+        if not workspace.is_open:
+            return {"revision": workspace.revision, "study": None}
+        study, contents = workspace.study, workspace.study.contents
+        return {
+            "revision": workspace.revision,
+            "study": {
+                "path": str(study.path),
+                "name": study.path.stem,
+                "saved": study.path.exists(),
+                "title": contents.title,
+                "notes": contents.notes,
+                "canUndo": bool(workspace.done),
+                "canRedo": bool(workspace.undone),
+                "files": [_file(study, name) for name in study.file_names()],
+                "analyses": [_analysis(study, one, asked.language) for one in contents.entries],
+            },
+        }
+
+
+def _file(study: EditableStudy, name: str) -> dict[str, object]:
+    data = study.contents.data.get(name, DataFile())
+    given = {"where": data.where, "compute": tuple(data.compute), **data.reading}
+    return {
+        "name": name,
+        "key": _digest(table_key(study, name)),
+        "values": {key: typed(FILE_OPTIONS[key], one) for key, one in given.items() if one != ""},
+        "columns": {column: vars(settings) for column, settings in data.columns.items()},
+    }
+
+
+def _analysis(study: EditableStudy, entry: Entry | Draft, language: Language) -> dict[str, object]:
+    """Its `key` changes whenever its result may."""
+    command = find_command(command_of(entry))
+    values = entry.typed if isinstance(entry, Draft) else fields_of(entry.call)
+    files = [] if isinstance(entry, Draft) else entry.call.files()
+    stamps = [(table_key(study, name), study.contents.data.get(name)) for name in files]
+    known = command.options(FILE.name in values)
+    kinds = (Kind.COLUMN, Kind.COLUMNS, Kind.FORMULA)
+    return {
+        "command": command.name,
+        "name": title_of(command).render(language),
+        "title": entry.title,
+        "notes": entry.notes,
+        "values": values,
+        "columns": [
+            one for key, one in values.items() if key in known and known[key].kind in kinds
+        ],
+        "key": _digest(repr((study.path, command.name, sorted(values.items()), stamps))),
+    }
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(ascii(text).encode()).hexdigest()[:16]
+
+
+def catalogue(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    """The analyses, and the workflows that are not reached from an analysis's result."""
+    language = asked.language
+
+    def offer(command: Command) -> dict[str, object]:
+        spec, takes_data = command.spec, not command.workflow or command.workflow.takes_data
+        return {
+            "command": command.name,
+            "title": title_of(spec).render(language),
+            "topic": "",
+            "question": as_inline(spec.question, language),
+            "takesFile": takes_data and bool(spec.columns),
+            "takesSummary": not (command.workflow and command.workflow.needs_file)
+            and (not takes_data or bool(spec.summary) or not spec.columns),
+            "example": next(iter(examples_of(command)), None),
+        }
+
+    def by_title(commands: list[Command]) -> list[dict[str, object]]:
+        return sorted(map(offer, commands), key=lambda one: str(one["title"]).casefold())
+
+    return {
+        "topics": [("", "")],
+        "analyses": by_title(list(map(Command, registry.all_specs()))),
+        "workflows": [
+            {
+                "name": name,
+                "title": title_of(workflow).render(language),
+                "question": as_inline(workflow.question, language),
+                "commands": by_title(commands_under(workflow)),
+            }
+            for name, workflow in WORKFLOWS.items()
+        ],
+        "lessons": [
+            {"name": name, "title": one.title.render(language), "story": one.story.render(language)}
+            for name, one in LESSONS.items()
+        ],
+        "fileFields": [field_of(option, language) for option in FILE_OPTIONS.values()],
+    }
+
+
+def form(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    command, with_file = find_command(asked.text("command")), asked.flag("withFile")
+    with options_spelt(spelling(command.options(with_file), asked.language)):
+        return form_of(command, with_file, asked.language)
+
+
+def recent(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    return {"studies": folders.recent_studies(workspace.home), "home": str(workspace.home)}
+
+
+def browse(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    return folders.listing(asked.text("path") or ".")
+
+
+def table(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    """A file's columns. Its notices may offer answers, as an error does."""
+    grid = grid_of(workspace, asked)
+    return {
+        "rows": grid.rows,
+        "columns": grid.descriptions,
+        "notices": [problem_of(one, FILE_OPTIONS, asked.language) for one in grid.notices],
+    }
+
+
+def cells(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    row, column = asked.count("row"), asked.count("column")
+    rows = slice(row, row + asked.count("rows", _MOST_ROWS))
+    columns = slice(column, column + asked.count("columns", _MOST_COLUMNS))
+    return grid_of(workspace, asked).window(rows, columns, asked.language)
+
+
+def grid_of(workspace: Workspace, asked: Asked) -> Grid:
+    own = values_of((*PREPARING, *READING), asked.table("values"))
+    return workspace.grids.of(workspace.study, file_name(workspace, asked), own)
+
+
+def file_name(workspace: Workspace, asked: Asked) -> str:
+    if (name := asked.text("file")) not in workspace.study.file_names():
+        raise malformed("file")
+    return name
+
+
+def terms(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    """A formula, taken apart for the model builder."""
+    formula = parse_formula(asked.text("formula"), asked.items("columns", str))
+    return {"outcome": formula.outcome, "terms": formula.terms, "functions": formula.functions}
+
+
+def prior(workspace: Workspace, asked: Asked) -> dict[str, object]:
+    ends = [float(end) for end in asked.items("span", object) if isinstance(end, int | float)]
+    span = (ends[0], ends[1]) if len(ends) == 2 else None
+    return {"pictures": pictures_of(asked.text("text"), span, asked.language)}
+
+
+def entry_at(study: EditableStudy, asked: Asked) -> Entry | Draft:
+    return study.contents.entries[asked.count("index", len(study.contents.entries))]
+
+
+def call_at(study: EditableStudy, asked: Asked) -> Call:
+    """An analysis of the study, perhaps under a workflow. A draft raises what is wrong with it."""
+    entry = entry_at(study, asked)
+    call = call_of(entry.command, entry.typed) if isinstance(entry, Draft) else entry.call
+    if not (workflow := asked.text("workflow")):
+        return call
+    if workflow not in (calls := under_workflows(call)):
+        raise malformed("workflow")
+    return calls[workflow]
+
+
+def options_at(study: EditableStudy, asked: Asked) -> Mapping[str, Option]:
+    """The options that a message about this request may name."""
+    if "index" not in asked.body:
+        return FILE_OPTIONS
+    entry = entry_at(study, asked)
+    given = entry.typed if isinstance(entry, Draft) else entry.call.options
+    return find_command(command_of(entry)).options(FILE.name in given)
+
+
+VIEWS = {
+    view.__name__: view
+    for view in (state, catalogue, form, recent, browse, table, cells, terms, prior)
+}
