@@ -51,6 +51,7 @@ from .inference.dispatch import posterior as posterior
 from .inference.pymc_model import evidence_from_pymc as evidence_from_pymc
 from .likelihoods import LikelihoodLike as LikelihoodLike
 from .linear.anova import anova as anova
+from .linear.log_linear import log_linear as log_linear
 from .linear.post_hoc_result import PostHoc as PostHoc
 from .linear.regression import regression as regression
 from .losses import LossLike as LossLike

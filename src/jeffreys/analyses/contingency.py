@@ -226,22 +226,13 @@ def _labels(names: Names, size: tuple[int, ...]) -> tuple[list[str | Message], l
 
 
 def _names(given: object, table: FloatArray) -> Names:
-    """The labels of a pandas cross table. Its totals would pass for one more row and column."""
+    """The labels of a pandas cross table."""
     if not (hasattr(given, "index") and hasattr(given, "columns")):
         return Names()
     rows, columns = (
         tuple(label(name) or str(name) for name in axis) for axis in (given.index, given.columns)
     )
-    summed = all(np.array_equal(t[:-1].sum(axis=0), t[-1]) for t in (table, table.T))
-    if summed and min(table.shape) > 2:
-        raise InputError(
-            tr(
-                "The table's last row ({rows!r}) and column ({columns!r}) are its totals. Leave "
-                "them out; if they are counts after all, pass table.to_numpy().",
-                rows=rows[-1],
-                columns=columns[-1],
-            )
-        )
+    counting.refuse_totals(table, rows[-1], columns[-1])
     return Names(levels=(rows, columns))
 
 

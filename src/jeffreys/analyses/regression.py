@@ -13,7 +13,7 @@ from jeffreys.distributions.base import parameter_value
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.linear import scales
-from jeffreys.linear.regression import regression
+from jeffreys.linear.regression import FAMILIES, regression
 from jeffreys.linear.subsets import wording
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.checks import common_shape, counts, require, require_one_order
@@ -23,8 +23,8 @@ from jeffreys.pipeline.from_fit import FromFit
 from jeffreys.pipeline.running import run
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
-from jeffreys.spec.follow_ups import EFFECTS, POST_HOC, PREDICT
-from jeffreys.spec.options import RNG, WITH_FILE, Bounds, Kind, Option, statistic
+from jeffreys.spec.follow_ups import CHECKS, EFFECTS, POST_HOC, PREDICT
+from jeffreys.spec.options import POSITIVE, RNG, SUCCESS, WITH_FILE, Bounds, Kind, Option, statistic
 from jeffreys.spec.registry import Spec, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import Message, argument, tr
@@ -40,10 +40,58 @@ _R_SQUARED = statistic(
     "r_squared", tr("The share of variance explained."), Bounds(0, 1, strict=False)
 )
 _LABELS = {"r_squared": Message("R²"), "predictors": tr("predictors")}
+_COUNTS = ("family", ("binomial", "poisson"))
 _MODEL = (
-    _SCALE,
+    Option(
+        "family",
+        Kind.CHOICE,
+        tr("binomial is logistic regression, and poisson is for counts."),
+        default="auto",
+        choices=FAMILIES,
+        needs=WITH_FILE,
+        formerly="normal",
+    ),
+    replace(
+        SUCCESS,
+        needs=("family",),
+        excludes=("trials",),
+        among=None,
+        only_for=("family", ("binomial",)),
+    ),
+    Option(
+        "trials",
+        Kind.COLUMN,
+        tr("Each row's trials, where the outcome counts successes."),
+        needs=("family",),
+        only_for=("family", ("binomial",)),
+    ),
+    Option(
+        "exposure",
+        Kind.COLUMN,
+        tr("The time or amount in which each row's events were counted."),
+        needs=("family",),
+        only_for=("family", ("poisson",)),
+    ),
+    Option(
+        "dispersion",
+        Kind.NUMBER,
+        tr("Allow for counts with this many times the family's variance."),
+        default=1,
+        bounds=POSITIVE,
+        needs=("family",),
+        label=tr("Dispersion"),
+        only_for=_COUNTS,
+        rare=True,
+    ),
+    replace(
+        _SCALE,
+        help=tr("The prior scale of the slopes; by default 0.354, and 0.707 for binomial."),
+        default=None,
+    ),
+    replace(formula_input.JASP_PRIOR, only_for=_COUNTS),
     formula_input.MODEL_PRIOR,
     formula_input.KEEP,
+    replace(formula_input.RTOL, only_for=_COUNTS),
     replace(RNG, needs=WITH_FILE),
 )
 
@@ -131,9 +179,13 @@ def _on_table(file: TableFile, arguments: Arguments) -> Result:
     text, factors = str(arguments["formula"]), arguments.names("factors")
     formula = parse_formula(text, [OTHER_COLUMNS])
     others = formula_input.variables(formula, arguments)
-    columns = formula_input.load(
-        file, text, numbers=[formula.outcome], labels=factors, others=others
-    )
+    numbers = arguments.names("trials", "exposure")
+    # Where the family is still open, an outcome of two labels must get as far as that question.
+    may_be_labels = arguments.get("family", "auto") in ("auto", "binomial") and not numbers
+    (others if may_be_labels else numbers).append(formula.outcome)
+    columns = formula_input.load(file, text, numbers=numbers, labels=factors, others=others)
+    if may_be_labels and formula.outcome in columns:
+        file.resolve(columns, [formula.outcome])
     used = formula_input.variables(parse_formula(text, list(columns)), arguments)
     if idle := [name for name in factors if name not in used]:
         raise InputError(
@@ -174,11 +226,14 @@ register(
             statistic("predictors", tr("The number of predictors.")),
         ),
         on_summary=regression_from_stats,
-        follow_ups=(*EFFECTS, POST_HOC, PREDICT),
+        follow_ups=(*EFFECTS, CHECKS, POST_HOC, PREDICT),
         has_robustness=True,
         examples=(
             'regression examples/attitude.csv "rating ~ complaints + learning + raises"',
             'regression examples/mtcars.csv "mpg ~ wt + cyl" --factors cyl --posterior',
+            'regression examples/mtcars.csv "am ~ wt" --family binomial',
+            'regression examples/ships.csv "incidents ~ type + year + period" --family poisson '
+            "--exposure service --checks",
             "regression --r-squared 0.3 --n 50 --predictors 2",
             "robustness regression --r-squared 0.3 --n 50 --predictors 2",
         ),

@@ -1,14 +1,18 @@
-"""A coefficient's posterior over many models: a spike at zero, and a mixture of t distributions."""
+"""The coefficients' names, and their posteriors: a spike at zero and a mixture of t densities."""
 
 import math
-from collections.abc import Callable
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial, reduce
+from itertools import product
 
 import numpy as np
 
+from jeffreys.data.formula import Term, term_name
 from jeffreys.distributions import Distribution, Mixture, Point
 from jeffreys.distributions.density import TabulatedDensity
 from jeffreys.distributions.lazy_table import LazilyTabulated
+from jeffreys.linear.contrasts import orthonormal_contrasts
+from jeffreys.linear.frame import ModelFrame
 from jeffreys.numerics.arrays import FloatArray, chunks, floats
 from jeffreys.numerics.compression import WeightedPoints, compress
 from jeffreys.numerics.special import log_sum_exp
@@ -18,6 +22,31 @@ INTERCEPT_NAME = "(intercept)"
 LABELS = {INTERCEPT_NAME: tr("(intercept)")}
 _NUMBERS_AT_ONCE = 2**15
 _NEGLIGIBLE = 1e-13  # A lighter component gets no breakpoints of its own.
+
+
+def named_combinations(
+    frame: ModelFrame, terms: Sequence[Term], against_first: bool = False
+) -> Iterator[tuple[str, Term, FloatArray]]:
+    """Each slope and each level's effect in the user's units, as weights on the terms' columns.
+
+    With `against_first`, each further level's difference from the first, named as in "dose[2 / 1]".
+    """
+    start, size = 0, sum(map(frame.width, terms))
+    for term in terms:
+        codings, labels = [], []
+        for name in term:
+            if name in frame.numbers:
+                codings.append(np.array([[1 / frame.numbers[name].sd]]))
+                continue
+            first, *others = levels = frame.factors[name].levels
+            coding = orthonormal_contrasts(len(levels))
+            codings.append(coding[1:] - coding[0] if against_first else coding)
+            labels.append([f"{one} / {first}" for one in others] if against_first else levels)
+        stem, width = term_name(term) if len(term) > 1 else term[0], frame.width(term)
+        for cell, row in zip(product(*labels), reduce(np.kron, codings), strict=True):
+            weights = np.pad(row, (start, size - start - width))
+            yield f"{stem}[{', '.join(cell)}]" if cell else stem, term, weights
+        start += width
 
 
 def t_coordinates(points: FloatArray) -> FloatArray:

@@ -15,6 +15,7 @@ from jeffreys.text import argument, tr
 DEFAULT_FIXED_SCALE = 0.5
 DEFAULT_RANDOM_SCALE = 1.0
 DEFAULT_SLOPE_SCALE = math.sqrt(2) / 4
+DEFAULT_LOGISTIC_SCALE = math.sqrt(2) / 2
 POST_HOC_SCALE = math.sqrt(2) / 2
 SMALLEST_SCALE, LARGEST_SCALE = 1e-6, 1e4
 

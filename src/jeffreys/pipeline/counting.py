@@ -41,6 +41,20 @@ def whole(name: str, given: ArrayLike) -> FloatArray:
     return values
 
 
+def refuse_totals(table: FloatArray, last_row: str, last_column: str) -> None:
+    """The totals of a pandas cross table would pass for one more row and column."""
+    summed = all(np.array_equal(t[:-1].sum(axis=0), t[-1]) for t in (table, table.T))
+    if summed and min(table.shape) > 2:
+        raise InputError(
+            tr(
+                "The table's last row ({rows!r}) and column ({columns!r}) are its totals. Leave "
+                "them out; if they are counts after all, pass table.to_numpy().",
+                rows=last_row,
+                columns=last_column,
+            )
+        )
+
+
 def require_aligned(**arguments: object) -> None:
     """Arrays and batches of priors must broadcast."""
     batches = {

@@ -7,7 +7,7 @@ from jeffreys.expressions.columns import columns_in, numbers_in
 from jeffreys.expressions.parser import parse
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.notation import parse_number
-from jeffreys.spec.options import WITH_FILE, Kind, Option
+from jeffreys.spec.options import POSITIVE, WITH_FILE, Kind, Option
 from jeffreys.spec.table_file import Columns, TableFile, level_orders, reordered
 from jeffreys.text import tr
 
@@ -19,6 +19,17 @@ LEVELS = Option(
 )
 KEEP = Option(
     "keep", Kind.NAMES, tr("Terms that every model holds."), needs=WITH_FILE, among="terms"
+)
+JASP_PRIOR = Option(
+    "prior",
+    Kind.CHOICE,
+    tr("jasp gives JASP's numbers for a logistic or log-linear model."),
+    choices=("jasp",),
+    needs=WITH_FILE,
+    excludes=("scale",),
+)
+RTOL = Option(
+    "rtol", Kind.NUMBER, tr("The error to reach."), bounds=POSITIVE, needs=WITH_FILE, rare=True
 )
 MODEL_PRIOR = Option(
     "model_prior",

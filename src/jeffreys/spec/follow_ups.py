@@ -166,20 +166,27 @@ def _predictions(result: Result, arguments: Arguments) -> Result:
     path = str(arguments["predict"])
     new = load(path, ReadOptions(missing=arguments.names("missing")))
     _refuse_replaced(arguments.names("compute"), new.columns)
-    predicted = result.predict(new.columns)
+    predicted, level = result.predict(new.columns), arguments.number("level") or _DEFAULT_LEVEL
+    header, columns = [tr("data row"), tr("posterior mean")], {"predicted": predicted}
+    fields = {"predictions": predicted}
+    if (ends := result.family.predict_interval(result.space, new.columns, level)) is not None:
+        header += [Message("{share} %", share=50 + side * 50 * level) for side in (-1, 1)]
+        columns |= {"predicted_low": ends[0], "predicted_high": ends[1]}
+        fields["prediction_intervals"] = ends
+    shown = np.column_stack(list(columns.values()))[:_SHOWN_PREDICTIONS]
     table = Table(
         tr("Predictions"),
-        [tr("data row"), tr("posterior mean")],
-        list(enumerate(predicted[:_SHOWN_PREDICTIONS], 1)),
+        header,
+        [(number, *row) for number, row in enumerate(shown, 1)],
         tr("The result's table ({out}) holds them all.", out=option("out"))
         if len(predicted) > _SHOWN_PREDICTIONS
         else None,
     )
-    rows = new.to_pandas().rename(columns={"predicted": "predicted (in the file)"})
-    records = {str(name): values for name, values in rows.items()} | {"predicted": predicted}
+    rows = new.to_pandas().rename(columns={name: f"{name} (in the file)" for name in columns})
+    records = {str(name): values for name, values in rows.items()} | columns
     # Without its folder, which a study gives in full, and which is no business of a report.
     notices = (Message("{file}: {told}", file=Path(path).name, told=told) for told in new.notices)
-    supplement = Supplement([table], {"predictions": predicted}, records)
+    supplement = Supplement([table], fields, records)
     return result.with_supplement(supplement).with_notices(*notices)
 
 

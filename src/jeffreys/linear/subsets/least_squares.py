@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
-from itertools import product
+from functools import cached_property
 
 import numpy as np
 
 from jeffreys.data.formula import Term, term_name
 from jeffreys.errors import InputError
+from jeffreys.linear.coefficients import named_combinations
 from jeffreys.linear.collinearity import qr_triangle
-from jeffreys.linear.contrasts import orthonormal_contrasts
 from jeffreys.linear.frame import ModelFrame
 from jeffreys.numerics.arrays import EPSILON, FloatArray, chunks
 from jeffreys.progress import progress
@@ -100,22 +99,8 @@ class LeastSquares:
 
     def coefficients(self) -> dict[str, FloatArray]:
         """Each slope and each level's effect in the user's units, as weights on the slopes."""
-        found = {}
-        factors, numbers = self.frame.factors, self.frame.numbers
-        for term, start, width in zip(self.terms, self.starts, self.widths, strict=True):
-            codings = [
-                orthonormal_contrasts(len(factors[name].levels))
-                if name in factors
-                else np.array([[1 / numbers[name].sd]])
-                for name in term
-            ]
-            cells = product(*(factors[name].levels for name in term if name in factors))
-            stem = term_name(term) if len(term) > 1 else term[0]
-            for cell, row in zip(cells, reduce(np.kron, codings), strict=True):
-                weights = np.zeros(self.size)
-                weights[start : start + width] = row
-                found[f"{stem}[{', '.join(cell)}]" if cell else stem] = weights * self._slope_units
-        return found
+        combinations = named_combinations(self.frame, self.terms)
+        return {name: weights * self._slope_units for name, _, weights in combinations}
 
     def intercept(self) -> tuple[float, float, FloatArray]:
         """The fit where every column is zero, which is ȳ plus a combination of the slopes.
