@@ -55,6 +55,8 @@ nav:
       - Rates: rates.md
       - Meta-analysis: meta-analysis.md
       - Regression: regression.md
+      - Logistic and Poisson regression: logistic-and-poisson.md
+      - Log-linear models: log-linear.md
       - ANOVA: anova.md
   - Planning and checking:
       - Robustness: robustness.md

@@ -63,6 +63,9 @@ def main() -> None:
         "sequential": jf.sequential(jf.ttest, extra[10:], extra[:10], paired=True),
         "design": jf.design(jf.ttest, effect=0.5, min_n=10, max_n=200),
         "inclusion": jf.regression("rating ~ .", jf.read(EXAMPLES / "attitude.csv")),
+        "logistic": jf.regression(
+            "diabetes ~ .", jf.read(EXAMPLES / "diabetes.csv"), family="binomial"
+        ),
         "forest": jf.meta_analysis(
             [0.42, 0.11, 0.35, -0.08, 0.6, 0.27], [0.15, 0.12, 0.2, 0.18, 0.25, 0.1]
         ),

@@ -52,7 +52,7 @@ class LinearFamily(ModelFamily):
 
     def effects_in_one_unit(self, posterior: Posterior) -> Sequence[str]:
         """Slopes each have a unit of their own, but the effects of levels share the outcome's."""
-        has_covariates = len(self.frame.numbers) > 1
+        has_covariates = self.frame.numbers.keys() - {self.frame.outcome}
         return () if has_covariates else [n for n in posterior.names if n != INTERCEPT_NAME]
 
     def kept_sentences(self) -> list[Message]:

@@ -316,6 +316,7 @@ POST_HOC = FollowUp(
             Kind.NAMES,
             tr("Add each pair of a term's levels or cells, as in dose or supp:dose."),
             needs=WITH_FILE,
+            among="terms",
         ),
         Option(
             "adjust",
