@@ -133,7 +133,7 @@ def test_a_prior_of_ones_own_agrees_with_the_family_that_it_belongs_to():
 def test_the_posterior_gives_the_bayes_factor_by_savage_and_dickey():
     found = jf.correlation(CARS.mpg, CARS.qsec)
     assert 0.5 / found.posterior.pdf(0) == pytest.approx(found.bf10)
-    assert "ρ(mpg, qsec) ≠ 0" in found.describe("de")
+    assert "ρ(mpg, qsec) ≠ 0" in found.summary("de")
 
 
 def test_it_reproduces_r():

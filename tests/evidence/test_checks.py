@@ -5,6 +5,7 @@ import pickle
 from functools import partial
 
 import pytest
+from scipy import stats
 
 import jeffreys as jf
 from jeffreys.analyses.proportion import Proportion
@@ -78,8 +79,29 @@ def test_one_far_point_that_makes_a_correlation_is_told():
     for method in result.checks().names:
         alone = jf.correlation(x, y, alternative="greater", method=method)
         assert result.checks()[method].log_bf10 == alone.log_bf10
-    with pytest.raises(jf.InputError, match="no checks"):
-        jf.correlation(x, y, given=[i % 3 for i in range(21)]).checks()
+
+
+def test_a_partial_correlation_is_checked_by_normal_scores(tmp_path):
+    data = {"x": [*range(20), 200], "y": [*(7 * i % 20 for i in range(20)), 200]}
+    data["z"] = [i % 2 for i in range(21)]
+    x, y, z = (stats.norm.ppf(stats.rankdata(values) / 22) for values in data.values())
+    expected = jf.correlation(x, y, given=z).log_bf10
+    on_frame = jf.on_frame(jf.correlation, data, x="x", y="y", given="z")
+    for result in (on_frame, jf.correlation(data["x"], data["y"], given=data["z"])):
+        assert result.checks()["normal scores"].log_bf10 == pytest.approx(expected)
+        assert "(normal scores: BF10" in result.describe() and "See checks()." in result.describe()
+    result.report(tmp_path / "page.md")
+    page = (tmp_path / "page.md").read_text(encoding="utf-8")
+    assert "normal scores" in page and "See checks" not in page and "tabulated" not in page
+
+
+def test_an_outlier_that_hides_a_paired_difference_is_told():
+    x, y = [*(1 + i % 5 / 4 for i in range(15)), -30], [i % 2 / 3 for i in range(16)]
+    result = jf.ttest(x, y, paired=True)
+    assert result.bf10 < 1 and "without 1 outlier: BF10" in result.describe()
+    rest = jf.ttest(x[:-1], y[:-1], paired=True)
+    assert result.checks()["without outliers"].log_bf10 == rest.log_bf10
+    assert rest.checks().names == ("ranks",)
 
 
 def test_a_one_way_anova_is_checked_by_ranks():

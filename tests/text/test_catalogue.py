@@ -27,8 +27,8 @@ UNTRANSLATED = {
     "multinomial",
     "normal",
 }
-# What the user types: a method and its option, and a table of the study file.
-TYPED = {"checks", "data"}
+# What the user types: a table of the study file.
+TYPED = {"data"}
 
 
 def fields(forms):

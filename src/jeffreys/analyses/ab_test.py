@@ -25,8 +25,9 @@ from jeffreys.numerics.checks import as_scalar, require_one_order
 from jeffreys.numerics.one_or_many import Numbers, as_numbers
 from jeffreys.numerics.special import log_binomial_pmf
 from jeffreys.pipeline import counting, informed
-from jeffreys.pipeline.analysis import Analysis, InvalidCases, Layout, Names, Provenance
+from jeffreys.pipeline.analysis import InvalidCases, Layout, Names, Provenance
 from jeffreys.pipeline.running import AppliedAnalysis, run
+from jeffreys.pipeline.sentence import Findings, WithFindings, two_shares_compared
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -138,7 +139,7 @@ def _probability(value: float) -> object:
     return Message("> {p}", p=0.9999) if value > 0.9999 else value
 
 
-class ABTest(Analysis[TwoArms]):
+class ABTest(WithFindings[TwoArms]):
     name = "ab_test"
     options = (_PRIOR, _BASELINE, ALTERNATIVE)
     layouts = (
@@ -195,6 +196,13 @@ class ABTest(Analysis[TwoArms]):
             Fit(method="quadrature", prior=prior),
             label,
         )
+
+    def findings(self, statistics: TwoArms, names: Names) -> Findings | None:
+        if not (statistics.trials and statistics.control_trials):
+            return None
+        arms = self.observed(statistics, names)
+        data = two_shares_compared(tr("The success rate"), arms.rows, arms.counts)
+        return Findings(data, tr("a difference"), counting.LOG_ODDS_RATIO)
 
     def title(self) -> Message:
         return tr("A/B test")

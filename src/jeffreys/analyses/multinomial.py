@@ -23,8 +23,9 @@ from jeffreys.kernels.orders.shares import draw_shares, log_share_order
 from jeffreys.numerics.arrays import FloatArray, LogValue, seeded_generator
 from jeffreys.numerics.fallbacks import log_sum
 from jeffreys.pipeline import counting
-from jeffreys.pipeline.analysis import Analysis, InvalidCases, Layout, Names, Provenance
+from jeffreys.pipeline.analysis import InvalidCases, Layout, Names, Provenance
 from jeffreys.pipeline.running import run
+from jeffreys.pipeline.sentence import Findings, WithFindings, chi_squared
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Posterior
 from jeffreys.posteriors.vector_draws import vector_posterior
@@ -32,7 +33,7 @@ from jeffreys.posteriors.weighted import Weights
 from jeffreys.spec.options import LEVELS, POSITIVE, Kind, Option, column
 from jeffreys.spec.orders import AGAINST, Against, other_order, require_difference, rival_of
 from jeffreys.spec.registry import register
-from jeffreys.text import Message, argument, literature, option, tr, trn
+from jeffreys.text import Message, argument, enumerated, join, literature, option, tr, trn
 
 _EXPECTED = Option(
     "expected",
@@ -61,6 +62,7 @@ _ORDER = Option(
     ),
 )
 _DRAWS = 2**15
+_MOST_COUNTS = 8  # In a sentence.
 
 
 class Categories(NamedTuple):
@@ -89,7 +91,7 @@ def _idle(name: object, when: Message) -> InputError:
     )
 
 
-class Multinomial(Analysis[Statistics]):
+class Multinomial(WithFindings[Statistics]):
     name = "multinomial"
     options = (_EXPECTED, _CONCENTRATION, _ORDER, replace(AGAINST, needs=(_ORDER.name,)))
     layouts = (
@@ -174,6 +176,24 @@ class Multinomial(Analysis[Statistics]):
         if shares.law.shape == statistics.counts.shape[-1:]:
             shares.elements = self.observed(statistics, names).columns
         return shares
+
+    def findings(self, statistics: Statistics, names: Names) -> Findings:
+        counts, labels = statistics.counts, self.observed(statistics, names).columns
+        parts = [
+            tr("{count} for {category}", count=int(count), category=label)
+            if names.levels
+            else int(count)
+            for count, label in zip(counts[:_MOST_COUNTS], labels, strict=False)
+        ]
+        data = tr("The counts were {counts}", counts=enumerated(parts))
+        if len(counts) > _MOST_COUNTS:
+            data = tr("The counts fell into {k} categories", k=len(counts))
+        if self.order is not None:
+            return Findings(data, None, None)
+        null = self._null(statistics)
+        data = join([data, chi_squared(counts, null * counts.sum(), len(counts) - 1)])
+        even = not np.ptp(null) and not np.ptp(self.concentration)
+        return Findings(data, tr("unequal proportions") if even else None, None)
 
     def title(self) -> Message:
         return tr("Multinomial test")

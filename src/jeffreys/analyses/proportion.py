@@ -26,9 +26,10 @@ from jeffreys.kernels.hypotheses import (
 from jeffreys.numerics.arrays import FloatArray, Floats, LogValue, floats
 from jeffreys.numerics.checks import require_one_order
 from jeffreys.pipeline import counting, informed
-from jeffreys.pipeline.analysis import SIGNS, Analysis, InvalidCases, Layout, Names, Provenance
+from jeffreys.pipeline.analysis import SIGNS, InvalidCases, Layout, Names, Provenance
 from jeffreys.pipeline.counting import UNIFORM
 from jeffreys.pipeline.running import run
+from jeffreys.pipeline.sentence import Findings, WithFindings, share_of
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -65,7 +66,7 @@ def _symbol(names: Names) -> Message:
     return Message("p({of})", of=names.numbers[0]) if names.numbers else Message("p")
 
 
-class Proportion(Analysis[Trials]):
+class Proportion(WithFindings[Trials]):
     name = "proportion"
     layouts = (
         Layout(("value",), binary=("value",)),
@@ -118,6 +119,20 @@ class Proportion(Analysis[Trials]):
         return Marginal(
             distribution, "p", Fit(method=self.computation, prior=prior), _symbol(names)
         )
+
+    def findings(self, statistics: Trials, names: Names) -> Findings | None:
+        if not statistics.trials:
+            return None
+        share, counts = share_of(*map(float, statistics))
+        of = names.numbers[0] if names.numbers else tr("successes")
+        data = tr(
+            "The observed proportion of {of} was {share} ({counts})",
+            of=of,
+            share=share,
+            counts=counts,
+        )
+        claim = tr("a proportion other than {p0}", p0=parameter_value(self.p0))
+        return Findings(data, claim, tr("proportion"))
 
     def title(self) -> Message:
         return tr("Test of a proportion")

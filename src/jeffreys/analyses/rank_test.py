@@ -20,11 +20,20 @@ from jeffreys.pipeline.analysis import InvalidCases, Names, NanPolicy
 from jeffreys.pipeline.effect_hypotheses import EffectHypotheses
 from jeffreys.pipeline.location_test import COLUMNS, DEFAULT_PRIOR, LocationTest, read_samples_table
 from jeffreys.pipeline.ordinal import ALL_TIED
+from jeffreys.pipeline.sentence import (
+    Findings,
+    WithFindings,
+    rounded,
+    sample_size,
+    two_groups_compared,
+)
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.registry import register
-from jeffreys.text import Message, literature, option, tr
+from jeffreys.text import Digits, Message, join, listed, literature, option, tr
+
+_RANK_BISERIAL = tr("rank-biserial r")
 
 
 class SignedRanks(NamedTuple):
@@ -50,10 +59,10 @@ def _blocks(statistics: Statistics, index: tuple[int, ...]) -> Blocks:
     return Blocks(counts[counts.any(axis=1)], signed, signed and bool(statistics[1][index]))
 
 
-class RankTest(LocationTest[Statistics]):
+class RankTest(LocationTest[Statistics], WithFindings[Statistics]):
     name = "rank_test"
     references = (literature.VAN_DOORN_2020,)
-    statistic_labels: ClassVar = {"rank_biserial": tr("rank-biserial r")}
+    statistic_labels: ClassVar = {"rank_biserial": _RANK_BISERIAL}
     needs_rows = takes_ranks = True
     # The recursion is good to 1e-8. This is the limit for Laplace's method, in large samples.
     tolerance = 0.01
@@ -154,6 +163,40 @@ class RankTest(LocationTest[Statistics]):
         if isinstance(statistics, SignedRanks):
             return {"rank_biserial": floats(r), "n": statistics.n}
         return {"rank_biserial": floats(r), "n1": statistics.n1, "n2": statistics.n2}
+
+    def findings(self, statistics: Statistics, names: Names) -> Findings:
+        blocks, mu = _blocks(statistics, ()), Digits(float(self.mu), 15)
+        r, (first, second) = rank_biserial(blocks), blocks.counts.sum(axis=0).tolist()
+        samples = names.levels[0] if names.levels else names.numbers
+        if isinstance(statistics, SignedRanks):
+            data = tr(
+                "Of {n} values of {name}, {above} lay above {mu} and {below} below it",
+                n=blocks.n,
+                name=join(samples, " − "),
+                above=first - int(statistics.zeros),
+                mu=mu,
+                below=second,
+            )
+        else:
+            u = round((r + 1) * first * second) / 2
+            numbers = [
+                listed(
+                    [tr("mean rank {rank}", rank=rounded(wins / n + (n + 1) / 2)), sample_size(n)]
+                )
+                for wins, n in ((u, first), (first * second - u, second))
+            ]
+            what = names.numbers[0] if names.levels and names.numbers else tr("The outcome")
+            shift = Message(
+                "{a} − {mu}" if self.mu > 0 else "{a} + {mu}",
+                a=samples[0],
+                mu=Digits(abs(mu.value), 15),
+            )
+            data = two_groups_compared(
+                what, r, [shift if self.mu else samples[0], samples[1]], numbers
+            )
+            data = Message("{data}, U = {u}", data=data, u=Digits(u, 15))
+        data = Message("{data}, {name} = {r}", data=data, name=_RANK_BISERIAL, r=rounded(r))
+        return Findings(data, tr("a difference"), Message("δ"))
 
     def title(self) -> Message:
         if self.paired:

@@ -29,10 +29,11 @@ from jeffreys.kernels.hypotheses import (
 from jeffreys.numerics.arrays import FloatArray, Floats, LogValue, floats
 from jeffreys.numerics.checks import require_one_order
 from jeffreys.pipeline import counting, informed
-from jeffreys.pipeline.analysis import Analysis, InvalidCases, Layout, Names, Provenance
+from jeffreys.pipeline.analysis import InvalidCases, Layout, Names, Provenance
 from jeffreys.pipeline.counting import UNIFORM
 from jeffreys.pipeline.informed import flat_on
 from jeffreys.pipeline.running import run
+from jeffreys.pipeline.sentence import Findings, WithFindings, two_groups_compared
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -106,7 +107,7 @@ def _ratio_of_share(distribution: Distribution) -> Distribution:
     return Transformed(distribution, _odds, _share, _log_slope_of_share)
 
 
-class Rates(Analysis[Events]):
+class Rates(WithFindings[Events]):
     name = "rates"
     layouts = (
         Layout(
@@ -167,6 +168,16 @@ class Rates(Analysis[Events]):
             Fit(method="quadrature", prior=_ratio_of_share(prior)),
             label,
         )
+
+    def findings(self, statistics: Events, names: Names) -> Findings:
+        arms = floats(list(statistics)).reshape(2, 2)
+        numbers = [
+            tr("count {count} in an exposure of {exposure}", count=int(count), exposure=exposure)
+            for count, exposure in arms
+        ]
+        (first, second), groups = arms[:, 0] / arms[:, 1], counting.two_groups(names, _GROUPS)
+        data = two_groups_compared(tr("The rate"), first - second, groups, numbers)
+        return Findings(data, tr("a difference"), tr("rate ratio"))
 
     def title(self) -> Message:
         return tr("Test of two rates")

@@ -21,7 +21,6 @@ from jeffreys.numerics.checks import require_one_order
 from jeffreys.pipeline import samples
 from jeffreys.pipeline.analysis import (
     SIGNS,
-    Analysis,
     InvalidCases,
     Layout,
     Names,
@@ -31,13 +30,20 @@ from jeffreys.pipeline.analysis import (
 from jeffreys.pipeline.counting import require_aligned, whole
 from jeffreys.pipeline.informed import flat_on
 from jeffreys.pipeline.running import run
+from jeffreys.pipeline.sentence import (
+    Findings,
+    WithFindings,
+    rounded,
+    sample_size,
+    two_groups_compared,
+)
 from jeffreys.pipeline.spreads import SD1, SD2, beta_prior, invalid_spreads, sd_of
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, LEVELS, Kind, Option, column, statistic
 from jeffreys.spec.registry import register
-from jeffreys.text import Message, tr
+from jeffreys.text import Message, join, listed, tr
 
 DEFAULT_PRIOR = Beta(0.5, 0.5)
 _PRIOR = Option(
@@ -63,7 +69,7 @@ def _log_slope(ratio: FloatArray) -> FloatArray:
     return -np.log(ratio)
 
 
-class VarianceTest(Analysis[Spreads]):
+class VarianceTest(WithFindings[Spreads]):
     name = "variance_test"
     options = (_PRIOR, ALTERNATIVE)
     layouts = (Layout(("value",), ("group",)),)
@@ -101,6 +107,20 @@ class VarianceTest(Analysis[Spreads]):
         symbol = Message("{a} / {b}", **_symbols(names))
         return Marginal(after, "sd_ratio", Fit(method="quadrature", prior=before), symbol)
 
+    def findings(self, statistics: Spreads, names: Names) -> Findings:
+        sd1, n1, sd2, n2 = map(float, statistics)
+        numbers = [
+            listed([Message("SD = {sd}", sd=rounded(sd, sd)), sample_size(n)])
+            for sd, n in ((sd1, n1), (sd2, n2))
+        ]
+        what = tr("The variance")
+        if names.levels and names.numbers:
+            what = tr("The variance of {name}", name=names.numbers[0])
+        ratio = sd1 / sd2 * sd1 / sd2
+        f = Message("F({df}) = {f}", df=listed([int(n1) - 1, int(n2) - 1]), f=rounded(ratio, ratio))
+        data = join([two_groups_compared(what, sd1 - sd2, _groups(names), numbers), f])
+        return Findings(data, tr("a difference"), tr("ratio of the SDs"))
+
     def title(self) -> Message:
         return tr("Bayesian test of two variances")
 
@@ -128,8 +148,12 @@ def _spreads(first: Tally, second: Tally) -> Spreads:
     return Spreads.of(sd_of(first), first.count, sd_of(second), second.count)
 
 
+def _groups(names: Names) -> tuple[str, ...]:
+    return names.levels[0] if names.levels else names.numbers or ("1", "2")
+
+
 def _symbols(names: Names) -> dict[str, str]:
-    first, second = names.levels[0] if names.levels else names.numbers or ("1", "2")
+    first, second = _groups(names)
     return {"a": f"σ({first})", "b": f"σ({second})"}
 
 

@@ -17,6 +17,8 @@ from jeffreys.evidence.wording import ERROR, EVIDENCE
 from jeffreys.numerics.arrays import floats
 from jeffreys.results import Result
 from jeffreys.text import ErrorEstimate, Message, Ratio, join, tr
+from jeffreys.text.option_names import follow_up
+from jeffreys.text.typesetting import NotInDocuments
 
 if TYPE_CHECKING:
     from jeffreys.evidence.factor import BayesFactor
@@ -242,8 +244,8 @@ class Checkable(Result):
             conclusion_changes(headline.log_bf10, one.log_bf10) for one in quick
         ):
             return None
-        advice = tr("See {checks}.", checks=Message("checks() / --checks"))
-        return join([_change_sentence(headline, quick), advice], " ")
+        advice = tr("See {checks}.", checks=follow_up("checks"))
+        return join([_change_sentence(headline, quick), NotInDocuments(" {s}", s=advice)], "")
 
     def checks_sections(self) -> list[Section]:
         """The report's section, where any check applies."""

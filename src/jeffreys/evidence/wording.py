@@ -26,7 +26,9 @@ def row_counts(n_used: int | None, n_dropped: int) -> list[tuple[Message, int]]:
     """The table rows that count the data's rows, where there were rows."""
     if n_used is None:
         return []
-    return [(tr("rows used"), int(n_used)), (tr("rows left out"), int(n_dropped))]
+    # A zero would deny the rows that a condition removed before the analysis saw them.
+    left_out = [(tr("rows left out"), int(n_dropped))] if n_dropped else []
+    return [(tr("rows used"), int(n_used)), *left_out]
 
 
 def _prior(pair: HypothesisPair) -> list[Message]:

@@ -16,7 +16,7 @@ LogIntegrand = Callable[[FloatArray, IntArray], FloatArray]
 
 SHIFTS = 4
 # The sizes and multipliers of Korobov lattices with the least error P₂ in four dimensions.
-_LATTICES = ((251, 123), (1021, 270), (4093, 1238), (16381, 6586))
+_LATTICES = ((251, 123), (1021, 270), (2039, 817), (4093, 1238), (16381, 6586))
 # The degrees of freedom and the scale of the proposal, in standard deviations at the mode.
 _DF, _WIDTH = 8, 1.4
 _MOST_STEPS = 60

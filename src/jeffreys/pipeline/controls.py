@@ -2,11 +2,13 @@
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jeffreys.content.observed import Scatter
 from jeffreys.data.frames import DataFrameLike, Frame, column_names
 from jeffreys.errors import InputError
 from jeffreys.expressions.columns import written_number
@@ -15,6 +17,13 @@ from jeffreys.numerics.checks import as_floats, require_one_order
 from jeffreys.pipeline.analysis import NanPolicy
 from jeffreys.pipeline.samples import sample
 from jeffreys.text import argument, tr
+
+
+@dataclass(frozen=True, eq=False)
+class ControlledScatter(Scatter):
+    """Two measurements, with the values of any control variables in the same rows."""
+
+    controls: Sequence[FloatArray] = ()
 
 
 def control_names(given: object) -> tuple[str, ...]:

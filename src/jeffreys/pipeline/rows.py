@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jeffreys.content.observed import Observed, Samples, Scatter
+from jeffreys.content.observed import Observed, Samples
 from jeffreys.data.factors import Factor
 from jeffreys.data.frames import DataFrameLike, Frame, suggestion
 from jeffreys.data.labels import missing_word_notices, two_apart_from_missing
@@ -16,7 +16,7 @@ from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray
 from jeffreys.pipeline import slips
 from jeffreys.pipeline.analysis import Names
-from jeffreys.pipeline.controls import control_values
+from jeffreys.pipeline.controls import ControlledScatter, control_values
 from jeffreys.pipeline.ordinal import ranks_or_numbers, require_one_scale
 from jeffreys.pipeline.roles import GIVEN, Roles, refusal, repeated
 from jeffreys.text import Message, join, option, tr
@@ -86,7 +86,8 @@ class Rows:
             groups = {name: first[self.cells == i] for i, name in enumerate(names.levels[0])}
             return Samples(outcome, groups)
         if len(self.numbers) > 1:
-            return Scatter(names.numbers[0], names.numbers[1], first, self.numbers[1])
+            (x, y, *controls), (x_name, y_name, *_) = self.numbers, names.numbers
+            return ControlledScatter(x_name, y_name, x, y, controls=controls)
         return Samples(outcome, {outcome: first})
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from jeffreys.content.table import Table
 from jeffreys.distributions import Point
 from jeffreys.distributions.base import parameter_value
+from jeffreys.distributions.density import TabulatedDensity
+from jeffreys.distributions.derived import Transformed
 from jeffreys.distributions.family import Family
 from jeffreys.errors import InputError, NoAnswerWarning
 from jeffreys.numerics.arrays import FloatArray, Floats, LogValue, unwrap
@@ -207,17 +209,29 @@ def _or_nan(estimator: Callable[[], Floats]) -> Floats:
         return math.nan
 
 
+def _error_of_mean(one: "Marginal") -> Floats:
+    """Its Monte Carlo standard error; zero where nothing was sampled."""
+    return _or_nan(lambda: one.estimate().error) if one.method == "monte-carlo" else 0.0
+
+
 def _estimates_table(post: "Posterior") -> Table:
     rows: list[list[object]] = []
     keys: list[str] = []
+    errors: list[ErrorEstimate] = []
     for name in post.names[:_MOST_ROWS]:
         one = post[name]
         columns = _columns(one, with_mode=len(post.names) == 1 and not is_spiked(one))
-        keys = list(columns)
+        keys, error = list(columns), np.broadcast_to(_error_of_mean(one), columns["low"].shape)
         for index in islice(np.ndindex(columns["low"].shape), _MOST_ROWS + 1):
             values = {key: float(column[index]) for key, column in columns.items()}
             rows.append([element_label(post, name, index), *(_cell(key, values) for key in keys)])
-    table = Table(tr("Estimates"), ["", *(_HEADINGS[key] for key in keys)], rows)
+            digits = mean.digits if isinstance(mean := rows[-1][1], Digits) else 4
+            errors.append(ErrorEstimate(float(error[index]), of=values["mean"], of_digits=digits))
+    header = ["", *(_HEADINGS[key] for key in keys)]
+    if any(each.value > 0 and not each.negligible for each in errors):
+        header.append(tr("error of mean"))
+        rows = [[*row, e if e.value >= 0 else ""] for row, e in zip(rows, errors, strict=True)]
+    table = Table(tr("Estimates"), header, rows)
     if len(post.names) <= _MOST_ROWS:
         return table.head(_MOST_ROWS, total=sum(math.prod(post[n].law.shape) for n in post.names))
     # Counting the rows would compute every other parameter's marginal.
@@ -247,7 +261,13 @@ def model_table(post: "Posterior") -> Table:
     if post.fit.likelihood is not None:
         rows.append((tr("data"), post.fit.likelihood.description()))
     prior = post.prior
-    if prior is not None and not (isinstance(prior, dict) and len(prior) > _MOST_PRIORS):
+    # A test states its prior itself. Here that may be a mere table of densities.
+    unnamed = post.fit.likelihood is None and isinstance(prior, Transformed | TabulatedDensity)
+    if (
+        prior is not None
+        and not unnamed
+        and not (isinstance(prior, dict) and len(prior) > _MOST_PRIORS)
+    ):
         rows.append((tr("prior"), describe_prior(prior, _labels(post))))
     distribution = getattr(post, "law", None)
     if isinstance(distribution, Family) and not distribution.shape:

@@ -2,19 +2,21 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 from numbers import Real
 from typing import NamedTuple
 
 from jeffreys.content.table import Table
-from jeffreys.text import Digits, Language, Message, Ratio, render
-from jeffreys.text.numbers import is_typeset
+from jeffreys.text import Digits, ErrorEstimate, Language, Message, Ratio, render
+from jeffreys.text.numbers import SIGNIFICANT_DIGITS, format_number, is_typeset
 from jeffreys.text.typesetting import Span, Spans, as_unicode, is_negligible, typeset
 
 # Control characters, line separators, the overrides that reverse a line, and lone surrogates.
 _HARMFUL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MOST_DECIMALS = 6
+_PLAIN = re.compile(r"-?\d+\.?(\d*)")
 
 
 class Cells(NamedTuple):
@@ -65,10 +67,12 @@ def cells(table: Table, language: Language) -> Cells:
 
 def typeset_table(table: Table, language: Language) -> TypesetTable:
     table = _without_negligible_errors(table)
+    columns = map(_with_even_decimals, zip(*table.rows, strict=True))
+    rows = zip(*columns, strict=True) if table.header else table.rows
     return TypesetTable(
         spans(table.title, language),
         [spans(name, language) for name in table.header],
-        [[spans(value, language) for value in row] for row in table.rows],
+        [[spans(value, language) for value in row] for row in rows],
         _numeric(table),
         spans(table.note, language),
     )
@@ -83,6 +87,38 @@ def _without_negligible_errors(table: Table) -> Table:
     kept = [not all(map(is_negligible, column)) for column in zip(*table.rows, strict=True)]
     header, *rows = (list(compress(row, kept)) for row in (table.header, *table.rows))
     return replace(table, header=header, rows=rows)
+
+
+def _with_even_decimals(column: Sequence[object]) -> list[object]:
+    """Numbers with one count of decimals, except those that would lose their first digit.
+
+    That count keeps the digits of the largest number, and gives a small one two where it can.
+    """
+    numbers = {
+        i: cell if isinstance(cell, Digits) else Digits(float(cell), SIGNIFICANT_DIGITS)
+        for i, cell in enumerate(column)
+        if isinstance(cell, Real | Digits) and not isinstance(cell, ErrorEstimate | bool)
+    }
+    printed = {i: format_number(n.value, n.digits) for i, n in numbers.items()}
+    own = {i: len(plain[1]) for i, p in printed.items() if (plain := _PLAIN.fullmatch(p))}
+    cells = [_as_in_a_sentence(cell) if isinstance(cell, Ratio) else cell for cell in column]
+    if not any(own.values()):
+        return cells
+    sizes = {i: abs(numbers[i].value) for i in own if numbers[i].value}
+    largest = max(sizes, key=sizes.__getitem__)
+    for_largest = (decimals_for(sizes[largest]) or 0) + numbers[largest].digits - 2
+    for_smallest = min(decimals_for(min(sizes.values())) or 0, SIGNIFICANT_DIGITS)
+    decimals = min(max(for_largest, for_smallest, 0), max(own.values()), _MOST_DECIMALS)
+    for i in own:
+        if sizes.get(i, 1) >= 10.0**-decimals and own[i] <= _MOST_DECIMALS:
+            cells[i] = rounded(numbers[i].value, decimals)
+    return cells
+
+
+def _as_in_a_sentence(ratio: Ratio) -> object:
+    """Ratios span too many powers of ten for one count of decimals. Most have two."""
+    is_moderate = math.log(0.1) <= ratio.log < math.log(100)
+    return rounded(math.exp(ratio.log), 2) if is_moderate else ratio
 
 
 def _numeric(table: Table) -> list[bool]:

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class OptionName:
-    """A value for a message. `option` and `argument` make one."""
+    """A value for a message. `option`, `argument` and `follow_up` make one."""
 
     name: str
     value: object = None
     as_keyword: bool = True
+    is_method: bool = False
 
     def render(self) -> str:
         return _spelling.get()(self)
@@ -31,7 +32,14 @@ def argument(name: str) -> OptionName:
     return OptionName(name, as_keyword=False)
 
 
+def follow_up(name: str) -> OptionName:
+    """A further question to a result: a method in Python, and an option elsewhere."""
+    return OptionName(name, is_method=True)
+
+
 def python_spelling(named: OptionName) -> str:
+    if named.is_method:
+        return f"{named.name}()"
     if not named.as_keyword:
         return named.name
     return f"{named.name}=" + ("" if named.value is None else repr(named.value))

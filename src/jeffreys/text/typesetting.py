@@ -9,8 +9,8 @@ from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
 from jeffreys.text.catalogue import Language
-from jeffreys.text.messages import Piece, pieces
-from jeffreys.text.numbers import SUPERSCRIPTS, typeset_exponents
+from jeffreys.text.messages import Message, Piece, pieces
+from jeffreys.text.numbers import SUPERSCRIPTS, is_typeset, typeset_exponents
 
 Style: TypeAlias = Literal["plain", "italic", "sub", "sup"]
 
@@ -31,7 +31,7 @@ _SPACE_BEFORE_PERCENT = re.compile(r"(?<=\d) (?=%)")
 _SYMBOL = re.compile(
     r"""
     (?<![\w'’])(?P<plain>BF)(?P<sub>10\b|01\b|(?<=^BF)\ \w+$)
-    | (?<![\w'’])(?<!\b\w\.\s)(?P<italic>SD|SE|df|[dgknprtzFHMNPRW])(?P<index>[012])?
+    | (?<![\w'’])(?<!\b\w\.\s)(?P<italic>SD|SE|df|[dgknprtzFHMNPRUW])(?P<index>[012])?
       (?![^\W²]|['’]|\.\s\w\.)
     | (?P<sup>[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)
     | (?P<lowered>[₀-₉]+)
@@ -48,6 +48,13 @@ _GROUP_STYLES: dict[str, Style] = {
 }
 _JOURNAL_AND_VOLUME = re.compile(r"(?<=[.?] )[^.?]+, \d+(?=(\([\d–]+\))?, [^.]+\.$)")
 _BOOK_TITLE = re.compile(r"(?<=\d{4}\)\. )[^.(]*\w")
+
+
+class NotInDocuments(Message):
+    """Advice on what to type next, which a page or a document leaves out."""
+
+    def pieces(self, language: Language) -> Iterator[Piece]:
+        return iter(()) if is_typeset() else super().pieces(language)
 
 
 def typeset(value: object, language: Language) -> Spans:

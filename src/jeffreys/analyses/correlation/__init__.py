@@ -26,7 +26,7 @@ from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.checks import require_one_order
 from jeffreys.pipeline import counting, samples
 from jeffreys.pipeline.analysis import Names, NanPolicy, Provenance
-from jeffreys.pipeline.controls import read_controls
+from jeffreys.pipeline.controls import ControlledScatter, read_controls
 from jeffreys.pipeline.ordinal import ranked
 from jeffreys.pipeline.running import run
 from jeffreys.pipeline.standard_test import StandardTest
@@ -38,8 +38,8 @@ from jeffreys.text.code import Code
 
 
 def _scatter(names: tuple[str, ...], columns: FloatArray) -> Scatter:
-    x, y = columns[:2, ~np.isnan(columns).any(axis=0)]
-    return Scatter(names[0], names[1], x, y)
+    x, y, *controls = columns[:, ~np.isnan(columns).any(axis=0)]
+    return ControlledScatter(names[0], names[1], x, y, controls=controls)
 
 
 def provenance_of(

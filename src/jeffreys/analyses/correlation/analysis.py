@@ -1,11 +1,13 @@
 """The tests of a correlation and of a partial correlation, and their options."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from jeffreys.content.observed import Scatter
 from jeffreys.data.tally import Tally
@@ -31,13 +33,15 @@ from jeffreys.kernels.ranks.spearman import RankedPairs
 from jeffreys.numerics.arrays import EPSILON, FloatArray, Floats, LogValue, floats, within_rounding
 from jeffreys.numerics.chebyshev import tabulated
 from jeffreys.pipeline import informed
-from jeffreys.pipeline.analysis import SIGNS, Analysis, InvalidCases, Layout, Names, Provenance
+from jeffreys.pipeline.analysis import SIGNS, InvalidCases, Layout, Names, Provenance
+from jeffreys.pipeline.controls import ControlledScatter
 from jeffreys.pipeline.informed import flat_on
 from jeffreys.pipeline.running import run
+from jeffreys.pipeline.sentence import Findings, WithFindings, by_sign, rounded
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, Bounds, Kind, Option, statistic
-from jeffreys.text import Message, argument, option, tr
+from jeffreys.text import Message, argument, enumerated, join, option, tr, trn
 from jeffreys.text.literature import KUCHARSKY_2023
 
 Method = Literal["pearson", "kendall", "spearman"]
@@ -77,6 +81,12 @@ def _unless_constant(tau: Floats, ends: Iterable[Sequence[FloatArray]]) -> Float
     return np.where(x_constant | y_constant, np.nan, tau)[()]
 
 
+def _normal_scores(values: FloatArray) -> FloatArray:
+    """Van der Waerden's Φ⁻¹(rank / (n + 1)), with mean ranks for ties."""
+    _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return floats(special.ndtri((sizes.cumsum() - (sizes - 1) / 2) / (len(values) + 1))[level])
+
+
 def _effective_n(statistics: Statistics) -> FloatArray:
     """Each control variable costs one row."""
     if isinstance(statistics, PartialAssociation):
@@ -84,7 +94,7 @@ def _effective_n(statistics: Statistics) -> FloatArray:
     return statistics.n
 
 
-class Correlation(Analysis[Statistics]):
+class Correlation(WithFindings[Statistics]):
     name = "correlation"
     layouts = (Layout(("x", "y"), takes_controls=True),)
     options = (METHOD, KAPPA, _PRIOR, ALTERNATIVE)
@@ -230,6 +240,30 @@ class Correlation(Analysis[Statistics]):
         of = f"({', '.join(names.numbers)})" if names.numbers else ""
         return Message("ρ{of}" if self.method != "kendall" else "τ{of}", of=of)
 
+    def findings(self, statistics: Statistics, names: Names) -> Findings:
+        r, pair = (
+            float(statistics.r),
+            enumerated(names.numbers[:2]) if names.numbers else tr("The two variables"),
+        )
+        data = by_sign(
+            r,
+            tr("{pair} correlated positively in the sample", pair=pair),
+            tr("{pair} correlated negatively in the sample", pair=pair),
+            tr("{pair} were uncorrelated in the sample", pair=pair),
+        )
+        n, value = int(statistics.n), rounded(r, 10 * (1 - abs(r)))
+        if controls := n - int(_effective_n(statistics)):
+            given = trn("{count} control variable", "{count} control variables", controls)
+            given = enumerated(names.numbers[2:]) if names.numbers[2:] else given
+            data = tr("{data} after adjusting for {given}", data=data, given=given)
+        statistic = {
+            "pearson": Message("r({df}) = {r}", df=n - controls - 2, r=value),
+            "kendall": tr("Kendall's τ = {r} (n = {n})", r=value, n=n),
+            "spearman": tr("Spearman's r = {r} (n = {n})", r=value, n=n),
+        }[self.method]
+        claim = tr("a correlation")
+        return Findings(join([data, statistic]), claim, self._symbol(Names()))
+
     def title(self) -> Message:
         return tr("{who} correlation", who=self.method.title())
 
@@ -324,8 +358,19 @@ class PartialCorrelation(Correlation):
         self.references = (*self.references, KUCHARSKY_2023)
 
     def checks(self, statistics: Statistics, provenance: Provenance) -> Sequence[Check]:
-        """A test of ranks would ignore the control variables."""
-        return ()
+        """Normal scores assume only that some rising function makes each variable normal."""
+        if provenance.observed is None:
+            return ()
+        by_scores, quick = partial(self._by_scores, provenance), bool(statistics.n <= _QUICK_PAIRS)
+        return [Check("normal scores", tr("normal scores"), by_scores, quick)]
+
+    def _by_scores(self, provenance: Provenance) -> BayesFactor:
+        rows = provenance.observed() if provenance.observed else None
+        assert isinstance(rows, ControlledScatter)
+        x, y, *controls = map(_normal_scores, (rows.x, rows.y, *rows.controls))
+        scores = partial(replace, rows, x=x, y=y, controls=controls)
+        other = replace(provenance, function=None, observed=scores)
+        return run(self, self.statistics_of_rows(x, y, *controls), other)
 
     def statistics_of_rows(self, *columns: FloatArray) -> Statistics:
         return partial_correlation.from_rows(*columns)

@@ -9,7 +9,7 @@ import numpy as np
 from jeffreys.content.observed import Samples
 from jeffreys.evidence.checks import Check
 from jeffreys.evidence.factor import BayesFactor
-from jeffreys.numerics.arrays import FloatArray
+from jeffreys.numerics.arrays import BoolArray, FloatArray
 from jeffreys.pipeline.analysis import Provenance, Statistics
 from jeffreys.pipeline.location_test import LocationTest
 from jeffreys.pipeline.roles import configure
@@ -17,7 +17,7 @@ from jeffreys.pipeline.running import run
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.spec import registry
 from jeffreys.spec.options import names_of
-from jeffreys.text import tr
+from jeffreys.text import tr, trn
 
 UNEQUAL_VARIANCES = tr("unequal variances")
 HEAVY_TAILS = tr("heavy tails")
@@ -30,7 +30,10 @@ _LEAST_FOR_OUTLIERS = 8
 
 
 def t_test_checks(test: LocationTest[Statistics], provenance: Provenance) -> list[Check]:
-    """Printing tries unequal variances, and heavy tails where a small sample has an outlier."""
+    """Printing tries unequal variances and, where a small sample has an outlier, a check of that.
+
+    For two groups this is the model with heavy tails. One sample is tested without its outliers.
+    """
     options, checks = test.option_values(), []
     if provenance.observed is None and not provenance.arguments:
         return []
@@ -46,8 +49,15 @@ def t_test_checks(test: LocationTest[Statistics], provenance: Provenance) -> lis
             checks.append(Check("unequal variances", UNEQUAL_VARIANCES, unequal, bool(quick)))
         if options["errors"] == "normal" and provenance.observed:
             samples = _samples(test, provenance) if small else []
-            quick = any(v.size >= _LEAST_FOR_OUTLIERS for v in samples if _has_outlier(v))
+            quick = any(v.size >= _LEAST_FOR_OUTLIERS for v in samples if _far_out(v).any())
             checks.append(Check("heavy tails", HEAVY_TAILS, partial(again, {"errors": "t"}), quick))
+    elif provenance.observed:
+        (values,) = _samples(test, provenance)
+        far = _far_out(values)
+        if values.size >= _LEAST_FOR_OUTLIERS and far.any() and np.ptp(values[~far]):
+            label = trn("without {count} outlier", "without {count} outliers", far.sum())
+            rest = partial(_on_rows, test, provenance, ~far)
+            checks.append(Check("without outliers", label, rest, bool(small)))
     if provenance.observed:
         # Never quick: the rank test loads scipy.linalg.
         ranks = partial(_again, "rank_test", test, provenance, {})
@@ -55,10 +65,27 @@ def t_test_checks(test: LocationTest[Statistics], provenance: Provenance) -> lis
     return checks
 
 
-def _has_outlier(values: FloatArray) -> bool:
-    ordered = np.sort(values)
-    low, high = ordered[[(values.size - 1) // 4, -1 - (values.size - 1) // 4]]
-    return bool(max(ordered[-1] - high, low - ordered[0]) > _FAR_OUT * (high - low))
+def _far_out(values: FloatArray) -> BoolArray:
+    quarter = (values.size - 1) // 4
+    low, high = np.sort(values)[[quarter, -1 - quarter]]
+    return np.asarray(np.maximum(values - high, low - values) > _FAR_OUT * (high - low))
+
+
+def _on_rows(
+    test: LocationTest[Statistics], provenance: Provenance, kept: BoolArray
+) -> BayesFactor:
+    """The same test of one sample or of pairs, on some of its rows."""
+    observed = provenance.observed() if provenance.observed else None
+    assert isinstance(observed, Samples)
+    groups = {name: values[kept] for name, values in observed.groups.items()}
+    part = replace(
+        provenance,
+        function=None,
+        observed=partial(replace, observed, groups=groups),
+        n_used=kept.sum(),
+        n_dropped=provenance.n_dropped + (~kept).sum(),
+    )
+    return run(test, test.statistics_of_samples(_samples(test, part)), part)
 
 
 def _samples(test: LocationTest[Statistics], provenance: Provenance) -> Sequence[FloatArray]:

@@ -20,8 +20,9 @@ from jeffreys.numerics.special import log_sum_exp
 from jeffreys.pipeline.effect_hypotheses import EffectHypotheses
 
 # Each lattice is the last if ln BF is this good, or this share of a large one.
-_GOALS = (1e-3, 1e-3, 5e-3, 0.0)
-# With fewer values the posterior is too far from normal for the smallest lattice.
+_GOALS = (1e-3, 1e-3, 1e-3, 5e-3, 0.0)
+# With fewer values the posterior is too far from normal for the smallest lattice. Unequal
+# variances add a dimension, for which the second is too small as well.
 _NEARLY_NORMAL = 150
 
 
@@ -118,7 +119,8 @@ def _fit(
     effect: EffectHypotheses,
 ) -> Fits:
     normal = {model: _normal(model, groups, effect) for model in models if not model.heavy_tails}
-    for level in range(int(groups.n1 + groups.n2 < _NEARLY_NORMAL), len(_GOALS)):
+    first = 1 + any(model.heavy_tails and model.share for model in models)
+    for level in range(first if groups.n1 + groups.n2 < _NEARLY_NORMAL else 0, len(_GOALS)):
         fits = Fits(effect, [normal.get(m) or _student(table(m, level), effect) for m in models])
         log_bf, error = fits.log_bf()
         if error <= _GOALS[level] * max(1, abs(log_bf)):

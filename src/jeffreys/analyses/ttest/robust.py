@@ -278,7 +278,7 @@ class RobustTTest(LocationTest[Statistics]):
         posterior: Callable[[], Posterior],
     ) -> Message | None:
         design = Design.of(provenance, (statistics.n1, statistics.n2))
-        difference, priors = float(statistics.difference), self.prior_description()
+        difference, priors = float(statistics.difference), self._other_priors()
         found = TTestSentence(design, difference, None, float(self.mu), self.effect, priors)
         return found.message(log_bf, posterior)
 
@@ -286,13 +286,16 @@ class RobustTTest(LocationTest[Statistics]):
         return tr("Robust Bayesian t-test")
 
     def prior_description(self) -> Message:
-        parts = [super().prior_description()]
+        return join([super().prior_description(), *self._other_priors()], "; ")
+
+    def _other_priors(self) -> list[Message]:
+        parts = []
         if self.variances != "equal":
             share = Message("ρ ~ {prior}", prior=self.precision_share.description())
             parts.append(_assumed(UNEQUAL_VARIANCES, share, self.variances))
         if self.errors != "normal":
             parts.append(_assumed(HEAVY_TAILS, Message("ν − 2 ~ Exp(1)"), self.errors))
-        return join(parts, "; ")
+        return parts
 
     def methods(self) -> Message:
         h1, h0 = self.hypotheses(Names())

@@ -134,7 +134,7 @@ class Orthant:
 
     def _log_weights(self, triangle: FloatArray, offsets: FloatArray) -> FloatArray:
         """Of independent populations, a row for each."""
-        size = int(np.clip(_PARTICLE_PAIRS / self.n / REPLICATES, 16, 256))
+        size = int(np.clip(_PARTICLE_PAIRS / self.n / REPLICATES, 16, 1024))
         values, logs = np.zeros((len(offsets), REPLICATES * size)), np.zeros(REPLICATES * size)
         # For each margin, the highest value so far, and the highest of the level below.
         highest, floor = np.full((2, 2, len(logs)), -np.inf)

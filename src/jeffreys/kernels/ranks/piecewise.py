@@ -119,7 +119,10 @@ class PiecewiseCurve:
             worst = max(missing, key=lambda i: needs[i + 1], default=None)
             accuracy = max(TOLERANCE, min(piece.error for piece in self._pieces.values()))
             if worst is None or not needs[worst + 1] > math.log(accuracy / 2):
-                return floats((np.exp(np.minimum(log_shares, 0)) * errors).sum(axis=0))
+                # The shares are upper bounds, but sum to one: the largest errors get theirs first.
+                order = np.argsort(-errors.ravel())
+                filled = np.minimum(np.exp(np.minimum(log_shares[order], 0)).cumsum(axis=0), 1)
+                return floats((np.diff(filled, axis=0, prepend=0) * errors[order]).sum(axis=0))
             self._add(worst)
 
     def _bounds(self) -> tuple[FloatArray, FloatArray]:
