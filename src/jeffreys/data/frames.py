@@ -173,7 +173,7 @@ def _given_columns(data: DataFrameLike, names: Sequence[str]) -> dict[str, objec
 class Frame:
     """The `wanted` columns of a data frame or of a dict. A lazy frame is computed once, here.
 
-    The numbers and factors that it returns are copies, which a result may keep.
+    Its numbers may share memory with the user's data, so a result must copy those that it keeps.
     """
 
     def __init__(self, data: DataFrameLike, wanted: Iterable[str]) -> None:
