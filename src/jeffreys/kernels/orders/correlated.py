@@ -2,8 +2,8 @@
 
 Independent rows of A are drawn one after the other, each within the bounds that those before it
 leave (Genz and Bretz 2009, Computation of multivariate normal and t probabilities). The least
-probable goes first. Each is shifted towards the mode within the cone, so that a far tail is as
-accurate as a near one (as in Botev 2017, JRSS B 79, 125-148).
+probable goes first. Each is shifted to allow for the bounds that follow, so that a far tail is as
+accurate as a near one (Botev 2017, JRSS B 79, 125-148).
 
 In a batch of problems x is Normal(location, root rootᵀ), with the problems on the first axis.
 """
@@ -12,8 +12,8 @@ import numpy as np
 from scipy import special
 
 from jeffreys.numerics.arrays import FloatArray, floats
-from jeffreys.numerics.special import LOG_TAU
 
+_NEWTON_STEPS = 3
 _DEPENDENT = 1e-7  # A row that keeps less of its length follows from those before it.
 
 
@@ -33,7 +33,8 @@ class Cone:
         # The mode within the cone has Lagrange multipliers that solve this dual problem.
         target = -np.linalg.solve(root, location)
         self._active = np.flatnonzero(nnls(whitened.T, target)[0] if len(rows) else [])
-        self._pivots = rows[_least_probable_first(slack, whitened)]
+        self._chosen = _least_probable_first(slack, whitened)
+        self._pivots = rows[self._chosen]
         self.dimensions = len(self._pivots)
         # Each row is a sum of pivots, and bounds the last of those.
         self._in_pivots = (rows @ np.linalg.pinv(self._pivots)).round(9)
@@ -48,31 +49,61 @@ class Cone:
         slack = location @ self.rows[self._active].T
         return floats(-np.vecdot(self._multipliers(location, root), slack))
 
+    def _in_steps(self, location: FloatArray, root: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The rows are slack + slopes @ z, where the standard normal z_i draws the i-th pivot."""
+        return location @ self.rows.T, self._in_pivots @ lower_root(self._pivots @ root)
+
+    def tilt(self, location: FloatArray, root: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Botev's shifts of the z's, and the estimate of the log probability at his saddle point.
+
+        There each row has a multiplier λ = h(x)/a and the value a (h(x) + x), where a is its slope
+        in its last z, and h(x) = φ(x)/Φ(x). Newton's method finds the x's, from the mode. Any
+        shifts leave the weights unbiased, so it takes a fixed number of steps.
+        """
+        slack, slopes = self._in_steps(location, root)
+        rows = np.arange(len(self.rows))
+        own, gram = np.abs(slopes[:, rows, self._bounded]), slopes @ slopes.mT
+        multipliers = np.zeros(slack.shape)
+        multipliers[:, self._active] = self._multipliers(location, root)
+        x = (slack + np.vecdot(gram, multipliers[:, None])) / own - multipliers * own
+        for _ in range(_NEWTON_STEPS):
+            h = _hazard(x)
+            fall = np.clip(h * (h + x), 0, 1 - 1e-10)  # Minus the derivative of h.
+            jacobian = gram * (fall / own)[:, None]
+            jacobian[:, rows, rows] += own * (1 - fall)
+            gap = slack + np.vecdot(gram, (h / own)[:, None]) - own * (h + x)
+            x += np.linalg.solve(jacobian, gap[..., None])[..., 0]
+        h = _hazard(x)
+        pulls = (h / own)[..., None] * slopes
+        later = self._bounded[:, None] > np.arange(self.dimensions)
+        log_p = (special.log_ndtr(x) + h**2 / 2).sum(axis=1) - (pulls.sum(axis=1) ** 2).sum(1) / 2
+        return (pulls * later).sum(axis=1), log_p
+
     def draw(
         self, location: FloatArray, root: FloatArray, uniform: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
         """Log weights whose mean is the probability, and the pivots' values at the draws."""
-        triangle, centre = lower_root(self._pivots @ root), location @ self._pivots.T
-        slack, slopes = centre @ self._in_pivots.T, self._in_pivots @ triangle
-        later = self._bounded[self._active, None] > np.arange(self.dimensions)
-        multipliers = np.maximum(self._multipliers(location, root), 0)
-        shifts = np.einsum("pa,pai->pi", multipliers, slopes[:, self._active] * later)
-        log_weights, z = np.zeros(len(location)), np.empty(centre.shape)
+        (slack, slopes), shifts = self._in_steps(location, root), self.tilt(location, root)[0]
+        log_weights = np.zeros(len(location))
         for i, shift in enumerate(shifts.T):
             own = self._bounded == i
             bounds, is_low = -slack[:, own] / slopes[:, own, i], self._in_pivots[own, i] > 0
             low, high = bounds[:, is_low].max(1), bounds[:, ~is_low].min(1, initial=np.inf)
             log_mass, value = _truncated_normal(low - shift, high - shift, uniform[:, i])
-            z[:, i] = shift + value
             log_weights += log_mass - shift * (value + shift / 2)
-            slack += slopes[..., i] * z[:, i, None]
-        return log_weights, centre + np.vecdot(triangle, z[:, None])
+            slack += slopes[..., i] * (shift + value)[:, None]
+        return log_weights, slack[:, self._chosen]
 
     def completed(self, free: FloatArray, root: FloatArray, pivots: FloatArray) -> FloatArray:
         """Draws of x given the pivots' values, from `free` draws without the inequalities."""
         whitened, gaps = self._pivots @ root, pivots - free @ self._pivots.T
         step = whitened.mT @ np.linalg.solve(whitened @ whitened.mT, gaps[..., None])
         return floats(free + (root @ step)[..., 0])
+
+
+def _hazard(x: FloatArray) -> FloatArray:
+    """φ(x)/Φ(x): the mean of a standard normal variable above −x."""
+    return floats(np.sqrt(2 / np.pi) / special.erfcx(-np.minimum(x, 30) / np.sqrt(2)))
 
 
 def _least_probable_first(slack: FloatArray, whitened: FloatArray) -> list[int]:
@@ -82,9 +113,8 @@ def _least_probable_first(slack: FloatArray, whitened: FloatArray) -> list[int]:
     while (left := np.flatnonzero((lengths := np.linalg.norm(whitened, axis=1)) > floor)).size:
         chosen.append(row := left[np.argmin(slack[left] / lengths[left])])
         t, direction = slack[row] / lengths[row], whitened[row] / lengths[row]
-        mean = np.exp(-(t * t + LOG_TAU) / 2 - special.log_ndtr(t))
         along = whitened @ direction
-        slack, whitened = slack + along * mean, whitened - np.outer(along, direction)
+        slack, whitened = slack + along * _hazard(t), whitened - np.outer(along, direction)
     return chosen
 
 

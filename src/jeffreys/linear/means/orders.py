@@ -54,22 +54,30 @@ class OrderedModel:
         self._log_sums = np.full((2, SHIFTS), -np.inf)
         self._count, self._error = 0, 0.0
 
+    def _approximation(self, given: Conditional) -> tuple[FloatArray, FloatArray]:
+        """D, and the log of what the probability has beside e^(−D / 2σ²), at the typical σ."""
+        distance = self._cone.squared_distance(given.location, given.root)
+        variance = given.residual + distance / given.nu
+        log_p = self._cone.tilt(given.location / np.sqrt(variance)[:, None], given.root)[1]
+        return distance, log_p + distance / (2 * variance)
+
     def _parts(self, points: FloatArray) -> DensityParts:
         given = self._given(points)
-        return given.with_squares(self._cone.squared_distance(given.location, given.root))
+        distance, log_factor = self._approximation(given)
+        return given.with_squares(distance, -2 * log_factor)
 
     def _sample(self, count: int) -> tuple[FloatArray, Conditional, FloatArray, FloatArray]:
         """Log weights with the rest of the probability and without; and x, σ and the pivots."""
         uniform = self._sobol.more(count)
         sample = self._proposal.draw(uniform[:, : self._axes + 1])
         given = self._given(sample.points)
-        distance = self._cone.squared_distance(given.location, given.root)
+        distance, log_factor = self._approximation(given)
         chi_square = 2 * special.gammaincinv(given.nu / 2, uniform[:, -1])
         sigma = np.sqrt((given.nu * given.residual + distance) / chi_square)[:, None]
         log_rest, pivots = self._cone.draw(
             given.location / sigma, given.root, uniform[:, self._axes + 1 : -1]
         )
-        log_rest += distance / (2 * sigma[:, 0] ** 2)
+        log_rest += distance / (2 * sigma[:, 0] ** 2) - log_factor
         log_weights = np.array([sample.log_weights + log_rest, sample.log_weights])
         return log_weights, given, sigma, pivots * sigma
 
