@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
 
@@ -26,6 +26,7 @@ from jeffreys.linear.means.model import Evidence, MeansModel, unit_length
 from jeffreys.linear.means.one_way import OneWayMeans
 from jeffreys.linear.scales import FIXED_SCALE_NAME, checked_scale
 from jeffreys.numerics.arrays import FloatArray, Floats, LogValue
+from jeffreys.numerics.dyadic import interpolate
 from jeffreys.pipeline.analysis import SIGNS
 from jeffreys.pipeline.informed import flat_on
 from jeffreys.posteriors.base import Fit, Posterior
@@ -38,6 +39,7 @@ from jeffreys.spec.orders import AGAINST, Against, other_order, require_differen
 from jeffreys.text import Message, join, literature, tr
 
 _DRAWS = 2**13
+_INTERPOLATION = 0.005  # The error allowed to it, in ln BF.
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,13 @@ class _PlannedTest(HypothesisPair):
 
     model: MeansModel
     of_anova: Callable[[], Background]
+    _known: dict[float, Evidence] = field(default_factory=dict, init=False, compare=False)
 
     @abstractmethod
     def evidence(self, model: MeansModel) -> Evidence: ...
 
     def result(self) -> BayesFactor:
-        frame, found = self.model.cells.design.frame, self.evidence(self.model)
+        frame, found = self.model.cells.design.frame, self._at(0.0)
         log_bf, error = map(float, found.value)
         return BayesFactor(log_bf, error, found.method, self, frame.n_used, frame.n_dropped)
 
@@ -62,12 +65,25 @@ class _PlannedTest(HypothesisPair):
         return FIXED_SCALE_NAME
 
     def log_bf_at(self, widths: FloatArray) -> LogValue:
-        values = []
+        """Where the evidence is sampled, it is interpolated between doublings of the scale."""
+        doublings = np.log2(checked_scale("widths", widths) / self.model.scale).round(12)
+        own, values = self._at(0.0), []
         with progress(tr("Varying the prior"), np.size(widths)) as advance:
-            for scale in np.ravel(checked_scale("widths", widths)).tolist():
-                values.append(self.evidence(replace(self.model, scale=scale)).value)
+            for x in np.ravel(doublings).tolist():
+                values.append(
+                    interpolate(lambda x: self._at(x).value, x, _INTERPOLATION)
+                    if own.sampled
+                    else self._at(x).value
+                )
                 advance(1)
         return LogValue(*np.transpose(values).reshape(2, *np.shape(widths)))
+
+    def _at(self, doublings: float) -> Evidence:
+        if doublings not in self._known:
+            self._known[doublings] = self.evidence(
+                replace(self.model, scale=self.model.scale * 2**doublings)
+            )
+        return self._known[doublings]
 
     def _called(self, methods: Message, call: Background) -> Background:
         if isinstance(self.model, OneWayMeans):
@@ -117,7 +133,7 @@ class _ContrastTest(_PlannedTest):
 
     @cached_property
     def _estimate(self) -> Intervals:
-        return self.model.estimate(self.weights, 0.95)
+        return self.model.estimates(self.weights[None], 0.95)
 
     def statistics(self) -> Mapping[str, Floats]:
         mean, low, high, _ = np.ravel(self._estimate)

@@ -82,17 +82,21 @@ class Cone:
     def draw(
         self, location: FloatArray, root: FloatArray, uniform: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """Log weights whose mean is the probability, and the pivots' values at the draws."""
+        """Log weights whose mean is the probability, and the pivots' values at the draws.
+
+        `uniform` is by problem, draw and pivot.
+        """
         (slack, slopes), shifts = self._in_steps(location, root), self.tilt(location, root)[0]
-        log_weights = np.zeros(len(location))
-        for i, shift in enumerate(shifts.T):
-            own = self._bounded == i
-            bounds, is_low = -slack[:, own] / slopes[:, own, i], self._in_pivots[own, i] > 0
-            low, high = bounds[:, is_low].max(1), bounds[:, ~is_low].min(1, initial=np.inf)
-            log_mass, value = _truncated_normal(low - shift, high - shift, uniform[:, i])
+        log_weights = np.zeros(uniform.shape[:2])
+        slack = np.repeat(slack[:, None], uniform.shape[1], axis=1)
+        for i, shift in enumerate(shifts.T[..., None]):
+            own, slope = self._bounded == i, slopes[:, None, :, i]
+            bounds, is_low = -slack[..., own] / slope[..., own], self._in_pivots[own, i] > 0
+            low, high = bounds[..., is_low].max(2), bounds[..., ~is_low].min(2, initial=np.inf)
+            log_mass, value = _truncated_normal(low - shift, high - shift, uniform[..., i])
             log_weights += log_mass - shift * (value + shift / 2)
-            slack += slopes[..., i] * (shift + value)[:, None]
-        return log_weights, slack[:, self._chosen]
+            slack += slope * (shift + value)[..., None]
+        return log_weights, slack[..., self._chosen]
 
     def completed(self, free: FloatArray, root: FloatArray, pivots: FloatArray) -> FloatArray:
         """Draws of x given the pivots' values, from `free` draws without the inequalities."""

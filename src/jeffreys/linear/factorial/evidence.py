@@ -14,7 +14,12 @@ from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
 from jeffreys.linear.factorial.reduced import ReducedDesign, reduce_design, widest_factor
-from jeffreys.linear.factorial.shared_fit import SharedFit, is_worth_sharing
+from jeffreys.linear.factorial.shared_fit import (
+    Constraint,
+    SharedFit,
+    is_worth_sharing,
+    unconstrained,
+)
 from jeffreys.linear.factorial.strata import Strata, find_strata
 from jeffreys.linear.lattice import TermLattice
 from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue, seeded_generator
@@ -48,7 +53,7 @@ class Scales(NamedTuple):
         return self.covariate if term.covariates else self.fixed
 
 
-class _Integral(NamedTuple):
+class Integral(NamedTuple):
     log_bf: LogValue
     monte_carlo: bool
     interpolated: bool
@@ -68,7 +73,7 @@ class AnovaEvidence(ModelEvidence):
         self.design, self.lattice, self.scales = design, lattice, scales
         self.target_error = _SHARE_OF_ERROR * (rtol or _DEFAULT_STANDARD_ERROR)
         self.seed = int(seeded_generator(seed).integers(2**32))
-        self._known: dict[bytes, _Integral] = {}
+        self._known: dict[bytes, Integral] = {}
         self._fits: dict[bytes, SharedFit | None] = {}
         self._summary = _sufficient_statistics(design)
 
@@ -112,10 +117,27 @@ class AnovaEvidence(ModelEvidence):
         ]
         return LogValue(*np.reshape(np.transpose(found), (2, *np.shape(fixed_scales))))
 
-    def likelihood(self, model: BoolArray, scales: Scales) -> Likelihood:
+    def integral(
+        self, model: BoolArray, scales: Scales, constraint: Constraint | None = None
+    ) -> Integral:
+        """Against the mean alone, for flags on all the design's terms."""
+        by_term = scales.of(self.design.terms)
+        return (
+            self._integrate(model, by_term, constraint)
+            if constraint
+            else self._integral(model, by_term)
+        )
+
+    def target_at(self, model: BoolArray, scales: FloatArray) -> float:
+        """The standard error allowed to a model with these scales, by term."""
+        is_own = np.array_equal(scales[model], self.scales.of(self.design.terms)[model])
+        return self.target_error * (1 if is_own else _OTHER_SCALES)
+
+    def likelihood(self, model: BoolArray, scales: Scales, *, exact: bool = False) -> Likelihood:
         """Of one model, given by flags on all the design's terms. It need not hold lower terms."""
         by_term = scales.of(self.design.terms)
-        if (fit := self._shared_fit(model)) and self._integral(model, by_term).interpolated:
+        fit = None if exact else self._shared_fit(model)
+        if fit and self._integral(model, by_term).interpolated:
             return fit.likelihood(model, by_term)
         return Likelihood(self.reduced, model, by_term)
 
@@ -123,21 +145,24 @@ class AnovaEvidence(ModelEvidence):
     def reduced(self) -> ReducedDesign:
         return _reduced(self.design) if isinstance(self._summary, Strata) else self._summary
 
-    def _integral(self, model: BoolArray, scales: FloatArray) -> _Integral:
+    def _integral(self, model: BoolArray, scales: FloatArray) -> Integral:
         # Over a range of scales, the null model is as a rule the same each time.
         if (key := (scales * model).tobytes()) not in self._known:
             self._known[key] = self._integrate(model, scales)
         return self._known[key]
 
-    def _integrate(self, model: BoolArray, scales: FloatArray) -> _Integral:
-        is_own = np.array_equal(scales[model], self.scales.of(self.design.terms)[model])
-        target = self.target_error * (1 if is_own else _OTHER_SCALES)
+    def _integrate(
+        self, model: BoolArray, scales: FloatArray, constraint: Constraint = unconstrained
+    ) -> Integral:
+        target = self.target_at(model, scales)
         with suppress(*_FAILED_INTERPOLANT):
-            if (fit := self._shared_fit(model)) and (log_bf := fit.log_bf(model, scales, target)):
-                return _Integral(log_bf, monte_carlo=True, interpolated=True)
-        likelihood = Likelihood(self.reduced, model, scales)
+            if (fit := self._shared_fit(model)) and (
+                log_bf := fit.log_bf(model, scales, target, constraint)
+            ):
+                return Integral(log_bf, monte_carlo=True, interpolated=True)
+        likelihood = constraint(Likelihood(self.reduced, model, scales))
         integral = integrate_over_g(likelihood, target, self.seed)
-        return _Integral(integral.log_bf, integral.monte_carlo, interpolated=False)
+        return Integral(integral.log_bf, integral.monte_carlo, interpolated=False)
 
     def _shared_fit(self, model: BoolArray) -> SharedFit | None:
         """The fit of a model's random terms, where it saves time. A single g has an exact rule."""

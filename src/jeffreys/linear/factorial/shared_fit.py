@@ -5,12 +5,14 @@ standard deviations. They share the generalised least squares at those points.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from jeffreys.linear.factorial.gls import ExactGls, GlsLikelihood
 from jeffreys.linear.factorial.importance import importance_sample
 from jeffreys.linear.factorial.interpolant import GlsInterpolant, monomials
+from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.mixture import MixtureProposal
 from jeffreys.linear.factorial.modes import first_mode
 from jeffreys.linear.factorial.reduced import ReducedDesign
@@ -25,6 +27,13 @@ _TRIAL_DRAWS = 12
 _FIRST_CHECKS, _MOST_CHECKS, _POOL_PER_CHECK = 4, 2**15, 4
 _LEAST_COST, _LEAST_GAIN = 600, 4
 _SHARE_OF_CHECK = 0.5  # Of the standard error allowed. The two errors add in squares.
+
+# From a model's likelihood to that of the model under a hypothesis on its coefficients.
+Constraint = Callable[[Likelihood], Likelihood]
+
+
+def unconstrained(likelihood: Likelihood) -> Likelihood:
+    return likelihood
 
 
 def is_worth_sharing(reduced: ReducedDesign, random: BoolArray) -> bool:
@@ -73,12 +82,18 @@ class SharedFit:
     def likelihood(self, model: BoolArray, scales: FloatArray) -> GlsLikelihood:
         return GlsLikelihood(self._reduced, model, scales, self._interpolant)
 
-    def log_bf(self, model: BoolArray, scales: FloatArray, target: float) -> LogValue | None:
+    def log_bf(
+        self,
+        model: BoolArray,
+        scales: FloatArray,
+        target: float,
+        constraint: Constraint = unconstrained,
+    ) -> LogValue | None:
         """The interpolant's integral, times the posterior mean of the exact density's ratio to it.
 
         The error holds that of the mean. It is None where the interpolant is too rough for that.
         """
-        likelihood = self.likelihood(model, scales)
+        likelihood = constraint(self.likelihood(model, scales))
         proposal = MixtureProposal(likelihood, first_mode(likelihood))
         of_integral = target * math.sqrt(1 - _SHARE_OF_CHECK**2)
         integral, sample = importance_sample(proposal, of_integral, self._seed)
@@ -89,7 +104,7 @@ class SharedFit:
                 sample = proposal.draw(rng.random((pool, len(likelihood.df) + 1)))
             weights = np.exp(sample.log_weights - log_sum_exp(sample.log_weights))
             points = rng.choice(sample.points, count - len(gaps), p=weights)
-            gaps = np.append(gaps, self._gaps(model, scales, points))
+            gaps = np.append(gaps, self._gaps(model, scales, points, constraint))
             # The variance of a t on few draws, and that of the sample which they are drawn from.
             error = _root_mean_square(gaps) * math.sqrt(1 / (count - 3) + weights @ weights)
             if error <= allowed:
@@ -100,10 +115,18 @@ class SharedFit:
             count *= 2
         return None
 
-    def _gaps(self, model: BoolArray, scales: FloatArray, points: FloatArray) -> FloatArray:
+    def _gaps(
+        self,
+        model: BoolArray,
+        scales: FloatArray,
+        points: FloatArray,
+        constraint: Constraint = unconstrained,
+    ) -> FloatArray:
         """The exact log density less the interpolated one."""
-        exact = GlsLikelihood(self._reduced, model, scales, self._exact)
-        return exact.log_density(points) - self.likelihood(model, scales).log_density(points)
+        exact = constraint(GlsLikelihood(self._reduced, model, scales, self._exact))
+        return exact.log_density(points) - constraint(self.likelihood(model, scales)).log_density(
+            points
+        )
 
     def _trial(
         self, model: BoolArray, scales: FloatArray, count: int, rng: np.random.Generator

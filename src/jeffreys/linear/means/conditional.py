@@ -40,7 +40,6 @@ class Conditional:
         root = np.concatenate(roots) / np.sqrt(residual)[:, None, None]
         return Conditional(likelihood.nu, penalty, residual, np.vstack(locations), root)
 
-    @property
     def parts(self) -> DensityParts:
         return DensityParts(self.penalty, self.residual)
 
@@ -92,12 +91,22 @@ def _log_det(triangle: FloatArray) -> FloatArray:
     return floats(2 * np.log(np.diagonal(triangle, axis1=1, axis2=2)).sum(axis=1))
 
 
-class Constrained(Likelihood):
-    """A model's likelihood of its g's, with other `parts`. It has the same axes and priors."""
+# Some combinations of a likelihood's coefficients, at some points.
+Given = Callable[[Likelihood, FloatArray], Conditional]
 
-    def __init__(self, free: Likelihood, parts: Callable[[FloatArray], DensityParts]) -> None:
-        vars(self).update(vars(free), cost=free.cost)
-        self._constrained_parts = parts
+
+class Constrained(Likelihood):
+    """A model's likelihood of its g's, with the `parts` that a constraint makes of the `given`."""
+
+    def __init__(
+        self, given: Given, parts: Callable[[Conditional], DensityParts], free: Likelihood
+    ) -> None:
+        vars(self).update(vars(free))  # The axes and the priors are the same.
+        self._given, self._parts_of, self._free = given, parts, free
+
+    @property
+    def cost(self) -> int:
+        return self._free.cost
 
     def parts(self, points: FloatArray) -> DensityParts:
-        return self._constrained_parts(points)
+        return self._parts_of(self._given(self._free, points))

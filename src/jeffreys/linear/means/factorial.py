@@ -16,19 +16,22 @@ from jeffreys.kernels.orders.one_way import effect_density
 from jeffreys.kernels.orders.variables import steps_of
 from jeffreys.linear.contrasts import orthonormal_contrasts
 from jeffreys.linear.factorial.effects import ModelPosterior
-from jeffreys.linear.factorial.evidence import AnovaEvidence
+from jeffreys.linear.factorial.evidence import AnovaEvidence, Integral, Scales
 from jeffreys.linear.factorial.importance import SHIFTS
 from jeffreys.linear.factorial.likelihood import DensityParts, Likelihood
-from jeffreys.linear.factorial.marginal_likelihood import GIntegral, integrate_over_g
-from jeffreys.linear.means.conditional import Conditional, Constrained
+from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
+from jeffreys.linear.factorial.shared_fit import Constraint, unconstrained
+from jeffreys.linear.means.conditional import Conditional, Constrained, Given
 from jeffreys.linear.means.intervals import Intervals, intervals
 from jeffreys.linear.means.model import Evidence, MeansModel
-from jeffreys.linear.means.orders import OrderedModel, total_evidence
-from jeffreys.numerics.arrays import FloatArray
+from jeffreys.linear.means.orders import Approximation, OrderedModel, total_evidence
+from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.numerics.special import log_t_cdf
 from jeffreys.text import tr
 
 _NEGLIGIBLE = 1e-10
+_ROUGH = 5e-3  # The error of an integral of which only the points are used.
+_SIGNS = {"greater": 1, "less": -1}
 _MOST_STEPS = 100
 
 
@@ -36,36 +39,35 @@ _MOST_STEPS = 100
 class FactorialMeans(MeansModel):
     anova: AnovaEvidence
 
-    def _likelihood(self, without: int | None = None) -> Likelihood:
-        model = np.arange(len(self.cells.design.terms)) != without
-        return self.anova.likelihood(model, self.anova.scales._replace(fixed=self.scale))
+    @property
+    def _scales(self) -> Scales:
+        return self.anova.scales._replace(fixed=self.scale)
 
-    @cached_property
-    def _full(self) -> Likelihood:
-        return self._likelihood()
+    @property
+    def _all_terms(self) -> BoolArray:
+        return np.ones(len(self.cells.design.terms), bool)
 
-    def _integral(self, likelihood: Likelihood) -> GIntegral:
-        return integrate_over_g(likelihood, self.anova.target_error, self.anova.seed)
+    def _given(self, rows: FloatArray) -> Given:
+        """Some weighted sums of the means."""
+        return lambda free, points: Conditional.of(
+            free, rows @ self.cells.on_coefficients(free), points
+        )
 
-    @cached_property
-    def _free(self) -> GIntegral:
-        return self._integral(self._full)
+    def _integral(self, given: Given, parts: Callable[[Conditional], DensityParts]) -> Integral:
+        return self.anova.integral(
+            self._all_terms, self._scales, partial(Constrained, given, parts)
+        )
 
-    def _given(self, rows: FloatArray) -> Callable[[FloatArray], Conditional]:
-        """Some weighted sums of the means, as a function of the points."""
-        return partial(Conditional.of, self._full, rows @ self.cells.on_coefficients(self._full))
+    def _likelihood(self, *, exact: bool = False) -> Likelihood:
+        return self.anova.likelihood(self._all_terms, self._scales, exact=exact)
 
-    def _constrained(
-        self, rows: FloatArray, constraint: Callable[[Conditional], DensityParts]
-    ) -> GIntegral:
-        given = self._given(rows)
-        return self._integral(Constrained(self._full, lambda points: constraint(given(points))))
-
-    def _side(self, contrast: FloatArray, alternative: Alternative) -> GIntegral:
-        if alternative == "two-sided":
-            return self._free
-        sign = 1 if alternative == "greater" else -1
-        return self._constrained(sign * contrast[None], Conditional.positive)
+    def _posterior(self, constraint: Constraint = unconstrained) -> ModelPosterior:
+        free = self._likelihood()
+        integral = integrate_over_g(constraint(free), _ROUGH, self.anova.seed)
+        weights = special.softmax(integral.log_weights)
+        used = np.flatnonzero(weights > _NEGLIGIBLE)
+        shifts = used * SHIFTS // len(weights) if integral.monte_carlo else None
+        return ModelPosterior(free, integral.points[used], weights[used], shifts)
 
     def zero_evidence(self, contrasts: FloatArray) -> Evidence:
         """Of the model given that d orthonormal contrasts are zero, by Savage and Dickey's ratio.
@@ -85,36 +87,37 @@ class FactorialMeans(MeansModel):
         d, h = len(contrasts), (len(contrasts) + 1) / 2
         log_prior = math.lgamma(h) - h * math.log(math.pi)
         log_prior -= d * math.log(self.prior_scale(contrasts))
-        return _evidence(self._constrained(contrasts, Conditional.at_zero)).times(-log_prior)
-
-    def contrast_evidence(self, contrast: FloatArray, alternative: Alternative) -> Evidence:
-        h0, h1 = self.zero_evidence(contrast[None]), _evidence(self._side(contrast, alternative))
-        return h1.against(h0).times(0 if alternative == "two-sided" else math.log(2))
-
-    def contrast_interval(self, contrast: FloatArray, level: float) -> Intervals:
-        matrix = contrast[None] @ self.cells.on_coefficients(self._full)
-        return intervals(
-            [(1.0, self._posterior(self._free))], lambda _: matrix, level, self.anova.seed
+        return _evidence(self._integral(self._given(contrasts), Conditional.at_zero)).times(
+            -log_prior
         )
 
-    def _posterior(self, integral: GIntegral) -> ModelPosterior:
-        weights = special.softmax(integral.log_weights)
-        used = np.flatnonzero(weights > _NEGLIGIBLE)
-        shifts = used * SHIFTS // len(weights) if integral.monte_carlo else None
-        return ModelPosterior(self._full, integral.points[used], weights[used], shifts)
+    def contrast_evidence(self, contrast: FloatArray, alternative: Alternative) -> Evidence:
+        h0 = self.zero_evidence(contrast[None])
+        if alternative == "two-sided":
+            return self.free_evidence().against(h0)
+        h1 = self._integral(self._given(_SIGNS[alternative] * contrast[None]), Conditional.positive)
+        return _evidence(h1).against(h0).times(math.log(2))
+
+    def contrast_intervals(self, contrasts: FloatArray, level: float) -> Intervals:
+        model = self._posterior()
+        matrix = contrasts @ self.cells.on_coefficients(model.likelihood)
+        return intervals([(1.0, model)], lambda _: matrix, level, self.anova.seed)
 
     def effect_density(self, contrast: FloatArray, alternative: Alternative) -> LogLikelihood1D:
-        _, points, weights, _ = self._posterior(self._side(contrast, alternative))
-        given, log_weights = self._given(contrast[None])(points), np.log(weights)
-        if alternative != "two-sided":  # The points' weights hold the side's probability.
-            log_weights -= log_t_cdf(given.t if alternative == "greater" else -given.t, given.nu)
+        sign = _SIGNS.get(alternative, 0)
+        side = partial(Constrained, self._given(sign * contrast[None]), Conditional.positive)
+        free, points, weights, _ = self._posterior(side if sign else unconstrained)
+        given = self._given(contrast[None])(free, points)
+        # The weights of one side's points hold its probability.
+        log_weights = np.log(weights) - log_t_cdf(sign * given.t, given.nu)
         return effect_density(log_weights, given.t, given.root[:, 0, 0] ** 2, given.nu)
 
     def free_evidence(self) -> Evidence:
-        return _evidence(self._free)
+        return _evidence(self.anova.integral(self._all_terms, self._scales))
 
     def null_evidence(self) -> Evidence:
-        return _evidence(self._integral(self._likelihood(without=self._main_effect)))
+        others = np.arange(len(self.cells.design.terms)) != self._main_effect
+        return _evidence(self.anova.integral(others, self._scales))
 
     @cached_property
     def _main_effect(self) -> int:
@@ -129,9 +132,9 @@ class FactorialMeans(MeansModel):
             )
         return next(iter(terms))
 
-    def _ordered(self, order: Order) -> tuple[Callable[[FloatArray], Conditional], FloatArray]:
+    def _ordered(self, order: Order) -> tuple[Given, FloatArray]:
         """The merged main effect with the grand mean; and the matrix from those to the means."""
-        axis, levels = self._full.g_of_term[self._main_effect], len(self.cells.levels)
+        term, levels = self._main_effect, len(self.cells.levels)
         contrasts = orthonormal_contrasts(levels)
         given = self._given(np.vstack([contrasts.T, np.full(levels, 1 / levels)]))
         to_means = np.column_stack([contrasts, np.ones(levels)])
@@ -142,30 +145,39 @@ class FactorialMeans(MeansModel):
             merged = orthonormal_contrasts(len(order.sets))[order.set_of_each_level()]
             basis[:-1, :-1] = contrasts.T @ merged
         basis[-1, -1] = 1
-        highest = self._full.highest[axis]
-        return (
-            lambda points: given(points).within(basis, np.minimum(points[:, axis], highest)),
-            to_means @ basis,
-        )
+
+        def in_basis(free: Likelihood, points: FloatArray) -> Conditional:
+            log_g = np.minimum(points, free.highest)[:, free.g_of_term[term]]
+            return given(free, points).within(basis, log_g)
+
+        return in_basis, to_means @ basis
+
+    def _cone(self, given: Given, rows: FloatArray) -> tuple[LogValue, OrderedModel]:
+        """The evidence with an approximate probability, and the model that corrects this."""
+        approximation = Approximation(self._likelihood(), given, rows)
+        integral = self._integral(given, approximation.parts)
+        free = self._likelihood(exact=not integral.interpolated)
+        return integral.log_bf, OrderedModel(free, given, approximation, self.anova.seed)
 
     def order_evidence(self, order: Order, *, complement: bool) -> Evidence:
         """The complement is split by the first step that fails."""
         given, to_means = self._ordered(order)
         steps = _steps(order, to_means)
         if not len(steps):
-            merged = Constrained(self._full, lambda points: given(points).parts)
-            return _evidence(self._integral(merged))
-        cones = [np.vstack([steps[:k], -steps[k]]) for k in range(len(steps))]
-        models = (
-            OrderedModel(self._full, given, rows, self.anova.seed)
-            for rows in (cones if complement else [steps])
+            return _evidence(self._integral(given, Conditional.parts))
+        cones = (
+            [np.vstack([steps[:k], -steps[k]]) for k in range(len(steps))]
+            if complement
+            else [steps]
         )
-        return Evidence(total_evidence(models, self.anova.target_error), sampled=True)
+        target = self.anova.target_at(self._all_terms, self._scales.of(self.cells.design.terms))
+        return Evidence(
+            total_evidence((self._cone(given, rows) for rows in cones), target), sampled=True
+        )
 
     def ordered_means(self, order: Order, size: int) -> tuple[FloatArray, FloatArray]:
         given, to_means = self._ordered(order)
-        model = OrderedModel(self._full, given, _steps(order, to_means), self.anova.seed)
-        draws, weights = model.draw(size)
+        draws, weights = self._cone(given, _steps(order, to_means))[1].draw(size)
         firsts = [order.sets[k][0] for k in order.set_of_each_level()]
         return (draws @ to_means.T)[:, firsts], weights
 
@@ -187,5 +199,5 @@ def _steps(order: Order, to_means: FloatArray) -> FloatArray:
     return steps
 
 
-def _evidence(integral: GIntegral) -> Evidence:
+def _evidence(integral: Integral) -> Evidence:
     return Evidence(integral.log_bf, integral.monte_carlo)

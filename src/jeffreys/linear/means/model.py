@@ -49,7 +49,7 @@ class MeansModel(ABC):
         """Against the same model, given that the contrast is zero."""
 
     @abstractmethod
-    def contrast_interval(self, contrast: FloatArray, level: float) -> Intervals: ...
+    def contrast_intervals(self, contrasts: FloatArray, level: float) -> Intervals: ...
 
     @abstractmethod
     def effect_density(self, contrast: FloatArray, alternative: Alternative) -> LogLikelihood1D:
@@ -74,11 +74,11 @@ class MeansModel(ABC):
         """Of the Cauchy prior of orthonormal contrasts over σ. The terms' Cauchy scales add."""
         return self.scale * sum(self.cells.lengths(contrasts).values())
 
-    def estimate(self, weights: FloatArray, level: float) -> Intervals:
-        """A contrast with weights of any length, in the outcome's units."""
-        unit = unit_length(weights)
-        return self.contrast_interval(unit, level).rescaled(
-            self.cells.outcome.sd * float(unit @ weights)
+    def estimates(self, weights: FloatArray, level: float) -> Intervals:
+        """Contrasts in the outcome's units, for rows of weights that all have the same length."""
+        length = float(unit_length(weights[0]) @ weights[0])
+        return self.contrast_intervals(weights / length, level).rescaled(
+            self.cells.outcome.sd * length
         )
 
 

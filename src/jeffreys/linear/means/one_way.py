@@ -25,9 +25,10 @@ class OneWayMeans(MeansModel):
     def contrast_evidence(self, contrast: FloatArray, alternative: Alternative) -> Evidence:
         return Evidence(Contrast(self.groups, contrast, self.scale).log_bf(alternative))
 
-    def contrast_interval(self, contrast: FloatArray, level: float) -> Intervals:
-        weights, components = Contrast(self.groups, contrast, self.scale).components()
-        return Intervals.of(weights, components[..., None], self.cells.design.rows - 1, level)
+    def contrast_intervals(self, contrasts: FloatArray, level: float) -> Intervals:
+        mixtures = (Contrast(self.groups, row, self.scale).components() for row in contrasts)
+        df = self.cells.design.rows - 1
+        return Intervals.joined(Intervals.of(w, t[..., None], df, level) for w, t in mixtures)
 
     def effect_density(self, contrast: FloatArray, alternative: Alternative) -> LogLikelihood1D:
         return Contrast(self.groups, contrast, self.scale).log_density()

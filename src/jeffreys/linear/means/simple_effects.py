@@ -130,14 +130,12 @@ def simple_effects(
     effect = np.ones((1, 1))
     for count in term.shape:
         effect = floats(np.kron(effect, orthonormal_contrasts(count).T))
-    tests, differences = [], []
+    tests, each = [], np.eye(len(at.levels))
     with progress(tr("Simple effects"), len(at.levels)) as advance:
-        for only in np.eye(len(at.levels)):
+        for only in each:
             h0 = model.zero_evidence(floats(np.kron(only, effect)))
             tests.append(model.free_evidence().against(h0))
-            if term.shape == (2,):
-                differences.append(model.estimate(floats(np.kron(only, [1, -1])), level))
             advance(1)
     log_bf, error = np.transpose([test.value for test in tests])
-    found = Intervals.joined(differences) if differences else None
+    found = model.estimates(floats(np.kron(each, [1, -1])), level) if term.shape == (2,) else None
     return SimpleEffects(term, at, log_bf, error, found, level, of_anova)
