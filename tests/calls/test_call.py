@@ -72,7 +72,7 @@ def test_any_name_and_number_survives_the_shell(value, levels, mu, null):
     ("command", "options", "message"),
     [
         ("ttets", {}, "Did you mean 'ttest'"),
-        ("design anova", {}, "name one of these"),
+        ("design regression", {}, "name one of these"),
         ("ttest", {"t": 2, "n1": 9, "alternatve": "less"}, "Did you mean 'alternative'"),
         ("ttest", {"t": "2", "n1": 9}, "t: '2' is not a number"),
         ("ttest", {"t": 2, "n1": 9, "mu": 1}, "mu cannot be used without a file"),

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jeffreys.analyses.anova.plans import PLAN_OPTIONS, plan_for
 from jeffreys.data.formula import OTHER_COLUMNS, parse_formula, quote
 from jeffreys.data.frames import Frame
 from jeffreys.data.reshaping import to_long
@@ -246,6 +247,8 @@ register(
         on_summary=anova_from_stats,
         follow_ups=(*EFFECTS, CHECKS, POST_HOC, *OF_MEANS, PREDICT),
         has_robustness=True,
+        plan=plan_for,
+        plan_options=(*PLAN_OPTIONS, _FIXED_SCALE),
         examples=(
             'anova examples/toothgrowth.csv "len ~ supp * dose" --post-hoc dose',
             'anova examples/co2.csv "uptake ~ Type * conc" --subject Plant',
@@ -256,6 +259,8 @@ register(
             "--simple-effects supp --at dose",
             "anova --f 4.2 --n-per-group 20 --groups 3",
             'robustness anova examples/toothgrowth.csv "len ~ supp * dose" --model "supp + dose"',
+            "design anova --effect 0.25 --groups 3 --n 60",
+            "sample-size anova --effect 0.25 --between dose=3 --within time=2 --term dose:time",
         ),
     )
 )
