@@ -14,6 +14,7 @@ from .analyses.correlation import correlation_from_stats as correlation_from_sta
 from .analyses.correlation_matrix import CorrelationMatrix as CorrelationMatrix
 from .analyses.correlation_matrix import correlation_matrix as correlation_matrix
 from .analyses.meta_analysis import meta_analysis as meta_analysis
+from .analyses.meta_analysis.reported import effect_sizes as effect_sizes
 from .analyses.multinomial import multinomial as multinomial
 from .analyses.proportion import proportion as proportion
 from .analyses.rank_test import rank_test as rank_test

@@ -19,7 +19,7 @@ from jeffreys.calls.workflows import WORKFLOWS
 from jeffreys.calls.parsing import parse
 from jeffreys.numerics.arrays import LogValue
 from jeffreys.pipeline.analysis import Analysis, Layout
-from jeffreys.pipeline.roles import roles_of
+from jeffreys.pipeline.roles import assign, roles_of
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit
 from jeffreys.posteriors.marginal import Marginal
@@ -220,7 +220,8 @@ def _without_follow_ups(spec, call):
 def test_frames_groups_and_sequences_agree(spec):
     for data, keywords in on_data(spec):
         whole = jf.on_frame(spec.function, data, **keywords)
-        assert whole.error <= spec.analysis.tolerance * max(1, abs(whole.log_bf10))
+        chosen = assign(spec.analysis, {k: v for k, v in keywords.items() if k != "levels"})
+        assert whole.error <= chosen.analysis.tolerance * max(1, abs(whole.log_bf10))
         assert np.isfinite(whole.posterior[whole.posterior.names[0]].median()).all()
         fewer = jf.on_frame(spec.function, data[:-1], **keywords)
 

@@ -104,7 +104,7 @@ def test_an_incomplete_study_is_left_out_with_its_label():
         ([0.1, 0.2], [0.1], {}, "equal length"),
         ([0.1, np.inf], [0.1, 0.1], {}, "effects must be finite"),
         ([], [], {}, "No study"),
-        ([0.1], [0.1], {"labels": ["a", "b"]}, "labels"),
+        ([0.1], [0.1], {"labels": ["a", "b"]}, "labels must have"),
         ([0.1], [0.1], {"prior": priors.Flat()}, "proper"),
         ([0.1], [0.1], {"heterogeneity": priors.Normal(0, 1)}, "truncate"),
         (pd.Series([0.1, 0.2]), pd.Series([0.1, 0.2])[::-1], {}, "another order"),

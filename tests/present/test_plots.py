@@ -208,7 +208,7 @@ def test_a_forest_writes_every_row_to_the_same_decimals():
     ax = jf.meta_analysis([0.2, 0.5, 0.4], [0.1, 0.2, 0.15]).plot()
     written = [text.get_text() for text in ax.texts]
     assert written[:2] == ["0.20 [0.00, 0.40]", "0.50 [0.11, 0.89]"]
-    assert {len(text) for text in written} == {17}
+    assert {len(text.replace("-", "")) for text in written} == {17}
 
 
 def test_a_long_name_is_not_split(two_groups):

@@ -91,7 +91,7 @@ class Curves(Labelled):
     elements: Sequence[Line | Rule | Marker | Band | Points]
     y_label: Label
     x_axis: Literal["linear", "log", "integer"] = "linear"
-    y_axis: Literal["linear", "non-negative", "probability", "evidence"] = "linear"
+    y_axis: Literal["linear", "non-negative", "probability", "evidence", "downward"] = "linear"
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +119,13 @@ class Intervals(Labelled):
 
 @dataclass(frozen=True, eq=False)
 class Forest(Intervals):
-    """The first rows are studies, with `weights` up to 1. The others are pooled estimates."""
+    """The first rows are studies, with `weights` up to 1. The others are pooled estimates.
+
+    `shrunk` has bounds for each study's true effect. With those, the last row is a prediction.
+    """
 
     weights: FloatArray
+    shrunk: FloatArray | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -294,7 +294,7 @@ class Comparison(Checkable):
         models = wording.interpretation(self.family, self.space, self.effect_rows())
         chosen = chosen_sentences(self._shown_posterior()) if self.chosen_estimates() else []
         chosen += [UNRESTRICTED] if chosen and self.family.unrestricted() else []
-        return join([models, *chosen], " ")
+        return join([models, *self.family.sentences(), *chosen], " ")
 
     def headline(self) -> Headline:
         return self.family.headline(self.space)

@@ -187,6 +187,10 @@ class ModelFamily(ABC):
         """The parameters to plot as intervals on one axis. With none, each gets its own panel."""
         return ()
 
+    def sentences(self) -> Sequence[Message]:
+        """More of the answer in words, to follow the evidence for the models and the terms."""
+        return ()
+
     def facts(self) -> Sequence[tuple[object, object]]:
         """More rows for the table that describes the analysis."""
         return ()

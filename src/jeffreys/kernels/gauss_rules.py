@@ -112,3 +112,22 @@ class NormalizingMap(NamedTuple):
 
     def slope(self, w: Floats) -> FloatArray:
         return self.scale * (1 + w * (2 * self.quadratic + 3 * self.cubic * w))
+
+
+def of_sample(size: int, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """At most `size` nodes x and weights w with Σ f(values) ≈ Σ w f(x), by Lanczos's method.
+
+    Each vector is made orthogonal to all before it, since outlying values spoil the recurrence.
+    """
+    points, counts = np.unique(values.round(12), return_counts=True)
+    if len(points) <= size:
+        return points, floats(counts)
+    centred = points - points.mean()
+    vectors = np.sqrt(counts / len(values))[None]
+    for _ in range(size - 1):
+        raised = centred * vectors[-1]
+        for _ in range(2):
+            raised -= vectors @ raised @ vectors
+        vectors = np.vstack([vectors, raised / np.linalg.norm(raised)])
+    nodes, rotation = np.linalg.eigh(vectors * centred @ vectors.T)
+    return points.mean() + nodes, len(values) * rotation[0] ** 2

@@ -239,6 +239,10 @@ class Analysis(ABC, Generic[Statistics]):
         """This test for labels with these levels, which matters where an option names some."""
         return self
 
+    def with_layout(self, layout: Layout) -> Self:
+        """This test for one of its layouts, where two of them have as many columns."""
+        return self
+
     def with_controls(self) -> "AnyAnalysis":
         """This test with control variables after its numbers, if a layout takes them."""
         raise NotImplementedError(f"{type(self).__name__} takes no control variables.")

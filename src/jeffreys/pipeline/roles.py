@@ -279,7 +279,7 @@ def assign(
                 success=option("success"),
             )
         )
-    analysis = configure(kind, rest, known)
+    analysis = configure(kind, rest, known).with_layout(layout)
     return Roles(
         analysis.with_controls() if controls else analysis,
         layout,

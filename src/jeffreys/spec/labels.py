@@ -139,6 +139,7 @@ _CHOICES = {
     "complement": tr("any other order"),
     "conjugate": tr("conjugate"),
     "custom": tr("my own log likelihood"),
+    "d": tr("standardised mean difference"),
     "equal": tr("equal"),
     "exponential": tr("exponential"),
     "greater": tr("greater"),
@@ -148,12 +149,16 @@ _CHOICES = {
     "kendall": tr("Kendall"),
     "laplace": tr("Laplace"),
     "less": tr("less"),
+    "log-odds": tr("log odds ratio"),
     "merge": tr("merge"),
     "monte-carlo": tr("Monte Carlo"),
+    "negative": tr("negative"),
     "negative-binomial": tr("negative binomial"),
     "null": tr("no differences"),
     "pearson": tr("Pearson"),
     "poisson": tr("Poisson"),
+    "positive": tr("positive"),
+    "psma": tr("average over models of bias"),
     "quadrature": tr("quadrature"),
     "rows": tr("those of the rows"),
     "spearman": tr("Spearman"),
@@ -161,6 +166,7 @@ _CHOICES = {
     "unconstrained": tr("any differences"),
     "unequal": tr("unequal"),
     "uniform": tr("uniform"),
+    "z": tr("Fisher's z"),
 }
 
 

@@ -1,5 +1,15 @@
 """The works that reports cite, each once, in APA style."""
 
+BARTOS_2023 = (
+    "Bartoš, F., Maier, M., Wagenmakers, E.-J., Doucouliagos, H., & Stanley, T. D. (2023). Robust "
+    "Bayesian meta-analysis: Model-averaging across complementary publication bias adjustment "
+    "methods. Research Synthesis Methods, 14(1), 99–116."
+)
+BARTOS_2025 = (
+    "Bartoš, F., Maier, M., Stanley, T. D., & Wagenmakers, E.-J. (2025). Robust Bayesian "
+    "meta-regression: Model-averaged moderation analysis in the presence of publication bias. "
+    "Psychological Methods. Advance online publication."
+)
 BERGER_1985 = (
     "Berger, J. O. (1985). Statistical decision theory and Bayesian analysis (2nd ed.). Springer."
 )
@@ -33,6 +43,10 @@ JEFFREYS_1961 = "Jeffreys, H. (1961). Theory of probability (3rd ed.). Oxford Un
 KASS_RAFTERY_1995 = (
     "Kass, R. E., & Raftery, A. E. (1995). Bayes factors. Journal of the American Statistical "
     "Association, 90(430), 773–795."
+)
+KONSTANTOPOULOS_2011 = (
+    "Konstantopoulos, S. (2011). Fixed effects and variance components estimation in three-level "
+    "meta-analysis. Research Synthesis Methods, 2(1), 61–76."
 )
 KUCHARSKY_2023 = (
     "Kucharský, Š., Wagenmakers, E.-J., van den Bergh, D., & Ly, A. (2023). Analytic posterior "

@@ -32,6 +32,8 @@ def draw_curves(canvas: Canvas, chart: Curves) -> None:
         ax.set_ylim(-0.02, 1.02)
     elif chart.y_axis == "non-negative":
         ax.set_ylim(bottom=0)
+    elif chart.y_axis == "downward":
+        ax.set_ylim(ax.get_ylim()[1], 0)
     canvas.label(chart.x_label, chart.y_label)
     if ax.get_legend_handles_labels()[1]:
         canvas.legend(4)

@@ -22,11 +22,18 @@ def draw_intervals(canvas: Canvas, chart: Intervals) -> None:
 def draw_forest(canvas: Canvas, chart: Forest) -> None:
     """Squares for the studies, and below them diamonds for the pooled estimates."""
     ax, bounds, studies = canvas.ax, chart.bounds, len(chart.weights)
-    at = canvas.rows(chart.names, inches=0.24)
+    at = canvas.rows(chart.names, inches=0.24 if chart.shrunk is None else 0.28)
     low, estimate, high = bounds[:studies].T
     ax.hlines(at[:studies], low, high, color=BLUE, linewidth=1)
     ax.scatter(estimate, at[:studies], 8 + 55 * chart.weights, color=BLUE, marker="s")
-    for row in at[studies:]:
+    pooled = at[studies:]
+    if chart.shrunk is not None:
+        low, estimate, high = chart.shrunk.T
+        ax.hlines(at[:studies] + 0.33, low, high, color=GREY, linewidth=1)
+        ax.plot(estimate, at[:studies] + 0.33, "o", color=GREY, markersize=2.5)
+        pooled = pooled[:-1]
+        ax.hlines(at[-1], bounds[-1, 0], bounds[-1, 2], color=ORANGE, linewidth=2.5)
+    for row in pooled:
         ax.fill(bounds[row, [0, 1, 2, 1]], row + np.array([0, 0.3, 0, -0.3]), color=ORANGE)
     ax.axhline(studies - 0.5, color=GREY, linewidth=0.6)
     _annotate(canvas, at, bounds)

@@ -1,0 +1,1 @@
+"""The evidence and the posterior of the models of a meta-analysis."""

@@ -1,0 +1,167 @@
+"""Meta-regression: normal estimates with moderators, clusters, or a term for small studies.
+
+y ~ Normal(μ + Xβ + b x, V). The slopes β have normal priors and integrate out in closed form. V is
+diagonal, s² + τ², but for a covariance ρτ² within clusters, with ρ ~ Uniform(0, 1). For PET and
+PEESE (Stanley and Doucouliagos 2014), x is s or s², and b has a half-Cauchy prior.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from jeffreys.kernels.meta.model import Draws, Likelihood
+from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, LogValue, chunks, floats
+from jeffreys.numerics.fallbacks import legendre
+from jeffreys.numerics.special import log_sum_exp
+
+_IN_CACHE = 2**17
+# The rule for b ends where its normal likelihood has fallen as far as at this many errors.
+_REACH = 7.0
+
+
+class SmallStudies(NamedTuple):
+    """The regressor x, and the scale of the half-Cauchy prior of its coefficient."""
+
+    regressor: FloatArray
+    scale: float
+
+
+class _Fit(NamedTuple):
+    """At each τ and ρ, for the columns y, 1 and x, with the slopes integrated out.
+
+    `form` is their quadratic form, and `constant` the log of the normal density's constant. Given
+    a sum of those columns, the slopes have the mean `slopes` and the covariance `covariance`.
+    """
+
+    constant: FloatArray
+    form: FloatArray
+    slopes: FloatArray
+    covariance: FloatArray
+    rounding: FloatArray
+
+
+class _Nodes(NamedTuple):
+    """A rule for ρ or b at each pair of μ and τ: a row of nodes, and their log terms."""
+
+    values: FloatArray
+    logs: FloatArray
+
+
+@dataclass(frozen=True, eq=False)
+class Regression(Likelihood):
+    """`moderators` are scaled so that the slopes are standard normal. It takes `clusters`, numbered
+    from 0, or `small_studies`, but not both."""
+
+    moderators: FloatArray
+    clusters: IntArray | None = None
+    small_studies: SmallStudies | None = None
+
+    @cached_property
+    def _centre(self) -> float:
+        return float(np.average(self.effects, weights=self.errors**-2))
+
+    @cached_property
+    def _columns(self) -> FloatArray:
+        ones = np.ones(len(self.effects))
+        x = self.small_studies.regressor if self.small_studies else 0 * ones
+        return np.column_stack([self.effects - self._centre, ones, x, self.moderators])
+
+    def _gram(self, tau: FloatArray, rho: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Z′V⁻¹Z and ln |V| at each pair, by the Sherman–Morrison formula within clusters."""
+        columns = self._columns
+        variances = self.errors**2 + (tau**2 * (1 - rho))[:, None]
+        weighted = columns.T / variances[:, None]
+        gram, log_det = weighted @ columns, np.log(variances).sum(axis=1)
+        if self.clusters is not None:
+            order = np.argsort(self.clusters, kind="stable")
+            starts = np.flatnonzero(np.diff(self.clusters[order], prepend=-1))
+            sums = np.add.reduceat(weighted[..., order], starts, axis=2)
+            shared = (tau**2 * rho)[:, None]
+            gram -= sums * (shared / (1 + shared * sums[:, 1]))[:, None] @ sums.mT
+            log_det += np.log1p(shared * sums[:, 1]).sum(axis=1)
+        return gram, log_det
+
+    def _fit(self, tau: FloatArray, rho: FloatArray) -> _Fit:
+        shape = (len(tau), len(rho))
+        tau, rho = np.repeat(tau, shape[1]), np.tile(rho, shape[0])
+        pieces = chunks(len(tau), 1 + _IN_CACHE // self._columns.size)
+        parts = [self._gram(tau[part], rho[part]) for part in pieces]
+        gram, log_det = map(np.concatenate, zip(*parts, strict=True))
+        precision = gram[:, 3:, 3:] + np.eye(self.moderators.shape[1])
+        covariance = np.linalg.inv(precision)
+        slopes = covariance @ gram[:, 3:, :3]
+        log_det += np.linalg.slogdet(precision)[1] + len(self.effects) * math.log(2 * math.pi)
+        form = gram[:, :3, :3] - gram[:, :3, 3:] @ slopes
+        found = (-log_det / 2, form, slopes, covariance, 8 * EPSILON * gram[:, 0, 0])
+        return _Fit(*(part.reshape(*shape, *part.shape[1:]) for part in found))
+
+    def _rho_rule(self, level: int) -> tuple[FloatArray, FloatArray]:
+        """A trapezoid rule in asinh(logit(ρ) / 4). More studies make the integrand narrower."""
+        if self.clusters is None:
+            return np.zeros(1), np.zeros(1)
+        step = min(0.07, 0.5 / math.sqrt(len(self.effects))) / 1.6**level
+        a = step * np.arange(-(last := int(2.6 / step)), last + 1)
+        v = 4 * np.sinh(a)
+        jacobian = special.log_expit(v) + special.log_expit(-v) + np.log(4 * step * np.cosh(a))
+        return special.expit(v), jacobian
+
+    def _nodes(self, mu: FloatArray, fit: _Fit, at: IntArray, level: int) -> _Nodes:
+        """`at` says which τ of the fit goes with each μ."""
+        mu = (mu - self._centre)[:, None]
+        yy, y1, ones = (fit.form[..., i, j][at] for i, j in ((0, 0), (0, 1), (1, 1)))
+        logs = fit.constant[at] - (yy - mu * (2 * y1 - mu * ones)) / 2
+        if not self.small_studies:
+            rho, log_weights = self._rho_rule(level)
+            return _Nodes(np.broadcast_to(rho, logs.shape), logs + log_weights)
+        form, scale = fit.form[at], self.small_studies.scale
+        pull, precision = form[..., 0, 2] - mu * form[..., 1, 2], form[..., 2, 2]
+        best, reach = pull / precision, _REACH / np.sqrt(precision)
+        high = np.where(best > 0, best + reach, reach**2 / (np.hypot(best, reach) + np.abs(best)))
+        low, high = np.arcsinh(np.maximum(best - reach, 0) / scale), np.arcsinh(high / scale)
+        shares, weights = legendre(24 + 16 * level)
+        b = np.sinh(low + (high - low) * shares)
+        prior = np.log(2 / np.pi * (high - low) * weights / np.sqrt(1 + b * b))
+        b *= scale
+        return _Nodes(b, logs + prior + b * (pull - b * precision / 2))
+
+    def log(self, mu: FloatArray, tau: FloatArray, level: int) -> LogValue:
+        distinct, at = np.unique(tau, return_inverse=True)
+        fit = self._fit(distinct, self._rho_rule(level)[0])
+        logs = self._nodes(mu, fit, at, level).logs
+        log, error = log_sum_exp(logs, axis=1), fit.rounding.max(axis=1)[at]
+        if self.clusters is not None:
+            # Halving the step of a trapezoid rule squares its error.
+            error += (log_sum_exp(logs[:, ::2], axis=1) + math.log(2) - log) ** 2
+        elif self.small_studies:
+            finer = log_sum_exp(self._nodes(mu, fit, at, level + 1).logs, axis=1)
+            log, error = finer, error + np.abs(finer - log)
+        return LogValue(log, error)
+
+    def draw(self, mu: FloatArray, tau: FloatArray, rng: np.random.Generator) -> Draws:
+        distinct, at = np.unique(tau, return_inverse=True)
+        level = 4 if self.small_studies else 1
+        fit = self._fit(distinct, self._rho_rule(level)[0])
+        values, logs = self._nodes(mu, fit, at, level)
+        rows, last = np.arange(len(mu)), logs.shape[1] - 1
+        node = np.argmax(logs + rng.gumbel(size=logs.shape), axis=1)
+        # Each node stands for the values that are nearer to it than to its neighbours.
+        neighbour = (node + rng.choice([-1, 1], len(mu))).clip(0, last)
+        drawn = values[rows, node]
+        drawn += (values[rows, neighbour] - drawn) * rng.random(len(mu)) / 2
+        b = drawn if self.small_studies else 0 * drawn
+        where = (at, 0 if self.small_studies else node)
+        combination = np.column_stack([np.ones(len(mu)), self._centre - mu, -b])
+        noise = rng.standard_normal((len(mu), self.moderators.shape[1], 1))
+        slopes = fit.slopes[where] @ combination[..., None]
+        slopes += np.linalg.cholesky(fit.covariance[where]) @ noise
+        return Draws(
+            mu,
+            tau,
+            floats(slopes[..., 0]),
+            rho=None if self.clusters is None else drawn,
+            b=drawn if self.small_studies else None,
+        )
