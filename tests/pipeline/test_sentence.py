@@ -6,6 +6,7 @@ import jeffreys as jf
 from jeffreys import priors
 
 X, Y = np.random.default_rng(1).normal(size=(2, 14)).round(1) * [[1], [2]] + [[1], [0]]
+TABLE = [[10, 20, 3], [30, 12, 9]]
 RANKS = stats.rankdata([*X, *Y])
 
 
@@ -20,6 +21,14 @@ RANKS = stats.rankdata([*X, *Y])
         (
             lambda: jf.multinomial([30, 12, 8], expected=[2, 1, 1]),
             f"χ²(2, N = 50) = {stats.chisquare([30, 12, 8], [25, 12.5, 12.5]).statistic:.2f}",
+        ),
+        (
+            lambda: jf.contingency([[10, 30], [30, 10]]),
+            "row 2 (75.0 %, 30 of 40), χ²(1, N = 80) = 20.00",
+        ),
+        (
+            lambda: jf.contingency(TABLE),
+            f"χ²(2, N = 84) = {stats.chi2_contingency(TABLE).statistic:.2f}",
         ),
         (lambda: jf.variance_test_from_stats(3, 10, 2, 20), "F(9, 19) = 2.25"),
         (lambda: jf.rank_test(X, Y), f"U = {stats.mannwhitneyu(X, Y).statistic:g},"),

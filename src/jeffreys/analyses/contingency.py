@@ -20,9 +20,10 @@ from jeffreys.kernels.hypotheses import Alternative, Range, describe_restriction
 from jeffreys.kernels.two_arms import Arms
 from jeffreys.numerics.arrays import FloatArray, LogValue
 from jeffreys.pipeline import counting
-from jeffreys.pipeline.analysis import SIGNS, Analysis, InvalidCases, Layout, Names, Provenance
+from jeffreys.pipeline.analysis import SIGNS, InvalidCases, Layout, Names, Provenance
 from jeffreys.pipeline.informed import flat_on
 from jeffreys.pipeline.running import run
+from jeffreys.pipeline.sentence import Findings, WithFindings, chi_squared, two_shares_compared
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -69,7 +70,7 @@ def _log_odds_ratio(concentrations: FloatArray, within: Range) -> Distribution:
     )
 
 
-class Contingency(Analysis[CrossTable]):
+class Contingency(WithFindings[CrossTable]):
     name = "contingency"
     layouts = (
         Layout(labels=("rows", "columns")),
@@ -170,6 +171,21 @@ class Contingency(Analysis[CrossTable]):
         effect = tr("{e} of {c}", e=counting.LOG_ODDS_RATIO, c=columns[0])
         label = counting.contrast(effect, (rows[0], rows[1]))
         return Marginal(_log_odds_ratio(table + a, within), "log_odds_ratio", fit, label)
+
+    def findings(self, statistics: CrossTable, names: Names) -> Findings:
+        table = statistics.table
+        (height, width), (rows, columns) = table.shape, _labels(names, table.shape)
+        expected = np.outer(*tables.margins(table)) / table.sum()
+        statistic = chi_squared(table, expected, (height - 1) * (width - 1))
+        claim = None if np.ptp(self.concentration) else tr("an association")
+        if table.shape != (2, 2):
+            data = tr(
+                "The {r} × {c} table gave {statistic}", r=height, c=width, statistic=statistic
+            )
+            return Findings(data, claim, None)
+        what = tr("The share of {column}", column=columns[0])
+        data = join([two_shares_compared(what, rows, table), statistic])
+        return Findings(data, claim, counting.LOG_ODDS_RATIO)
 
     def title(self) -> Message:
         return tr("Contingency table")
