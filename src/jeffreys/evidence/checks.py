@@ -244,8 +244,11 @@ class Checkable(Result):
             conclusion_changes(headline.log_bf10, one.log_bf10) for one in quick
         ):
             return None
-        advice = tr("See {checks}.", checks=follow_up("checks"))
-        return join([_change_sentence(headline, quick), NotInDocuments(" {s}", s=advice)], "")
+        return _change_sentence(headline, quick)
+
+    def _answer(self) -> Message:
+        advice = NotInDocuments(" {see}", see=tr("See {checks}.", checks=follow_up("checks")))
+        return join([super()._answer(), advice if self.caution() else ""], "")
 
     def checks_sections(self) -> list[Section]:
         """The report's section, where any check applies."""
