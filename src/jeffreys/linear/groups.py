@@ -91,6 +91,7 @@ class FactorTable:
             Message("{name} = {level!r}", name=name, level=self.factors[name].levels[code])
             for name, code in zip(names, first_empty, strict=True)
         )
+        cell = join(conditions, tr(" and "))
         raise InputError(
             trn(
                 "The interaction {term} cannot be estimated: no row has {cell}. Leave it out, as "
@@ -99,7 +100,7 @@ class FactorTable:
                 "are empty). Leave it out, as in {additive}, or drop a level.",
                 empty,
                 term=term_name(term),
-                cell=join(conditions, tr(" and ")),
+                cell=cell,
                 additive=" + ".join(map(quote, term)),
             )
         )
