@@ -54,6 +54,7 @@ nav:
       - Tables of counts: contingency.md
       - Rates: rates.md
       - Meta-analysis: meta-analysis.md
+      - Publication bias: publication-bias.md
       - Regression: regression.md
       - Logistic and Poisson regression: logistic-and-poisson.md
       - Log-linear models: log-linear.md

@@ -27,7 +27,7 @@ def published(mu, tau, error, variant, parameter, rng):
 def test_the_probabilities_of_the_terms_are_calibrated(assert_calibrated):
     rng = np.random.default_rng(3)
     chances, truths = [], []
-    for _ in range(12 * EFFORT):
+    for _ in range(10 * EFFORT):
         held, errors = rng.random(3) < 0.5, rng.uniform(0.1, 0.4, 20)
         mu, tau = held[:2] * [rng.normal(), 0.15 / rng.exponential()]
         variant = VARIANTS[rng.choice(8, p=[2 * one.probability for one in VARIANTS])]

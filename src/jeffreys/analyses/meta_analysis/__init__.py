@@ -20,6 +20,7 @@ from jeffreys.numerics.checks import require_one_order
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
+from jeffreys.spec.follow_ups import CHECKS, EFFECTS
 from jeffreys.spec.options import Kind, Option
 from jeffreys.spec.registry import register
 from jeffreys.spec.table_file import TableFile, numbers_of, row_names
@@ -193,9 +194,11 @@ register(
         on_table=_on_table,
         summary=_NUMBERS,
         on_summary=meta_analysis,
+        follow_ups=(*EFFECTS, CHECKS),
         examples=(
             "meta-analysis --effects 0.4 0.1 0.35 --standard-errors 0.15 0.2 0.1",
             f"{_STUDIES} --label study",
+            f"{_STUDIES} --checks",
             "meta-analysis examples/bem.csv --effects d --standard-errors se --measure d "
             "--bias psma",
             "meta-analysis --t 2.1 0.4 2.8 --n1 40 55 32",

@@ -18,7 +18,7 @@ from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, LogValue, ch
 from jeffreys.numerics.fallbacks import legendre
 from jeffreys.numerics.special import log_sum_exp
 
-_IN_CACHE = 2**17
+_IN_CACHE, _DRAWS_AT_ONCE = 2**17, 2**9
 # The rule for b ends where its normal likelihood has fallen as far as at this many errors.
 _REACH = 7.0
 
@@ -49,6 +49,14 @@ class _Nodes(NamedTuple):
 
     values: FloatArray
     logs: FloatArray
+
+    def draw(self, rng: np.random.Generator) -> tuple[IntArray, FloatArray]:
+        """A node of each row, and a value that is nearer to it than to its neighbours."""
+        (size, count), totals = self.logs.shape, special.softmax(self.logs, axis=1).cumsum(axis=1)
+        node = np.sum(totals[:, :-1] < rng.random((size, 1)), axis=1)
+        neighbour = (node + rng.choice([-1, 1], size)).clip(0, count - 1)
+        own, other = self.values[np.arange(size), [node, neighbour]]
+        return node, own + (other - own) * rng.random(size) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,15 +151,11 @@ class Regression(Likelihood):
 
     def draw(self, mu: FloatArray, tau: FloatArray, rng: np.random.Generator) -> Draws:
         distinct, at = np.unique(tau, return_inverse=True)
-        level = 4 if self.small_studies else 1
+        level = 4 if self.small_studies else 0
         fit = self._fit(distinct, self._rho_rule(level)[0])
-        values, logs = self._nodes(mu, fit, at, level)
-        rows, last = np.arange(len(mu)), logs.shape[1] - 1
-        node = np.argmax(logs + rng.gumbel(size=logs.shape), axis=1)
-        # Each node stands for the values that are nearer to it than to its neighbours.
-        neighbour = (node + rng.choice([-1, 1], len(mu))).clip(0, last)
-        drawn = values[rows, node]
-        drawn += (values[rows, neighbour] - drawn) * rng.random(len(mu)) / 2
+        node, drawn = np.empty(len(mu), int), np.empty(len(mu))
+        for part in chunks(len(mu), _DRAWS_AT_ONCE):
+            node[part], drawn[part] = self._nodes(mu[part], fit, at[part], level).draw(rng)
         b = drawn if self.small_studies else 0 * drawn
         where = (at, 0 if self.small_studies else node)
         combination = np.column_stack([np.ones(len(mu)), self._centre - mu, -b])
