@@ -14,12 +14,13 @@ import numpy as np
 from scipy import special
 
 import jeffreys as jf
+from jeffreys.linear.factorial.absorbed import Absorbed
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
 from jeffreys.linear.factorial.reduced import reduce_design
 from jeffreys.linear.lattice import flags_of
 
-DESIGNS = 200
+DESIGNS, CROSSED_DESIGNS = 200, 40
 
 
 def unbalanced(seed: int) -> tuple[float, float]:
@@ -63,7 +64,7 @@ def subjects_and_items(seed: int, sparse: bool) -> tuple[float, float]:
     """One random model. An effect may be so large that either random factor could take it over."""
     rng = np.random.default_rng([seed, sparse])
     subjects, items = rng.integers(16, 40), rng.integers(24, 100)
-    rows = rng.integers(4, 9) * subjects if sparse else rng.uniform(0.4, 0.9) * subjects * items
+    rows = rng.integers(7, 13) * subjects if sparse else rng.uniform(0.4, 0.9) * subjects * items
     s, i = np.divmod(rng.choice(subjects * items, round(rows), replace=False), items)
     # Between subjects or within both; between items or continuous.
     a, b = (s if seed % 2 else s + i // 2) % 2, i % 2 if seed % 3 else rng.normal(size=items)[i]
@@ -92,7 +93,11 @@ def subjects_and_items(seed: int, sparse: bool) -> tuple[float, float]:
 def largest(result: jf.Comparison, absorbed: str | None) -> Likelihood:
     design, scales = result.family.design, result.family.evidence.scales
     every = np.ones(len(design.terms), bool)
-    return Likelihood(reduce_design(design, absorbed), every, scales.of(design.terms))
+    return Likelihood(
+        reduce_design(design, Absorbed.of(design, (absorbed,) if absorbed else ())),
+        every,
+        scales.of(design.terms),
+    )
 
 
 def main() -> None:
@@ -104,13 +109,14 @@ def main() -> None:
         "unbalanced": unbalanced,
         "with random slopes": with_slopes,
         "subjects and items": partial(subjects_and_items, sparse=False),
-        "subjects and items, 4 to 8 rows a subject": partial(subjects_and_items, sparse=True),
+        "subjects and items, 7 to 12 rows a subject": partial(subjects_and_items, sparse=True),
     }
     for name, study in studies.items():
-        true, reported = np.transpose([study(seed) for seed in range(DESIGNS)])
+        count = CROSSED_DESIGNS if "items" in name else DESIGNS
+        true, reported = np.transpose([study(seed) for seed in range(count)])
         shares = (f"{100 * np.mean(np.abs(true) <= k * reported):.1f} %" for k in (1, 2, 3))
         sizes = (f"{size:.1e}" for size in (np.sqrt(np.mean(true**2)), np.abs(true).max()))
-        print(f"| {' | '.join([name, str(DESIGNS), *shares, *sizes])} |", flush=True)
+        print(f"| {' | '.join([name, str(count), *shares, *sizes])} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -58,8 +58,9 @@ def anova(
     ----------
     formula
         As in ``"len ~ supp * dose"``. Every name on the right is a factor, unless it is listed in
-        `covariates`. Backticks quote a name. Either side may call functions, as in
-        ``"log(rt) ~ task + log(age)"``; one that gives numbers is a covariate.
+        `covariates`. Backticks quote a name, and ``"y ~ a / b"`` nests b within a.
+        Either side may call functions, as in ``"log(rt) ~ task + log(age)"``; one that gives
+        numbers is a covariate.
     data
         Any data frame, or a dict of columns, with a row for each measurement. Rows with a missing
         value are left out of every model, and counted.
@@ -116,7 +117,7 @@ def anova(
     random_slopes = checked_flag("random_slopes", random_slopes)
     rtol = None if rtol is None else as_scalar("rtol", fraction("rtol", rtol))
     keep, seed = name_list("keep", keep), whole_seed(rng)
-    lattice = _listable(TermLattice(parsed.terms, keep, MOST_MODELS))
+    lattice = _listable(TermLattice(parsed.terms, keep, MOST_MODELS, nested=not ranks))
     prior = ModelPrior.of(model_prior, len(lattice.free))
 
     wanted = [parsed.outcome, *roles.all_random, *parsed.variables]

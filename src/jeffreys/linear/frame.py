@@ -159,14 +159,17 @@ class ModelFrame(FactorTable):
         # Column-major, as LAPACK takes it.
         return np.concatenate([product.T for product in products]).T
 
-    def require_independent(self, terms: Sequence[Term], triangle: FloatArray) -> None:
+    def require_independent(
+        self, terms: Sequence[Term], triangle: FloatArray, widths: Sequence[int] = ()
+    ) -> None:
         """Refuse collinear terms and a perfect fit.
 
         `triangle` is the R of the terms' centred columns, and then of an outcome among `numbers`.
+        `widths` counts each term's columns, where these are not all contrasts.
         """
         with_outcome = self.outcome in self.numbers
         terms = [*terms, (self.outcome,)] if with_outcome else terms
-        widths = [self.width(term) for term in terms]
+        widths = [*widths, *map(self.width, terms[len(widths) :])]
         stored = [
             sum(self.numbers[name].rounding if name in self.numbers else EPSILON for name in term)
             for term in terms

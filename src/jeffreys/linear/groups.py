@@ -21,6 +21,16 @@ class Groups(NamedTuple):
     codes: IntArray
     size: int
 
+    @staticmethod
+    def crossed(groupings: Sequence["Groups"]) -> "Groups":
+        """The combinations that occur, the last grouping varying fastest."""
+        codes, size = groupings[0]
+        for other in groupings[1:]:
+            if other.size > 1:
+                found, codes = np.unique(codes * other.size + other.codes, return_inverse=True)
+                size = len(found)
+        return Groups(codes, size)
+
     def examples(self) -> IntArray:
         """One row of each group."""
         rows = np.empty(self.size, np.intp)

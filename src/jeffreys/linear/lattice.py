@@ -35,13 +35,17 @@ def masks_of(flags: BoolArray) -> list[int]:
 class TermLattice:
     """The `kept` terms are in every model: those that `keep` names, and their lower terms.
 
-    The others are `free`. Terms come by degree. Up to `most_listed` models can be listed.
+    The others are `free`. Terms come by degree. Up to `most_listed` models can be listed. With
+    `nested`, the formula may leave out an interaction's lower term, as `a / b` does.
     """
 
-    def __init__(self, terms: Sequence[Term], keep: Sequence[str], most_listed: int) -> None:
+    def __init__(
+        self, terms: Sequence[Term], keep: Sequence[str], most_listed: int, *, nested: bool = False
+    ) -> None:
         self.terms, self.most_listed = tuple(terms), most_listed
         self._by_names = {frozenset(term): term for term in terms}
-        self._require_lower_terms()
+        if not nested:
+            self._require_lower_terms()
         named = [set(term) for text in keep for term in self.parse(text)]
         self.kept = tuple(term for term in terms if any(high >= set(term) for high in named))
         self.free = tuple(term for term in terms if term not in self.kept)

@@ -10,7 +10,18 @@ from scipy import special, stats
 class Dense:
     """One model, such as "a + s + s:a". It uses no contrasts, cells, strata or eliminations."""
 
-    def __init__(self, data, model, random=(), covariates=(), scales=(0.5, 1, 2**0.5 / 4), y="y"):
+    def __init__(
+        self,
+        data,
+        model,
+        random=(),
+        covariates=(),
+        scales=(0.5, 1, 2**0.5 / 4),
+        y="y",
+        nesting=None,
+    ):
+        """`nesting` has, for a term, its fixed factors that have indicators."""
+        nesting = nesting or {}
         self.y = np.asarray(data[y], float)
         self.kernels, self.scales, self.terms, columns = [], [], [], []
         for term in model.split(" + ") if model else ():
@@ -20,8 +31,9 @@ class Dense:
                 if name in covariates:
                     slope = (values - values.mean()) / values.std() / 2**0.5
                 else:
+                    is_centred = name not in random and name not in nesting.get(term, ())
                     same = values[:, None] == values
-                    kernel = kernel * (same - (name not in random) / len(set(values)))
+                    kernel = kernel * (same - is_centred / len(set(values)))
             is_random = bool(set(term.split(":")) & set(random))
             if slope is None or is_random:
                 self.kernels.append(kernel if slope is None else kernel * np.outer(slope, slope))

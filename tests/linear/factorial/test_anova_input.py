@@ -96,7 +96,7 @@ def changed(**columns):
         ("c * s", changed(c=lambda d: d.s % 2), {"random": "s"}, "'c' does not vary within s"),
         ("x * s", changed(x=lambda d: d.s**2), {"random": "s", "covariates": "x"}, "'x' does not"),
         ("a * b * s * x * w * c", changed(c=1), {}, "more than 16,384 models"),
-        ("a + a:b", None, {}, "lacks b"),
+        ("a:b", None, {}, "lacks a"),
         ("a", changed(s=range(48)), {"subject": "s"}, "Each level of 's' has a single row"),
         ("a + s", None, {"subject": "s"}, "leave it out of the formula"),
         ("a", None, {"subject": "ss"}, "Did you mean 's'"),

@@ -5,6 +5,7 @@ import pytest
 
 import jeffreys as jf
 from jeffreys.linear.factorial import normal_equations
+from jeffreys.linear.factorial.absorbed import Absorbed
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
 from jeffreys.linear.factorial.reduced import reduce_design
@@ -13,7 +14,9 @@ from jeffreys.linear.factorial.reduced import reduce_design
 def full_model(result, absorbed=None):
     """The largest model and the null model, by the method for unbalanced designs."""
     evidence = result.family.evidence
-    reduced = reduce_design(evidence.design, absorbed)
+    reduced = reduce_design(
+        evidence.design, Absorbed.of(evidence.design, (absorbed,) if absorbed else ())
+    )
     scales = evidence.scales.of(evidence.design.terms)
     models = evidence.design_terms(np.repeat([[True], [False]], len(result.terms), axis=1))
     return [Likelihood(reduced, model, scales) for model in models]

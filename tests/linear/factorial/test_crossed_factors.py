@@ -96,7 +96,7 @@ def test_exact_values_correct_a_poor_interpolant(monkeypatch, result):
         return gls._replace(log_det=gls.log_det + 0.05 * np.tanh(points[:, 1]))
 
     monkeypatch.setattr(GlsInterpolant, "__call__", biased)
-    monkeypatch.setattr(shared_fit, "_DEGREES", [3])
+    monkeypatch.setattr(shared_fit, "_HIGHEST_DEGREE", 3)
     poor = jf.anova("y ~ a * b", trials(), **UNITS, rtol=0.003)
     assert all(interpolated(poor))
     for model in ("b", "a * b"):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import jeffreys as jf
+from jeffreys.linear.factorial.absorbed import Absorbed
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.reduced import reduce_design
 
@@ -40,7 +41,9 @@ def test_the_likelihood_is_the_dense_one(dense, crossed, absorbed, discrete):
     result = jf.anova("y ~ a * x", data, subject="s", random="i", covariates="x", rtol=0.5)
     evidence = result.family.evidence
     terms = evidence.design.terms
-    reduced = reduce_design(evidence.design, absorbed)
+    reduced = reduce_design(
+        evidence.design, Absorbed.of(evidence.design, (absorbed,) if absorbed else ())
+    )
     likelihood = Likelihood(reduced, np.ones(len(terms), bool), evidence.scales.of(terms))
     whole = dense(data, " + ".join(["a", "x", "a:x", *result.kept]), ["s", "i"], ["x"])
     assert "s:a:x" in whole.terms

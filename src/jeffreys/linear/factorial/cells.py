@@ -1,8 +1,9 @@
 """An ANOVA's terms, and its rows reduced to the cells that they occupy."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from jeffreys.data.formula import Term, quote, term_name
 from jeffreys.errors import InputError
 from jeffreys.linear.frame import ModelFrame
 from jeffreys.linear.groups import FactorTable, Groups
-from jeffreys.numerics.arrays import FloatArray
+from jeffreys.numerics.arrays import FloatArray, IntArray
 from jeffreys.text import join, option, tr
 
 # A residual below this share of the outcome's standard deviation counts as a perfect fit.
@@ -20,21 +21,17 @@ _SMALLEST_RESIDUAL = 1e-12
 
 
 class AnovaTerm(NamedTuple):
-    """A term's `names`, and the same names sorted by kind."""
+    """A term's `names`, and the same names sorted by kind.
+
+    Each combination of the `random` factors has effects of its own. The `fixed` factors have
+    contrasts, but those that are also `nesting` have an indicator for each level.
+    """
 
     names: Term
     random: Term
     fixed: Term
     covariates: Term
-
-    @staticmethod
-    def of(names: Term, random: Collection[str], covariates: Collection[str]) -> "AnovaTerm":
-        return AnovaTerm(
-            names,
-            tuple(name for name in names if name in random),
-            tuple(name for name in names if name not in random and name not in covariates),
-            tuple(name for name in names if name in covariates),
-        )
+    nesting: Term = ()
 
     @property
     def is_fixed_slope(self) -> bool:
@@ -77,9 +74,15 @@ class CellDesign(FactorTable):
     def rows(self) -> int:
         return self.frame.n_used
 
+    @cached_property
+    def widths(self) -> IntArray:
+        """The `width` of each term."""
+        return np.array([self.width(term) for term in self.terms])
+
     def width(self, term: AnovaTerm) -> int:
         """The number of a term's columns: contrasts, for each combination of random levels."""
-        return self.frame.width(term.fixed) * self.groups(term.random).size
+        contrasts = self.frame.width(tuple(n for n in term.fixed if n not in term.nesting))
+        return contrasts * math.prod(self.levels(term.nesting)) * self.groups(term.random).size
 
     def covariate_product(self, names: Sequence[str], rows: ModelFrame | None = None) -> FloatArray:
         """For each row, the product of the named covariates, each coded as a contrast."""

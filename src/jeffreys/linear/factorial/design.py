@@ -9,6 +9,11 @@ from jeffreys.data.frames import Frame
 from jeffreys.errors import InputError
 from jeffreys.linear.factorial import within
 from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
+from jeffreys.linear.factorial.omitted_terms import (
+    omission_notices,
+    read_term,
+    require_shared_labels,
+)
 from jeffreys.linear.factorial.random_slopes import doubtful_slopes, unit_terms, varies_within
 from jeffreys.linear.factorial.roles import Roles
 from jeffreys.linear.frame import ModelFrame
@@ -24,7 +29,7 @@ def build_design(
     columns: Frame, formula: Formula, roles: Roles, *, random_slopes: bool
 ) -> tuple[CellDesign, list[Message]]:
     """The design, with the formula's terms and then the units'; and notices on how it was read."""
-    stated = [AnovaTerm.of(term, roles.all_random, roles.covariates) for term in formula.terms]
+    stated = [read_term(names, formula, roles) for names in formula.terms]
     design = CellDesign.of(ModelFrame.of(columns, formula.outcome, roles.covariates), stated)
     fixed = [name for name in design.factors if name not in roles.all_random]
     units, notices = roles.units(formula), design.frame.notices()
@@ -47,6 +52,7 @@ def build_design(
     _require_distinct(design, roles.all_random)
     for term in stated:
         _require_estimable(design, term)
+    notices += omission_notices(stated)
 
     of_units = [term for unit in units for term in unit_terms(design, unit, slopes=random_slopes)]
     notices += doubtful_slopes(design, of_units)
@@ -110,6 +116,7 @@ def _require_distinct(design: CellDesign, random: Collection[str]) -> None:
 
 def _require_estimable(design: CellDesign, term: AnovaTerm) -> None:
     if not term.random:
+        require_shared_labels(design, term)
         design.require_cells(term.names)
         return
     for name in (*term.fixed, *term.covariates):

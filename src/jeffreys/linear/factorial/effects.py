@@ -18,13 +18,13 @@ from jeffreys.data.frames import DataFrameLike
 from jeffreys.distributions import Distribution, Point
 from jeffreys.evidence.model_space import ModelSpace
 from jeffreys.linear.coefficients import INTERCEPT_NAME, StudentTMixture, with_spike
-from jeffreys.linear.contrasts import orthonormal_contrasts
+from jeffreys.linear.factorial.absorbed import best_to_absorb
 from jeffreys.linear.factorial.cells import AnovaTerm
 from jeffreys.linear.factorial.evidence import AnovaEvidence
 from jeffreys.linear.factorial.importance import SHIFTS
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
-from jeffreys.linear.factorial.reduced import INTERCEPT, Coding, reduce_design, widest_factor
+from jeffreys.linear.factorial.reduced import INTERCEPT, Coding, reduce_design
 from jeffreys.linear.frame import ModelFrame
 from jeffreys.linear.lattice import flags_of
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, chunks, floats
@@ -95,15 +95,12 @@ class Effects:
         self._evidence, self._design = evidence, evidence.design
         self._outcome = self._design.frame.numbers[self._design.frame.outcome]
         stated = self._design.terms[: len(evidence.lattice.terms)]
-        absorbed = widest = widest_factor(self._design, random)
-        # An absorbed factor gets no effects, so one in the formula is absorbed only if it must be.
-        if sum(map(self._design.width, stated)) <= _MOST_EFFECTS:
-            units = [name for name in random if not any(name in term.names for term in stated)]
-            absorbed = widest_factor(self._design, units)
-        self._reduced = (
-            evidence.reduced if absorbed == widest else reduce_design(self._design, absorbed)
-        )
-        self._terms = {k: term for k, term in enumerate(stated) if absorbed not in term.random}
+        # An absorbed term gets no effects, so one in the formula is absorbed only if it must be.
+        spared = len(stated) if self._design.widths[: len(stated)].sum() <= _MOST_EFFECTS else 0
+        absorbed = best_to_absorb(self._design, spared)
+        is_same = absorbed.within_units.keys() == best_to_absorb(self._design).within_units.keys()
+        self._reduced = evidence.reduced if is_same else reduce_design(self._design, absorbed)
+        self._terms = {k: term for k, term in enumerate(stated) if k not in absorbed.within_units}
         masks = space.ranked(space.size)
         self._models = evidence.design_terms(flags_of(masks, len(evidence.lattice.free)))
         self._log_probabilities = space.log_probability(masks)
@@ -190,10 +187,10 @@ class Effects:
 
     def _effect_in(self, rows: ModelFrame, term: AnovaTerm, coefficients: FloatArray) -> FloatArray:
         """The effect of a term's factors in new rows. Random levels that never met have none."""
-        levels = self._design.levels(term.fixed)
-        table = coefficients.reshape(-1, *(count - 1 for count in levels))
-        for count in levels:
-            table = np.tensordot(table, orthonormal_contrasts(count), (1, 1))
+        _, *parts = Coding.of(self._design, term).parts
+        table = coefficients.reshape(-1, *(coding.shape[1] for coding, _ in parts))
+        for coding, _ in parts:
+            table = np.tensordot(table, coding, (1, 1))
         table = np.concatenate([table, np.zeros_like(table[:1])])
         random = self._fitted_groups(rows, term.random)
         return floats(table[random, *(rows.factors[name].codes for name in term.fixed)])

@@ -10,10 +10,11 @@ import numpy as np
 from jeffreys.errors import AccuracyError
 from jeffreys.linear.evidence import ModelEvidence
 from jeffreys.linear.factorial import nested
+from jeffreys.linear.factorial.absorbed import best_to_absorb
 from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
-from jeffreys.linear.factorial.reduced import ReducedDesign, reduce_design, widest_factor
+from jeffreys.linear.factorial.reduced import ReducedDesign, reduce_design
 from jeffreys.linear.factorial.shared_fit import (
     Constraint,
     SharedFit,
@@ -191,5 +192,4 @@ def _sufficient_statistics(design: CellDesign) -> Strata | ReducedDesign:
 
 @progress(tr("Reading rows"))
 def _reduced(design: CellDesign) -> ReducedDesign:
-    random = dict.fromkeys(name for term in design.terms for name in term.random)
-    return reduce_design(design, widest_factor(design, random))
+    return reduce_design(design, best_to_absorb(design))

@@ -18,6 +18,7 @@ from jeffreys.linear.coefficients import LABELS
 from jeffreys.linear.factorial import observed
 from jeffreys.linear.factorial.effects import Effects
 from jeffreys.linear.factorial.evidence import AnovaEvidence
+from jeffreys.linear.factorial.omitted_terms import with_distinct_labels
 from jeffreys.linear.factorial.random_slopes import varies_within
 from jeffreys.linear.factorial.roles import Roles
 from jeffreys.linear.family import LinearFamily
@@ -45,7 +46,8 @@ class AnovaFamily(LinearFamily):
     def __init__(
         self, evidence: AnovaEvidence, roles: Roles, model_prior: ModelPrior, code: Code
     ) -> None:
-        super().__init__(evidence.design.frame, evidence.lattice, code)
+        frame = with_distinct_labels(evidence.design, roles.all_random)
+        super().__init__(frame, evidence.lattice, code)
         self.evidence, self.design, self.roles = evidence, evidence.design, roles
         self.random, self.model_prior = roles.all_random, model_prior
         unit_terms = self.design.terms[len(self.lattice.terms) :]

@@ -19,15 +19,18 @@ from jeffreys.linear.factorial import rules
 from jeffreys.linear.factorial.gls import ExactGls, Gls
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.normal_equations import triangle_entries
-from jeffreys.numerics.arrays import FloatArray, IntArray, floats
+from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, floats
 
 # In ln g. Logistic functions that are h apart reproduce any other to about exp(−π²/h).
 _CENTRE_STEP, _NODE_STEP = 0.5, 0.45
 _LOWER_DEPTH = 20
 # Above the last logistic function's centre: two more nodes, and two that give the asymptotes.
 _TAIL_NODES, _FAR_NODES = np.array([1.0, 2.5]), np.array([7.0, 9.0])
-_AXIS_WEIGHT = 2e-3  # Of a node on an axis, against a point where the models have mass.
-_EXTRAPOLATION = 0.3  # The polynomial stays constant past its points' range and this share of it.
+# A node on an axis weighs this over N, against a point where the models have mass. With many rows
+# those need every digit; with few, the nodes must keep the fit from making peaks of its own.
+_AXIS_ROWS, _LEAST_AXIS_WEIGHT = 30, 1e-3
+_EXTRAPOLATION = 0.15  # The polynomial stays constant past its points' range and this share of it.
+_POINTS_AT_ONCE = 512
 _DIFFERENCE_STEP, _RCOND = 0.05, 1e-11
 
 
@@ -44,6 +47,7 @@ class GlsInterpolant:
 
     def __init__(self, exact: ExactGls, likelihood: Likelihood, mode: FloatArray) -> None:
         self._exact, random = exact, likelihood.is_random
+        self._axis_weight = max(_AXIS_ROWS / likelihood.nu, _LEAST_AXIS_WEIGHT)
         self._anchor = anchor = mode[random]
         self._lowest = rules.lowest(likelihood.scales, likelihood.df, _LOWER_DEPTH)[random]
         # A term can take over no more than the outcome's whole variance.
@@ -82,6 +86,16 @@ class GlsInterpolant:
         log_det, squares, estimate, entries = np.hsplit(values, [1, 2, 2 + self._size])
         squares = np.maximum(squares[:, 0], self._least_squares)
         return Gls(log_det[:, 0], squares, estimate, entries.take(self._entries, axis=1))
+
+    def leverage(self, points: FloatArray) -> FloatArray:
+        """The variance of the fit over that of one value: large where it has to extrapolate."""
+        leverage = np.empty(len(points))
+        for part in chunks(len(points), _POINTS_AT_ONCE):
+            free = self._features(np.maximum(points[part], self._lowest))[
+                :, len(self._asymptotes) :
+            ]
+            leverage[part] = np.square(free @ self._whitening).sum(axis=1)
+        return leverage
 
     def _along(self, axis: int, nodes: FloatArray) -> FloatArray:
         return np.where(np.arange(len(self._anchor)) == axis, nodes[:, None], self._anchor)
@@ -129,8 +143,11 @@ class GlsInterpolant:
         self._least_squares = squares.min() / 2
         # The density is lower where Q is large, and it is the relative error of Q that counts.
         weights = (squares.min() / squares)[:, None]
-        weights[: self._nodes] *= _AXIS_WEIGHT
+        weights[: self._nodes] *= self._axis_weight
         known, free = np.hsplit(self._features(self._points), [len(self._asymptotes)])
         bounded = self._values - known @ self._asymptotes
-        fitted = np.linalg.lstsq(weights * free, weights * bounded, rcond=_RCOND)[0]
+        left, values, right = np.linalg.svd(weights * free, full_matrices=False)
+        kept = values > _RCOND * values[0]
+        self._whitening = right[kept].T / values[kept]
+        fitted = self._whitening @ (left[:, kept].T @ (weights * bounded))
         self._coefficients = np.vstack([self._asymptotes, fitted])

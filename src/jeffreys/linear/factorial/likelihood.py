@@ -55,8 +55,7 @@ class Likelihood:
         self.column_terms, self.g_of_term = column_terms, g_of_term
         self._reduced, self._g_of_column = reduced, g_of_term[column_terms[columns[1:]]]
         self._unit_columns = g_of_term[reduced.unit_terms] == np.arange(len(with_own_g))[:, None]
-        widths = np.bincount(self._g_of_column, minlength=len(with_own_g))
-        self.df: FloatArray = widths + self._unit_columns.sum(axis=1) * reduced.sizes.sum()
+        self.df = floats(np.bincount(g_of_term[present], design.widths[present], len(with_own_g)))
         self.is_random = np.array([bool(design.terms[k].random) for k in with_own_g], bool)
         highest_random = np.log(_LARGEST_RATIO * self.df / design.rows)
         self.highest = np.where(self.is_random, highest_random, _LARGEST_LOG_G)

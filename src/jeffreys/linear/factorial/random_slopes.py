@@ -66,6 +66,10 @@ def unit_terms(design: CellDesign, unit: str, *, slopes: bool) -> list[AnovaTerm
     ]
 
 
+def _without(term: AnovaTerm, left_out: set[str]) -> AnovaTerm:
+    return AnovaTerm(*(tuple(name for name in names if name not in left_out) for names in term))
+
+
 def _estimable_slopes(design: CellDesign, unit: str, most_rows: float) -> list[AnovaTerm]:
     """The formula's terms that vary within a unit, as far as they leave a residual.
 
@@ -79,7 +83,10 @@ def _estimable_slopes(design: CellDesign, unit: str, most_rows: float) -> list[A
     fixed = [term for term in design.terms if not term.random]
     names = {name for term in fixed for name in term.names}
     within = {name for name in names if varies_within(design, name, [unit])}
-    terms = [term for term in fixed if within >= set(term.names) and is_replicated(term.fixed)]
+    # In `group / trial`, each subject has one group and so a slope for the trial alone.
+    terms = [_without(term, set(term.nesting) - within) for term in fixed]
+    terms = [term for term in terms if within >= set(term.names) and is_replicated(term.fixed)]
+    terms.sort(key=lambda term: len(term.names))
     # Repeated rows in the finest cells leave a residual beside any slopes of factors.
     replicated = is_replicated(sorted(within & design.factors.keys()))
     while terms and 1 + sum(design.width(term) for term in terms) >= most_rows:

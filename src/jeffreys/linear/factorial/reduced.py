@@ -1,14 +1,15 @@
 """Any design, reduced once to a few matrices from which every model's likelihood follows.
 
-One random factor, as a rule the subject, is absorbed: its columns Z_i for unit i are never built.
-With Z_i = U_i R_i and orthonormal U_i, the other columns W_i (the outcome last) split into the
-projection U_iᵀ W_i and a remainder that no g of the unit touches. Units with the same counts and
-covariates have the same R_i, and form a *pattern*.
+The terms within one set of units, as a rule the subjects, are absorbed: their columns Z_i for unit
+i are never built. With Z_i = U_i R_i and orthonormal U_i, the other columns W_i (the outcome last)
+split into the projection U_iᵀ W_i and a remainder that no g of the unit touches. Units with the
+same counts and covariates have the same R_i, and form a *pattern*.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from jeffreys.data.formula import Term, term_name
 from jeffreys.errors import InputError
 from jeffreys.linear.collinearity import TOLERANCE, qr_triangle
 from jeffreys.linear.contrasts import orthonormal_contrasts, row_products
+from jeffreys.linear.factorial.absorbed import Absorbed
 from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
 from jeffreys.linear.groups import Groups
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, seeded_generator
@@ -65,11 +67,13 @@ class ReducedDesign:
     def require_full_rank(self) -> None:
         """Refuse collinear fixed terms, too many terms, and a perfect fit."""
         design = self.design
-        fixed = [term.names for term in design.terms if not term.random]
+        fixed = [term for term in design.terms if not term.random]
         columns = np.append(self.fixed_columns, -1)
         if len(columns) <= design.rows:
             centred = qr_triangle(self.stacked()[:, columns])[1:, 1:]
-            design.frame.require_independent(fixed, centred)
+            design.frame.require_independent(
+                [term.names for term in fixed], centred, list(map(design.width, fixed))
+            )
         predictors, outcome = self.remainder[:, :-1], self.remainder[:, -1]
         directions, lengths, _ = np.linalg.svd(predictors, full_matrices=False)
         directions = directions[:, lengths > TOLERANCE * np.sqrt(design.rows)]
@@ -85,31 +89,25 @@ class Coding(NamedTuple):
     parts: list[tuple[FloatArray, IntArray]]
 
     @staticmethod
-    def of(design: CellDesign, term: AnovaTerm, absorbed: str | None = None) -> "Coding":
-        random = design.groups([name for name in term.random if name != absorbed])
-        factors = [design.factors[name] for name in term.fixed]
-        parts = [(orthonormal_contrasts(len(factor.levels)), factor.codes) for factor in factors]
-        return Coding([(np.eye(random.size), random.codes), *parts])
+    def of(design: CellDesign, term: AnovaTerm, random: Groups | None = None) -> "Coding":
+        """The first part is for the `random` groups, by default those of the term."""
+        random = random or design.groups(term.random)
+        parts = [(np.eye(random.size), random.codes)]
+        for name, levels in zip(term.fixed, design.levels(term.fixed), strict=True):
+            table = np.eye(levels) if name in term.nesting else orthonormal_contrasts(levels)
+            parts.append((table, design.factors[name].codes))
+        return Coding(parts)
 
     def at(self, cells: IntArray) -> FloatArray:
         return row_products((table[codes[cells]] for table, codes in self.parts), len(cells))
 
 
-def widest_factor(design: CellDesign, random: Iterable[str]) -> str | None:
-    """The random factor with the most columns, which is the one to absorb."""
-
-    def columns(name: str) -> int:
-        return sum(design.width(term) for term in design.terms if name in term.random)
-
-    return max(random, key=columns, default=None)
-
-
-def reduce_design(design: CellDesign, absorbed: str | None) -> ReducedDesign:
+def reduce_design(design: CellDesign, absorbed: Absorbed) -> ReducedDesign:
     """Time and memory are linear in the rows and in the units."""
-    own = {k: term for k, term in enumerate(design.terms) if absorbed in term.random}
-    widths = [0 if k in own else design.width(term) for k, term in enumerate(design.terms)]
-    units = _UnitSlots(design, absorbed, list(own.values()))
-    _require_size(design, widths, sum(map(design.width, own.values())), units.size)
+    own = list(absorbed.within_units)
+    widths = np.where(np.isin(np.arange(len(design.terms)), own), 0, design.widths).tolist()
+    units = _UnitSlots(design, absorbed)
+    _require_size(design, widths, absorbed.units.size * absorbed.columns, units.size)
     column_terms = np.r_[INTERCEPT, np.repeat(np.arange(len(widths)), widths), OUTCOME]
     others = _OtherColumns(design, column_terms)
     basis = _UnitBasis(units)
@@ -123,7 +121,7 @@ def reduce_design(design: CellDesign, absorbed: str | None) -> ReducedDesign:
     return ReducedDesign(
         design,
         column_terms,
-        np.repeat(np.array(list(own), int), basis.widths),
+        np.repeat(np.array(own, int), basis.widths),
         remainder,
         *_fewer_units(np.concatenate(projections), basis.patterns, basis.sizes),
         basis.roots,
@@ -159,13 +157,12 @@ class _UnitSlots:
     the first is the constant.
     """
 
-    def __init__(
-        self, design: CellDesign, absorbed: str | None, terms: Sequence[AnovaTerm]
-    ) -> None:
-        self.design, self.absorbed, self.terms = design, absorbed, terms
-        self.units = design.groups([absorbed] if absorbed else [])
-        factors = (name for term in terms for name in term.names if name in design.factors)
-        self.conditions = design.groups([n for n in dict.fromkeys(factors) if n != absorbed])
+    def __init__(self, design: CellDesign, absorbed: Absorbed) -> None:
+        self.design, self.units = design, absorbed.units
+        self.terms = terms = [design.terms[k] for k in absorbed.within_units]
+        self.within_units = list(absorbed.within_units.values())
+        fixed = design.groups(list(dict.fromkeys(name for term in terms for name in term.fixed)))
+        self.conditions = Groups.crossed([fixed, *self.within_units])
         self.slots = Groups(
             self.units.codes * self.conditions.size + self.conditions.codes,
             self.units.size * self.conditions.size,
@@ -211,7 +208,7 @@ class _UnitBasis:
             keys, axis=0, return_index=True, return_inverse=True, return_counts=True
         )
         conditions = layout.conditions.examples()
-        codings = [Coding.of(layout.design, term, layout.absorbed) for term in layout.terms]
+        codings = map(partial(Coding.of, layout.design), layout.terms, layout.within_units)
         blocks = [coding.at(conditions) for coding in codings]
         self.widths = [block.shape[1] for block in blocks]
         products = np.array([layout.products.index(term.covariates) for term in layout.terms], int)

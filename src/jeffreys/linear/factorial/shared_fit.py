@@ -4,6 +4,7 @@ The models cannot share points, since an omitted effect moves the g of its rando
 standard deviations. They share the generalised least squares at those points.
 """
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -13,18 +14,19 @@ from jeffreys.linear.factorial.gls import ExactGls, GlsLikelihood
 from jeffreys.linear.factorial.importance import importance_sample
 from jeffreys.linear.factorial.interpolant import GlsInterpolant, monomials
 from jeffreys.linear.factorial.likelihood import Likelihood
-from jeffreys.linear.factorial.mixture import MixtureProposal
+from jeffreys.linear.factorial.mixture import MixtureProposal, Sample
 from jeffreys.linear.factorial.modes import first_mode
 from jeffreys.linear.factorial.reduced import ReducedDesign
 from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.numerics.special import log_sum_exp
 
-_DEGREES, _MOST_MONOMIALS = range(3, 7), 1500
+_LOWEST_DEGREE, _HIGHEST_DEGREE, _MOST_MONOMIALS = 3, 6, 1500
 _POINTS_PER_AXIS, _POINTS_PER_MONOMIAL = 12, 2.5
 _NOISE = 1.5  # In least standard deviations, so that the points reach into the tails.
 _TRIAL_DRAWS = 12
 # Exact values for each model, and the points that each is drawn from.
 _FIRST_CHECKS, _MOST_CHECKS, _POOL_PER_CHECK = 4, 2**15, 4
+_HUGE_GAP = 50  # Its exponential must not overflow.
 _LEAST_COST, _LEAST_GAIN = 600, 4
 _SHARE_OF_CHECK = 0.5  # Of the standard error allowed. The two errors add in squares.
 
@@ -65,13 +67,15 @@ class SharedFit:
         rank = np.argsort(np.lexsort([mode[largest.is_random], -largest.df[largest.is_random]]))
         spread = _NOISE * largest.least_sds[largest.is_random]
         rng, fitted = np.random.default_rng(seed), 0
-        for degree in _DEGREES:
-            if (products := len(monomials(len(rank), degree))) > _MOST_MONOMIALS:
-                break
-            count = _POINTS_PER_AXIS * len(rank) + int(_POINTS_PER_MONOMIAL * products) - fitted
+        for degree in itertools.count(_LOWEST_DEGREE):
+            products = len(monomials(len(rank), degree))
+            is_last = degree > _HIGHEST_DEGREE or products > _MOST_MONOMIALS
+            wanted = _POINTS_PER_AXIS * len(rank) + int(_POINTS_PER_MONOMIAL * products)
+            count = 0 if is_last else wanted - fitted
             trials = [self._trial(model, scales, count, rng) for model in ends]
             (of_null, of_largest), gaps = zip(*trials, strict=True)
-            if _root_mean_square(np.hstack(gaps)) < _SHARE_OF_CHECK * target:
+            self._gap = _root_mean_square(np.hstack(gaps))
+            if is_last or self._gap < _SHARE_OF_CHECK * target:
                 break
             # In any other model, each g lies near one of these two, or between them.
             between = np.clip(rng.uniform(-1, 2, of_null.shape), 0, 1)[:, rank]
@@ -93,27 +97,42 @@ class SharedFit:
 
         The error holds that of the mean. It is None where the interpolant is too rough for that.
         """
+        if self._gap > target * math.sqrt(_MOST_CHECKS):
+            return None
         likelihood = constraint(self.likelihood(model, scales))
         proposal = MixtureProposal(likelihood, first_mode(likelihood))
         of_integral = target * math.sqrt(1 - _SHARE_OF_CHECK**2)
         integral, sample = importance_sample(proposal, of_integral, self._seed)
         allowed = math.sqrt(target**2 - integral.error**2)
-        rng, gaps, count = np.random.default_rng(self._seed), np.zeros(0), _FIRST_CHECKS
+        rng, excess, count = np.random.default_rng(self._seed), np.zeros(0), _FIRST_CHECKS
+        weights, chances = self._weights_and_chances(sample, likelihood)
         while count <= _MOST_CHECKS:
-            if (pool := _POOL_PER_CHECK * count) > len(sample.points):
-                sample = proposal.draw(rng.random((pool, len(likelihood.df) + 1)))
-            weights = np.exp(sample.log_weights - log_sum_exp(sample.log_weights))
-            points = rng.choice(sample.points, count - len(gaps), p=weights)
-            gaps = np.append(gaps, self._gaps(model, scales, points, constraint))
+            if count * _POOL_PER_CHECK > len(weights):
+                sample = proposal.draw(rng.random((2 * len(weights), len(likelihood.df) + 1)))
+                weights, chances = self._weights_and_chances(sample, likelihood)
+            drawn = rng.choice(len(chances), count - len(excess), p=chances)
+            gaps = np.minimum(
+                self._gaps(model, scales, sample.points[drawn], constraint), _HUGE_GAP
+            )
+            excess = np.append(excess, np.expm1(gaps) * weights[drawn] / chances[drawn])
             # The variance of a t on few draws, and that of the sample which they are drawn from.
-            error = _root_mean_square(gaps) * math.sqrt(1 / (count - 3) + weights @ weights)
+            error = _root_mean_square(excess) * math.sqrt(1 / (count - 3) + chances @ chances)
             if error <= allowed:
-                log_ratio = log_sum_exp(gaps) - math.log(count)
-                return LogValue(integral.log + log_ratio, math.hypot(integral.error, error))
+                log_bf = integral.log + math.log1p(excess.mean())
+                return LogValue(log_bf, math.hypot(integral.error, error))
             if count * (error / allowed) ** 2 > 4 * _MOST_CHECKS:
                 break
             count *= 2
         return None
+
+    def _weights_and_chances(
+        self, sample: Sample, likelihood: Likelihood
+    ) -> tuple[FloatArray, FloatArray]:
+        """A point is the more likely to be checked, the more the interpolant may err there."""
+        weights = np.exp(sample.log_weights - log_sum_exp(sample.log_weights))
+        leverage = self._interpolant.leverage(sample.points[:, likelihood.is_random])
+        chances = weights * np.sqrt(1 + leverage)
+        return weights, chances / chances.sum()
 
     def _gaps(
         self,

@@ -49,8 +49,10 @@ class _Projection(NamedTuple):
 
 
 def _projection(design: CellDesign, term: AnovaTerm) -> _Projection | None:
-    groups = design.groups([*term.random, *term.fixed])
-    shape = (design.groups(term.random).size, *design.levels(term.fixed))
+    indicated = [*term.random, *term.nesting]
+    centred = [name for name in term.fixed if name not in term.nesting]
+    groups = design.groups([*indicated, *centred])
+    shape = (design.groups(indicated).size, *design.levels(centred))
     sizes = groups.sums(design.counts)
     if term.covariates or groups.size < math.prod(shape) or sizes.min() < sizes.max():
         return None
