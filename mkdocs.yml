@@ -62,6 +62,7 @@ nav:
   - Planning and checking:
       - Robustness: robustness.md
       - Do the assumptions matter?: checks.md
+      - Replication: replication.md
       - Sequential evidence: sequential.md
       - Design and sample size: design.md
       - Risk: risk.md

@@ -43,7 +43,8 @@ class Supplement:
     `records`, where given, take the place of the result's own in `to_frame`. A report that
     has a section called `section` shows the tables there, and so not among the result's. `sentence`
     follows the result's own, and `plots` follow its plots. Where the `answer` is a result, a report
-    gives it the `section`, with its plots, and adds its methods.
+    gives it the `section`, with its plots, and adds its methods. Any other supplement may bring
+    `methods` and references of its own.
     """
 
     tables: Sequence[Table]
@@ -54,6 +55,7 @@ class Supplement:
     sentence: Message | None = None
     plots: Mapping[str, PlotMaker] = field(default_factory=dict)
     answer: "Result | None" = None
+    methods: Background | None = None
 
 
 def _own_section(supplement: Supplement) -> Section:
@@ -192,6 +194,7 @@ class Result(ABC):
         answers = [more for more in self.supplements if more.answer]
         further = [*map(_own_section, answers), *self.further_sections()]
         of_answers = (more.answer.background() for more in answers if more.answer)
+        steps = (more.methods for more in self.supplements if more.methods)
         tables = self.all_tables([section.name for section in further])
         answer: list[Block] = [*scale, *tables, *plots]
         data_plotted = any(isinstance(plot.chart, Forest) for plot in plots)
@@ -199,7 +202,7 @@ class Result(ABC):
             Section("result", tr("Result"), answer),
             data_section(background, self.origin.notices, plotted=data_plotted),
             *further,
-            methods_section([background, *of_answers], with_scale=bool(scale)),
+            methods_section([background, *of_answers, *steps], with_scale=bool(scale)),
             call_section(self.origin.call or background.code),
         ]
         filled = [section for section in sections if section.blocks]

@@ -244,11 +244,14 @@ register(
         summary=counting.OUTCOME_TOTALS,
         on_summary=proportion,
         plan=_plan,
+        replicable=True,
         examples=(
             "proportion --successes 57 --trials 100 --p0 0.5",
             "proportion examples/mtcars.csv --value am",
             "robustness proportion --successes 57 --trials 100",
             "sequential proportion examples/mtcars.csv --value am",
+            "replication proportion --original-successes 15 --original-trials 20 --successes 55 "
+            "--trials 100",
             "design proportion --effect 0.7 --n 50",
             "sample-size proportion --effect 0.6 --threshold 6",
         ),

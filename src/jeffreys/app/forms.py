@@ -146,7 +146,8 @@ def under_workflows(call: Call) -> dict[str, Call]:
         own = workflow.options(command.spec)
         if command.workflow or own is None or any(option.required for option in own):
             continue
-        if workflow.takes_data and (with_file or not workflow.needs_file):
+        has_its_input = not workflow.needs_an_option and (with_file or not workflow.needs_file)
+        if workflow.takes_data and has_its_input:
             with suppress(InputError):
                 found[name] = Call(f"{name} {call.command}", **options)
     return found

@@ -16,11 +16,15 @@ from jeffreys.spec.options import FRACTION, RNG, WITH_FILE, Kind, Option
 from jeffreys.spec.registry import Spec
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import Message, tr
+from jeffreys.workflows.replication import original_options, replication
 
 
 @dataclass(frozen=True, kw_only=True)
 class Workflow:
-    """`options` gives those that it adds to an analysis, or None where it does not apply to it."""
+    """`options` gives those that it adds to an analysis, or None where it does not apply to it.
+
+    With `needs_an_option`, some of those must be given, although no single one is required.
+    """
 
     name: str
     title: Message | None = None
@@ -29,6 +33,7 @@ class Workflow:
     run: Callable[[Spec, TableFile | None, Arguments], Result]
     takes_data: bool = True
     needs_file: bool = False
+    needs_an_option: bool = False
 
 
 def run_once(spec: Spec, file: TableFile | None, arguments: Arguments) -> Result:
@@ -144,6 +149,14 @@ WORKFLOWS = {
             options=lambda spec: (_THRESHOLD,) if isinstance(spec, StandardTest) else None,
             run=_sequential,
             needs_file=True,
+        ),
+        Workflow(
+            name="replication",
+            title=tr("Replication"),
+            question=tr("Did the effect of an original study replicate?"),
+            options=original_options,
+            run=replication,
+            needs_an_option=True,
         ),
         Workflow(
             name="design",

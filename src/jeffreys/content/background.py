@@ -23,10 +23,10 @@ class Background:
         """The background of what one of the result's methods returns."""
         return replace(self, code=self.code and self.code.then(method, *arguments, **options))
 
-    def extended(self, methods: Message, *references: str) -> "Background":
+    def extended(self, step: "Background") -> "Background":
         """With a further step of the methods, and its papers."""
-        both = join(filter(None, [self.methods, methods]), " ")
-        return replace(self, methods=both, references=(*self.references, *references))
+        both = join(filter(None, [self.methods, step.methods]), " ")
+        return replace(self, methods=both, references=(*self.references, *step.references))
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,6 +61,8 @@ class StandardTest(Spec):
         The computation.
     read_table
         For a test that reshapes its file.
+    replicable
+        Whether its posterior is of the quantity that its option `prior` is for.
     """
 
     analysis: type[AnyAnalysis]
@@ -69,6 +71,7 @@ class StandardTest(Spec):
     )
     follow_ups: tuple[FollowUp, ...] = EFFECTS
     has_robustness: bool = True
+    replicable: bool = False
 
     def read(self, file: TableFile, arguments: Arguments, by: Sequence[str] = ()) -> TableInput:
         return self.read_table(self, file, arguments, by)

@@ -30,6 +30,14 @@ from jeffreys.posteriors.plots import density_chart
 from jeffreys.posteriors.sample_information import require_single, valuation, value_for_actions
 from jeffreys.text import Message, join, literature, tr
 
+DECIDING = Background(
+    methods=tr(
+        "The chosen action minimises the posterior mean of the loss (Berger, 1985). The value "
+        "of perfect information is that mean less the posterior mean of the least loss (Raiffa "
+        "& Schlaifer, 1961).",
+    ),
+    references=[literature.BERGER_1985, literature.RAIFFA_SCHLAIFER_1961],
+)
 _STYLES: tuple[LineStyle, ...] = ("solid", "dashed", "thin", "dotted", "faint")
 _MOST_TURNS = 6
 
@@ -182,10 +190,4 @@ class PosteriorDecision(Decision):
         return Plot(caption, Panels([curves, density, self._bars()[0]]))
 
     def background(self) -> Background:
-        methods = tr(
-            "The chosen action minimises the posterior mean of the loss (Berger, 1985). The value "
-            "of perfect information is that mean less the posterior mean of the least loss (Raiffa "
-            "& Schlaifer, 1961).",
-        )
-        works = (literature.BERGER_1985, literature.RAIFFA_SCHLAIFER_1961)
-        return self.posterior.background().then("decide", self._given).extended(methods, *works)
+        return self.posterior.background().then("decide", self._given).extended(DECIDING)

@@ -201,12 +201,15 @@ class Estimate(Improvable, Generic[Value_co, Error_co]):
     def background(self) -> Background:
         options = {"actions": self.actions, "bounds": self._given_bounds}
         known = self.posterior.background().then("estimate", Code(self.loss.source()), **options)
+        return known.extended(self._methods())
+
+    def _methods(self) -> Background:
         methods = tr(
             "The Bayes estimate is the action that minimises the posterior mean of the loss "
             "({loss}; Berger, 1985).",
             loss=self.loss.description(),
         )
-        return known.extended(methods, literature.BERGER_1985)
+        return Background(methods=methods, references=[literature.BERGER_1985])
 
     def as_supplement(self) -> Supplement:
         """The estimate as the answer to a follow-up question."""
@@ -215,6 +218,7 @@ class Estimate(Improvable, Generic[Value_co, Error_co]):
         return Supplement(
             [replace(table, note=join(notes, " ") if notes else None)],
             {"estimate": by_name if len(by_name) > 1 else next(iter(by_name.values()))},
+            methods=self._methods(),
             estimates=self.chosen_estimates(),
             plots=self.plots() if len(self.parts) == len(self._scalars) == 1 else {},
         )

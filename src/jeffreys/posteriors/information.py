@@ -28,6 +28,13 @@ Law: TypeAlias = Callable[..., object]
 PERFECT_INFORMATION = tr("value of perfect information")
 SAMPLE_VALUE = tr("value of the sample")
 SIZE = tr("size of the further sample")
+PREPOSTERIOR = Background(
+    methods=tr(
+        "The value of a further sample is the expected fall in the least expected loss, over "
+        "the outcomes that the posterior predicts (Raiffa & Schlaifer, 1961).",
+    ),
+    references=[literature.RAIFFA_SCHLAIFER_1961],
+)
 _COST = tr("cost")
 _NET = tr("net gain")
 _LARGEST_SIZE = 10**9
@@ -273,11 +280,7 @@ class SamplePlan(Result):
         return Plot(caption, chart)
 
     def background(self) -> Background:
-        methods = tr(
-            "The value of a further sample is the expected fall in the least expected loss, over "
-            "the outcomes that the posterior predicts (Raiffa & Schlaifer, 1961).",
-        )
-        return self._background.extended(methods, literature.RAIFFA_SCHLAIFER_1961)
+        return self._background.extended(PREPOSTERIOR)
 
 
 def with_error(value: SampleValue) -> Message:

@@ -2,12 +2,13 @@
 
 import re
 
+from jeffreys.content.background import Background
 from jeffreys.content.table import Table
 from jeffreys.errors import InputError
 from jeffreys.expressions.parser import parse_definition
 from jeffreys.posteriors.base import Posterior
-from jeffreys.posteriors.deciding import PosteriorDecision
-from jeffreys.posteriors.information import Improvable, sample_rows, with_error
+from jeffreys.posteriors.deciding import DECIDING, PosteriorDecision
+from jeffreys.posteriors.information import PREPOSTERIOR, Improvable, sample_rows, with_error
 from jeffreys.results import Result, Supplement
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.options import POSITIVE, Kind, Option
@@ -57,10 +58,12 @@ def decision_of(post: Posterior, arguments: Arguments) -> PosteriorDecision:
     return post.decide(losses)
 
 
-def supplement_of(answer: Result, name: str) -> Supplement:
+def supplement_of(answer: Result, name: str, methods: Background = DECIDING) -> Supplement:
     """A whole result as the answer to a follow-up question, with its fields under `name`."""
     sentence, plots = answer.interpretation(), answer.plots()
-    return Supplement(answer.tables(), {name: answer.fields()}, sentence=sentence, plots=plots)
+    return Supplement(
+        answer.tables(), {name: answer.fields()}, sentence=sentence, plots=plots, methods=methods
+    )
 
 
 def with_sample_values(result: Result, choice: Improvable, arguments: Arguments) -> Result:
@@ -74,8 +77,11 @@ def with_sample_values(result: Result, choice: Improvable, arguments: Arguments)
             value=with_error(value),
         )
         tables = [Table(title, (), sample_rows(size, value))]
-        answer = Supplement(tables, {"further_sample": fields}, sentence=sentence)
+        answer = Supplement(
+            tables, {"further_sample": fields}, sentence=sentence, methods=PREPOSTERIOR
+        )
         result = result.with_supplement(answer)
     if cost := arguments.number(SAMPLE_COST.name):
-        result = result.with_supplement(supplement_of(choice.sample_plan(cost=cost), "sample_plan"))
+        plan = choice.sample_plan(cost=cost)
+        result = result.with_supplement(supplement_of(plan, "sample_plan", PREPOSTERIOR))
     return result

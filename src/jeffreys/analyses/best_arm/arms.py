@@ -91,7 +91,7 @@ class Arms:
             "being best were computed by quadrature. The lift compares an arm's posterior mean "
             "with the control's, and its credible interval is central.",
         )
-        return known.extended(methods, literature.BERGER_1985)
+        return known.extended(Background(methods=methods, references=[literature.BERGER_1985]))
 
 
 def control_among(names: list[str], control: str | None) -> list[bool]:

@@ -164,6 +164,7 @@ register(
         on_summary=correlation_from_stats,
         follow_ups=(*EFFECTS, CHECKS),
         plan=plan_for,
+        replicable=True,
         examples=(
             "correlation examples/mtcars.csv --x mpg --y wt",
             "correlation examples/mtcars.csv --x mpg --y wt --method kendall",
@@ -172,6 +173,7 @@ register(
             "correlation --r 0.4 --n 50 --given 2",
             "robustness correlation --r 0.4 --n 50",
             "sequential correlation examples/mtcars.csv --x mpg --y wt --out steps.csv",
+            "replication correlation --original-r 0.4 --original-n 30 --r 0.2 --n 100",
             "design correlation --effect 0.3 --min-n 20 --max-n 200",
             "sample-size correlation --effect 0.3",
         ),

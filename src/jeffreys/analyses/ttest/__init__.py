@@ -441,6 +441,7 @@ register(
         on_summary=_on_summary,
         follow_ups=(*EFFECTS, CHECKS),
         plan=_plan,
+        replicable=True,
         examples=(
             "ttest examples/toothgrowth.csv --value len --group supp",
             "ttest examples/sleep.csv --value extra --group group --subject ID",
@@ -449,6 +450,7 @@ register(
             "ttest --mean1 10.2 --sd1 1.1 --n1 80 --mean2 11.9 --sd2 4.3 --n2 12 --checks",
             "robustness ttest examples/toothgrowth.csv --value len --group supp --plot widths.png",
             "sequential ttest examples/sleep.csv --value extra --group group --subject ID",
+            "replication ttest --original-t 2.5 --original-n1 20 --t 1.2 --n1 80",
             "design ttest --effect 0.5 --n 80",
             "sample-size ttest --effect 0.5 --power 0.9",
         ),
