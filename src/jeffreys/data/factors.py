@@ -158,7 +158,7 @@ def recode(
     categories = tuple(dict.fromkeys(filter(None, map(label, declared))))
     levels = in_order(filter(None, names), categories)
     position: dict[str | None, int] = {name: index for index, name in enumerate(levels)}
-    new_codes = np.array([*(position.get(name, -1) for name in names), -1])[codes]
+    new_codes = np.array([*(position.get(name, -1) for name in names), -1]).take(codes)
     return Factor(new_codes, levels, categories, ordinal)
 
 

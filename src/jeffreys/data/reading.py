@@ -10,7 +10,7 @@ import numpy as np
 
 from jeffreys.atomic import cause_of
 from jeffreys.data.factors import Factor
-from jeffreys.data.formats.archives import read_limited, require_size
+from jeffreys.data.formats.archives import read_limited
 from jeffreys.data.formats.detection import PARQUET, read_content
 from jeffreys.data.frames import LOOK_ALIKES, NOTICES, did_you_mean
 from jeffreys.data.labels import Case, doubtful, resolve_labels
@@ -177,9 +177,8 @@ def _content(source: str | IO[bytes] | IO[str]) -> bytes:
     try:
         if not isinstance(source, str):
             return read_limited(source)
-        require_size(os.path.getsize(source))
         with open(source, "rb") as file:
-            return read_limited(file)
+            return read_limited(file, os.path.getsize(source))
     except FileNotFoundError:
         raise _no_such_file(str(source)) from None
     except (OSError, UnicodeError) as error:

@@ -103,7 +103,7 @@ def _from_cells(name: str, cells: Cells, raw: Raw, request: ReadOptions) -> Colu
     _report_thousands(name, cells, mark, absent, raw.notices)
     by_code = np.append(np.where(absent, np.nan, numbers), np.nan)
     if cells.numbers is None:
-        return _integers_if_whole(by_code[cells.codes])
+        return _integers_if_whole(by_code.take(cells.codes))
     if not cells.values:
         return _integers_if_whole(cells.numbers)
     return np.where(cells.codes < 0, cells.numbers, by_code[cells.codes])

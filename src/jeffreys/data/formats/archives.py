@@ -28,10 +28,14 @@ def require_size(size: int) -> None:
         )
 
 
-def read_limited(file: IO[bytes] | IO[str] | io.BufferedIOBase) -> bytes:
-    """All that a stream holds, which is refused as soon as it passes the limit."""
+def read_limited(file: IO[bytes] | IO[str] | io.BufferedIOBase, expected: int = 0) -> bytes:
+    """All that a stream holds, which is refused as soon as it passes the limit.
+
+    A stream of the `expected` size is read in one block, which needs no copy.
+    """
+    require_size(expected)
     blocks, size = [], 0
-    while block := file.read(_BLOCK):
+    while block := file.read(max(expected, _BLOCK)):
         blocks.append(block.encode() if isinstance(block, str) else block)
         require_size(size := size + len(block))
     return b"".join(blocks)

@@ -1,11 +1,9 @@
 """CSV, TSV and other delimited text: its encoding, its separator and its columns."""
 
-import os
 import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 
@@ -28,7 +26,6 @@ _ENCODINGS = (
 )  # fmt: skip
 _SAMPLED_WORDS = 5000
 _HEAD_BYTES = 2**22
-_MAX_THREADS = 8  # Each holds a few arrays as long as a column.
 _ACCENTED = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\0-\x7f][^\0-@]*")  # A word beyond ASCII.
 _QUOTED = re.compile(r'(?<![^\t;,| \n])"(?:[^"\\]++|""|\\"(?![\t;,|\n])|\\)*+"')
 
@@ -43,7 +40,9 @@ def read_text(content: bytes, request: ReadOptions) -> Raw:
     if declared := re.match(rb'"?sep=([ -~\t])"?[^\w\n]*(?=\n)', content):
         content = content[declared.end() :]
     # A quoted cell may run over several lines.
-    lines = re.match(rb"(?:.*\n?){,%d}" % (5 * HEAD + (request.skip or 0)), content[:_HEAD_BYTES])
+    lines = re.match(
+        rb"(?:.*\n?){,%d}" % (5 * HEAD + (request.skip or 0)), memoryview(content)[:_HEAD_BYTES]
+    )
     head = lines[0].decode(errors="ignore") if lines else ""
     separator = request.separator or (
         declared[1].decode() if declared else _separator(head, request.skip)
@@ -55,11 +54,8 @@ def read_text(content: bytes, request: ReadOptions) -> Raw:
     names = request.choose_columns(layout.header.names, layout.header.notices)
     marks = spelling.DecimalMarks(layout.samples, request.decimal, separator)
     read_column = partial(_column, grid, layout, marks, request)
-    if len(layout.rows) < splitting.LONG:
-        columns = dict(zip(names, map(read_column, names.items()), strict=True))
-    else:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-            columns = dict(zip(names, pool.map(read_column, names.items()), strict=True))
+    each = map if len(layout.rows) < splitting.LONG else splitting.in_threads
+    columns = dict(zip(names, each(read_column, names.items()), strict=True))
     raw = to_raw(layout, columns, names, request, marks)
     if (row := grid.row_with_swallowed_rows()) is not None:
         notices.append(

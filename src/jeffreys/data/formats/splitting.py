@@ -4,10 +4,13 @@ The rules are those of RFC 4180, widened to what people's files hold: rows of un
 spaces around a quoted cell, a quote within an unquoted cell, and R's backslash before a quote.
 """
 
+import os
 import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -23,7 +26,10 @@ if TYPE_CHECKING:
 # From this many rows on, converting a column with Arrow repays the time that Arrow takes to load.
 LONG = 20_000
 _BLOCK = 2**16  # Rows converted at a time: their arrays stay in cache.
+_MAX_THREADS = 8  # Each holds a few arrays as long as a column.
 UNIT_SEPARATOR = "\x1f"
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 _NEWLINE, _RETURN, _SPACE, _QUOTE, _BACKSLASH = b'\n\r "\\'
 _DOUBLED_QUOTES = rb'(?:[^"]++|"")*+'
@@ -43,12 +49,27 @@ _DIGITS, _NUMBER_STARTS = _byte_set(b"0123456789"), _byte_set(b"0123456789+-")
 _TO_POINT = {",": bytes.maketrans(b",.", b".,"), None: bytes.maketrans(b".", b",")}
 
 
+def in_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """`map` on several cores, since NumPy and Arrow release the interpreter's lock."""
+    if len(items := list(items)) < 2:
+        return list(map(function, items))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+        return list(pool.map(function, items))
+
+
+def _where(holds: Callable[[slice], BoolArray], count: int) -> IntArray:
+    """The positions up to `count` at which a condition holds, tested block by block."""
+    found = in_threads(lambda at: np.flatnonzero(holds(at)) + at.start, chunks(count, 4 * _BLOCK))
+    return np.concatenate([np.empty(0, np.intp), *found])
+
+
 def with_line_feeds(content: bytes) -> bytes:
     """The text with a line feed for each line end of Windows or of an old Mac."""
     if b"\r" not in content:
         return content
     codes = np.frombuffer(content, np.uint8)
-    if (codes[1:][codes[:-1] == _RETURN] == _NEWLINE).all() and codes[-1] != _RETURN:
+    lone = _where(lambda at: (codes[:-1][at] == _RETURN) & (codes[1:][at] != _NEWLINE), len(codes))
+    if not lone.size and codes[-1] != _RETURN:
         return content.replace(b"\r", b"")  # Three times as fast as a search for two bytes.
     return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
@@ -71,39 +92,47 @@ class TextGrid:
         self._has_quotes, self._has_spaces = b'"' in content, b" " in content
         self._long_cells: list[tuple[int, int]] = []  # The spans of those that hold a bound.
         self._bounds = self._find_bounds()
-        self._first_cells = np.flatnonzero(self._bytes[self._bounds] == _NEWLINE)
+        self._first_cells = _where(
+            lambda at: self._bytes.take(self._bounds[at]) == _NEWLINE, len(self._bounds)
+        )
         self.widths: IntArray = np.diff(self._first_cells)
 
     def _find_bounds(self) -> IntArray:
         """The positions of the separators and line ends that stand outside quotes."""
-        is_bound = self._bytes == self._separator
+        text = self._bytes
+        bounds = _where(
+            lambda at: (text[at] == self._separator) | (text[at] == _NEWLINE), len(text)
+        )
         if self._separator == _SPACE:
-            is_bound[1:] &= (self._bytes[:-1] != _SPACE) & (self._bytes[:-1] != _NEWLINE)
-        for block in chunks(len(is_bound), 16 * _BLOCK):
-            is_bound[block] |= self._bytes[block] == _NEWLINE
-        bounds = np.flatnonzero(is_bound)
+            after_gap = np.isin(text[bounds - 1], [_SPACE, _NEWLINE])
+            bounds = bounds[~after_gap | (text[bounds] == _NEWLINE)]
         if not self._has_quotes:
             return bounds
-        starts, ends = self._after_spaces(bounds[:-1] + 1), bounds[1:]
-        opening = np.flatnonzero(self._bytes[starts] == _QUOTE)
-        starts, ends = starts[opening], ends[opening]
-        inner = self._bytes[ends - 2]
-        closed = (self._bytes[ends - 1] == _QUOTE) & (inner != _BACKSLASH)
-        closed &= (inner != _QUOTE) & (ends - starts > 2) | (ends - starts == 2)
+
+        def is_unclosed(at: slice) -> BoolArray:
+            starts, ends = self._after_spaces(bounds[:-1][at] + 1), bounds[1:][at]
+            inner = text.take(ends - 2)
+            closed = (text.take(ends - 1) == _QUOTE) & (inner != _BACKSLASH)
+            closed &= (inner != _QUOTE) & (ends - starts > 2) | (ends - starts == 2)
+            return np.asarray((text.take(starts) == _QUOTE) & ~closed)
+
+        unclosed, outside = _where(is_unclosed, len(bounds) - 1), np.ones(len(bounds), bool)
         quoted = re.compile(
             rb'"(?:%b|%b)" *?(?=[\x%02x\n])' % (_DOUBLED_QUOTES, _ESCAPED_QUOTES, self._separator)
         )
         end = 0
-        for start in starts[~closed].tolist():
+        for index, start in zip(
+            unclosed.tolist(), self._after_spaces(bounds[unclosed] + 1).tolist(), strict=True
+        ):
             if start < end:
                 continue
             if not (cell := quoted.match(self._content, start)):
-                row = np.count_nonzero(is_bound[:start] & (self._bytes[:start] == _NEWLINE))
+                row = np.count_nonzero((outside & (text[bounds] == _NEWLINE))[: index + 1])
                 raise _unclosed_quote(int(row))
             end = cell.end()
-            is_bound[start:end] = False
+            outside[index + 1 : bounds.searchsorted(end)] = False
             self._long_cells.append((start, end))
-        return np.flatnonzero(is_bound) if end else bounds
+        return bounds[outside] if end else bounds
 
     def row_with_swallowed_rows(self) -> int | None:
         """The first row with a quoted cell that would be whole rows, if its quotes were stray."""
@@ -151,10 +180,13 @@ class TextGrid:
     def empty_rows(self) -> list[int]:
         """Nearly every row shows near its start or its end that it is not empty."""
         visible = _byte_set(_VISIBLE.replace(bytes([self._separator]), b""))
-        line_ends = self._line_ends
-        rows = np.flatnonzero(~visible.take(self._bytes[1:].take(line_ends[:-1])))
+        bounds, first = self._bounds, self._first_cells
+        rows = _where(
+            lambda at: ~visible.take(self._bytes[1:].take(bounds.take(first[:-1][at]))),
+            len(self.widths),
+        )
         for offset in range(1, _WORD):
-            before, end = line_ends[rows], line_ends[rows + 1]
+            before, end = bounds[first[rows]], bounds[first[rows + 1]]
             ahead, behind = np.minimum(before + 1 + offset, end), np.maximum(end - offset, before)
             rows = rows[~(visible[self._bytes[ahead]] | visible[self._bytes[behind]])]
         return [row for row in rows.tolist() if not any(map(text_of, self.row(row)))]
@@ -195,7 +227,7 @@ class TextGrid:
             starts, ends = self._spans(column, rows[block])
             if (lengths := ends - starts).max() > _WORD:
                 return None
-            keys[block] = words[starts] & _FIRST_BYTES[lengths]
+            keys[block] = words[starts] & _FIRST_BYTES.take(lengths)
         few = few_distinct(keys)
         return few and (few[0], np.array(few[1], "<u8").view(f"S{_WORD}").tolist())
 
@@ -212,14 +244,17 @@ class TextGrid:
         if mark not in self._with_point:
             self._with_point[mark] = self._content.translate(_TO_POINT[mark])
         numbers, plain = np.empty(len(rows)), np.empty(len(rows), bool)
-        for block in chunks(len(rows), _BLOCK):
+
+        def convert(block: slice) -> None:
             starts, ends, valid = self._number_spans(column, rows[block])
-            try:
-                cast = _in_arrow(self._with_point[mark], starts, ends, valid).cast(pa.float64())
-            except pa.ArrowInvalid:
-                return None
+            cast = _in_arrow(self._with_point[mark], starts, ends, valid).cast(pa.float64())
             numbers[block] = np.frombuffer(cast.buffers()[1], float, len(cast))[::2]
             plain[block] = valid & (np.abs(numbers[block]) < 2**53)
+
+        try:
+            in_threads(convert, chunks(len(rows), _BLOCK))
+        except pa.ArrowInvalid:
+            return None
         for code in kept_as_text:
             plain &= numbers != code
         if plain.all():
@@ -238,7 +273,9 @@ class TextGrid:
         if self._has_quotes:
             quoted = self._bytes[starts] == _QUOTE
             starts, ends = starts + quoted, ends - quoted
-        valid = _NUMBER_STARTS.take(self._bytes[starts]) & _DIGITS.take(self._bytes[ends - 1])
+        valid = _NUMBER_STARTS.take(self._bytes.take(starts)) & _DIGITS.take(
+            self._bytes.take(ends - 1)
+        )
         return np.minimum(starts, ends), ends, valid & (starts < ends)
 
 
