@@ -78,6 +78,8 @@ def main():
     y = 0.5 * x + 0.87 * noise
     target("Spearman, 30 pairs", partial(spearman, x[:30], y[:30]), 0.1)
     target("Spearman, 300 Likert pairs", partial(spearman, likert(x), likert(y)), 0.03)
+    target("Spearman, 300 pairs, one Likert", partial(spearman, x, likert(y)), 0.5)
+    target("Spearman, 30 pairs in perfect order", partial(spearman, x[:30], x[:30]), 1)
 
 
 if __name__ == "__main__":
