@@ -5,7 +5,6 @@ an error of at most t/√sᵢ in each leaves at most t in the sum. The same rule
 among the nodes in g of one model.
 """
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -29,6 +28,8 @@ from jeffreys.progress import progress
 from jeffreys.text import tr
 
 DEFAULT_STANDARD_ERROR = 1e-3
+# Below 1/√2, since sampling stops more often where the error happens to be underestimated.
+_SHARE_OF_ERROR = 0.6
 _SHOWN_MODELS = 10
 _BY_NODE_MISFIT = 0.5  # Past this, one expansion does not serve all values of g.
 _NORMAL_MISFIT = 0.01  # Up to this, a posterior's quantiles are normal to a hundredth of an sd.
@@ -83,7 +84,7 @@ class SampledEvidence(GlmEvidence):
         self, design: Design, prior: SlopePrior, rtol: float | None, seed: int | None
     ) -> None:
         super().__init__(design, seed)
-        self.prior, self.tolerance = prior, (rtol or DEFAULT_STANDARD_ERROR) / math.sqrt(2)
+        self.prior, self.tolerance = prior, _SHARE_OF_ERROR * (rtol or DEFAULT_STANDARD_ERROR)
         self._exact: dict[int, LogValue] = {}
         self._profiles: dict[int, Sampler] = {}
 

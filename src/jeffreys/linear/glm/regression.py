@@ -79,7 +79,7 @@ def counts_regression(
         read = binomial_outcome(data, outcome, settings.size, success)
     else:
         read = poisson_outcome(data, outcome, settings.size)
-    factors = [name for name, *others in lattice.terms if not others and name not in covariates]
+    factors = {name: None for term in lattice.terms for name in term if name not in covariates}
     frame = ModelFrame.of_counts(data, outcome, read.counts, covariates, factors)
     sizes = read.sizes[frame.complete]
     require_variation(outcome, frame.observed, sizes if settings.binomial else None)
