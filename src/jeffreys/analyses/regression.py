@@ -1,6 +1,9 @@
 """Which predictors matter? The options of a regression, and one model from its R²."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +16,7 @@ from jeffreys.distributions.base import parameter_value
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.linear import scales
+from jeffreys.linear.glm.outcome import two_values
 from jeffreys.linear.regression import FAMILIES, regression
 from jeffreys.linear.subsets import wording
 from jeffreys.numerics.arrays import FloatArray
@@ -26,7 +30,7 @@ from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import CHECKS, EFFECTS, POST_HOC, PREDICT
 from jeffreys.spec.options import POSITIVE, RNG, SUCCESS, WITH_FILE, Bounds, Kind, Option, statistic
 from jeffreys.spec.registry import Spec, register
-from jeffreys.spec.table_file import TableFile
+from jeffreys.spec.table_file import Columns, TableFile
 from jeffreys.text import Message, argument, tr
 
 _SCALE = Option(
@@ -175,17 +179,32 @@ def regression_from_stats(
     return run(analysis, statistics, Provenance(regression_from_stats))
 
 
+def _load(
+    file: TableFile, formula: str, outcome: str, others: Sequence[str], arguments: Arguments
+) -> Columns:
+    """The outcome is read as numbers, unless it is one of two labels."""
+    sizes, family = arguments.names("trials", "exposure"), arguments.get("family", "auto")
+    load = partial(formula_input.load, file, formula, labels=arguments.names("factors"))
+    if family == "binomial" and not sizes:
+        columns = load(numbers=[], others=[*others, outcome])
+        file.resolve(columns, [outcome] if outcome in columns else [])
+        return columns
+    try:
+        return load(numbers=[outcome, *sizes], others=others)
+    except InputError:
+        # Two labels get as far as the question for the family.
+        with suppress(InputError):
+            columns = load(numbers=sizes, others=[*others, outcome])
+            if family == "auto" and two_values(Frame(columns, [outcome]), outcome):
+                return columns
+        raise
+
+
 def _on_table(file: TableFile, arguments: Arguments) -> Result:
     text, factors = str(arguments["formula"]), arguments.names("factors")
     formula = parse_formula(text, [OTHER_COLUMNS])
     others = formula_input.variables(formula, arguments)
-    numbers = arguments.names("trials", "exposure")
-    # Where the family is still open, an outcome of two labels must get as far as that question.
-    may_be_labels = arguments.get("family", "auto") in ("auto", "binomial") and not numbers
-    (others if may_be_labels else numbers).append(formula.outcome)
-    columns = formula_input.load(file, text, numbers=numbers, labels=factors, others=others)
-    if may_be_labels and formula.outcome in columns:
-        file.resolve(columns, [formula.outcome])
+    columns = _load(file, text, formula.outcome, others, arguments)
     used = formula_input.variables(parse_formula(text, list(columns)), arguments)
     if idle := [name for name in factors if name not in used]:
         raise InputError(

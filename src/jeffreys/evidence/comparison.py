@@ -271,6 +271,10 @@ class Comparison(Checkable):
         import pandas as pd
 
         rows = self.family.ratios(self.space, as_scalar("level", fraction("level", level)))
+        if not rows:
+            raise InputError(
+                tr("Only logistic, Poisson and log-linear models have odds or rate ratios.")
+            )
         return pd.DataFrame(list(rows), columns=list(RatioRow._fields))
 
     def robustness(self, model: str | None = None, widths: ArrayLike | None = None) -> Robustness:
@@ -294,7 +298,7 @@ class Comparison(Checkable):
         models = wording.interpretation(self.family, self.space, self.effect_rows())
         chosen = chosen_sentences(self._shown_posterior()) if self.chosen_estimates() else []
         chosen += [UNRESTRICTED] if chosen and self.family.unrestricted() else []
-        return join([models, *self.family.sentences(), *chosen], " ")
+        return join([models, *self.family.sentences(self.space), *chosen], " ")
 
     def headline(self) -> Headline:
         return self.family.headline(self.space)
@@ -344,12 +348,14 @@ class Comparison(Checkable):
     def fields(self) -> dict[str, object]:
         rows = {} if self.n_used is None else {"n_used": self.n_used, "n_dropped": self.n_dropped}
         models = model_rows(self.family, self.space, self.space.ranked(_MODELS_IN_JSON))
+        ratios = [row._asdict() for row in self.family.ratios(self.space, 0.95)]
         return {
             "best": models[0].model,
             "null": self.family.name(0),
             "n_models": self.n_models,
             "models": [row._asdict() for row in models],
             "effects": [row._asdict() for row in self.effect_rows()],
+            **({"ratios": ratios} if ratios else {}),
             **self.family.fields(),
             **rows,
             "prior": self.family.prior().render(),

@@ -137,11 +137,8 @@ class ModelFamily(ABC):
         return None
 
     def ratios(self, space: ModelSpace, level: float) -> Sequence[RatioRow]:
-        raise InputError(
-            tr(
-                "Only logistic, Poisson and log-linear models have odds or rate ratios.",
-            )
-        )
+        """The odds or rate ratios, where the models have any."""
+        return ()
 
     def width(self) -> float | None:
         """The scale of the effects' prior, or None where it has none to vary."""
@@ -187,7 +184,7 @@ class ModelFamily(ABC):
         """The parameters to plot as intervals on one axis. With none, each gets its own panel."""
         return ()
 
-    def sentences(self) -> Sequence[Message]:
+    def sentences(self, space: ModelSpace) -> Sequence[Message]:
         """More of the answer in words, to follow the evidence for the models and the terms."""
         return ()
 

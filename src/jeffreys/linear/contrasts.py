@@ -22,5 +22,6 @@ def row_products(blocks: Iterable[FloatArray], rows: int) -> FloatArray:
     """The row-wise Kronecker product: the last block's column changes fastest."""
     product = np.ones((rows, 1))
     for block in blocks:
-        product = (product[:, :, None] * block[:, None, :]).reshape(rows, -1)
+        width = product.shape[1] * block.shape[1]
+        product = (product[:, :, None] * block[:, None, :]).reshape(rows, width)
     return product

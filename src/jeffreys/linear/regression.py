@@ -6,7 +6,7 @@ from typing import Literal
 
 from jeffreys.data.formula import parse_formula
 from jeffreys.data.formula_columns import FormulaFrame
-from jeffreys.data.frames import DataFrameLike, Frame, column_names
+from jeffreys.data.frames import DataFrameLike, Frame, column_names, require_columns
 from jeffreys.errors import InputError, require_choice
 from jeffreys.evidence.comparison import Comparison
 from jeffreys.linear.frame import ModelFrame
@@ -92,6 +92,7 @@ def regression(
     keep, seed = name_list("keep", keep), whole_seed(rng)
     dispersion = as_scalar("dispersion", positive("dispersion", dispersion))
     sizes = [name for name in (trials, exposure) if name is not None]
+    require_columns(sizes, column_names(data))
     parsed = parse_formula(formula, [name for name in column_names(data) if name not in sizes])
     is_normal = family in ("auto", "normal")
     lattice = TermLattice(parsed.terms, keep, MOST_LISTED if is_normal else _MOST_LISTED_FOR_COUNTS)

@@ -75,4 +75,7 @@ class _OverSampledModels(MarginalBackend):
 
     def estimate(self, loss: Loss, bounds: Bounds) -> BestNumber:
         found = super().estimate(loss, bounds)
-        return replace(found, error=found.error + self.sd() / self._ess**0.5)
+        variance = float(self.distribution.moments()[1])
+        if not variance < np.inf:  # The central 68 % stand in for it.
+            variance = float(np.ptp(self.distribution.quantile(np.array([0.16, 0.84]))) / 2) ** 2
+        return replace(found, error=found.error + (variance / self._ess) ** 0.5)

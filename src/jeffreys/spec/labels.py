@@ -144,6 +144,7 @@ _CHOICES = {
     "exponential": tr("exponential"),
     "greater": tr("greater"),
     "hypergeometric": tr("hypergeometric"),
+    "jasp": Message("JASP"),
     "joint": tr("the grand total"),
     "keep": tr("keep apart"),
     "kendall": tr("Kendall"),

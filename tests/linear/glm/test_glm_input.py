@@ -91,6 +91,17 @@ def test_labels_and_predictions_on_the_command_line(shell):
     assert found["prediction_intervals"] == direct.predict_interval(DATA).tolist()
 
 
+def test_the_command_asks_for_the_family_of_labels_and_else_reads_numbers(shell):
+    def run(y):
+        pd.DataFrame({"x": X, "y": y}).to_csv("rows.csv", index=False)
+        return jf.run(jf.Call("regression", file="rows.csv", formula="y ~ x"))
+
+    with pytest.raises(jf.InputError, match="'well' counts as a success"):
+        run(["ill", "well"] * 3)
+    with pytest.raises(jf.InputError, match="'absent'"):
+        run([1, 2, 4, "absent", 3, 9])
+
+
 def test_a_study_from_before_the_question_keeps_its_straight_line(shell):
     pd.DataFrame(DATA).to_csv("rows.csv", index=False)
     study = jf.Study("study.toml")

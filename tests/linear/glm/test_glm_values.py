@@ -85,8 +85,11 @@ def test_under_separation_the_error_is_honest_and_the_slope_has_no_mean():
     assert max(one.error("x") for one in results) <= 1e-3
     assert np.sqrt(np.mean([(one.log_bf("x") - exact) ** 2 for one in results])) < 1.5e-3
     assert results[0].separated and "no finite maximum" in results[0].summary()
-    with pytest.raises(jf.InputError, match="mean"):
-        results[0].posterior["x"].mean()
+    for result in results[:4]:
+        with pytest.raises(jf.InputError, match="mean"):
+            result.posterior["x"].mean()
+    slope = results[0].posterior["x"]
+    assert slope.estimate("absolute").value == pytest.approx(slope.median())
 
 
 def test_robustness_against_a_grid(bioassay):

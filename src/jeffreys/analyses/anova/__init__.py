@@ -27,7 +27,7 @@ from jeffreys.pipeline.running import run
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import CHECKS, EFFECTS, POST_HOC, PREDICT
-from jeffreys.spec.options import POSITIVE, RNG, WITH_FILE, Bounds, Kind, Option, statistic
+from jeffreys.spec.options import RNG, WITH_FILE, Bounds, Kind, Option, statistic
 from jeffreys.spec.planned_tests import OF_MEANS
 from jeffreys.spec.registry import Spec, register
 from jeffreys.spec.table_file import TableFile
@@ -98,9 +98,7 @@ _MODEL = (
         default=False,
         needs=WITH_FILE,
     ),
-    Option(
-        "rtol", Kind.NUMBER, tr("The error to reach."), bounds=POSITIVE, needs=WITH_FILE, rare=True
-    ),
+    formula_input.RTOL,
     replace(RNG, needs=WITH_FILE),
 )
 

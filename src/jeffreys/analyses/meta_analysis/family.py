@@ -137,7 +137,7 @@ class Pooling(NamedModels):
         null = space.ranked(1)[0] & ~EFFECT
         return null | EFFECT, null
 
-    def sentences(self) -> Sequence[Message]:
+    def sentences(self, space: ModelSpace) -> Sequence[Message]:
         settings = self.ensemble.settings
         mean, low, _, high = self._shown.summary("mu", central_probabilities(0.95))
         estimate = tr(

@@ -22,13 +22,13 @@ from jeffreys.posteriors.weighted_kde import WeightedKDE
 
 _FEWEST_DRAWS, _MOST_WORK = 2**14, 2**30  # Between them, draws times rows stay at the second.
 _DRAWS_OF_A_MODEL = 16
-_LARGEST_SHAPE = 0.8  # An estimate above this may be of a Pareto shape of 1.
+_LARGEST_SHAPE = 0.7  # An estimate above this may be of a Pareto shape of 1.
 _PREDICTION_DRAWS, _ROWS_AT_ONCE = 2**14, 16
 
 
 def _pareto_shape(values: FloatArray, weights: FloatArray | None = None) -> FloatArray:
     """Of the upper tail along the last axis, from two quantiles. A mean needs a shape below 1."""
-    near, far = np.quantile(values, [0.99, 0.999], -1, weights=weights, method="inverted_cdf")
+    near, far = np.quantile(values, [0.98, 0.998], -1, weights=weights, method="inverted_cdf")
     return np.asarray(np.log10(np.maximum(far, 1e-300)) - np.log10(np.maximum(near, 1e-300)))
 
 

@@ -36,7 +36,7 @@ class CellTable(NamedTuple):
 
 
 def is_frame(data: object) -> bool:
-    return isinstance(data, Mapping) or hasattr(data, "columns")
+    return isinstance(data, Mapping) or "columns" in dir(data)
 
 
 def read_table(data: object, count: str | None, names: Sequence[str]) -> CellTable:
