@@ -133,6 +133,7 @@ _OPTIONS = {
     "y": tr("Second variable"),
 }
 _CHOICES = {
+    "absolute": trc("a lift", "absolute"),
     "auto": tr("automatic"),
     "averaged": tr("averaged"),
     "columns": tr("those of the columns"),
@@ -161,6 +162,7 @@ _CHOICES = {
     "positive": tr("positive"),
     "psma": tr("average over models of bias"),
     "quadrature": tr("quadrature"),
+    "relative": trc("a lift", "relative"),
     "rows": tr("those of the rows"),
     "spearman": tr("Spearman"),
     "two-sided": tr("two-sided"),
