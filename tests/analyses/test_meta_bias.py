@@ -157,3 +157,13 @@ def test_log_odds_are_standardised_differences_in_other_units(adjusted):
     result = jf.meta_analysis(unit * EFFECTS, unit * ERRORS, bias="psma", measure="log-odds")
     for term in result.terms:
         assert result.log_inclusion_bf(term) == approx(adjusted.log_inclusion_bf(term), abs=1e-4)
+
+
+def test_sampling_reaches_the_tails_where_every_study_is_significant():
+    rng = np.random.default_rng(8)
+    s = rng.uniform(0.05, 0.35, 8)
+    y = s * (1.96 + rng.exponential(0.8, 8))
+    moderators = {"x": rng.normal(size=8)}
+    result = jf.meta_analysis(y, s, bias="psma", moderators=moderators, slope_scale=1e-7)
+    # With no slope to speak of, each sampled model equals one that is found by quadrature.
+    assert result.log_inclusion_bf("x") == approx(0, abs=3 * result.inclusion_error("x"))

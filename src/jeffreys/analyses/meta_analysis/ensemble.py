@@ -36,7 +36,7 @@ BIAS_TOLERANCE = 1e-4
 STANDARD_ERROR = 3e-3
 # Each moderator doubles the models. These are the limits without and with models of bias.
 _MOST_MODERATORS = (8, 5)
-_MOST_POINTS = 2**13
+_MOST_POINTS, _POINTS_PER_SHARE = 2**13, 2**11
 _ZERO = Point(0)
 
 
@@ -222,10 +222,14 @@ class Ensemble:
         logs, errors = np.transpose([model.log_evidence for model in models])
         masks = np.array(self.masks)
         weights, chosen = logs + self.log_weight(masks), np.zeros(len(masks), bool)
+        points = np.array([m.points if isinstance(m, SampledModel) else np.inf for m in models])
         for bit in range(len(self.terms)):
             holds = masks >> bit & 1 == 1
             totals = np.where(holds, log_sum_exp(weights[holds]), log_sum_exp(weights[~holds]))
-            variances = (np.exp(weights - totals) * errors) ** 2
+            shares = np.exp(weights - totals)
+            variances = (shares * errors) ** 2
+            # A small sample may miss a tail, and then understates its own error.
+            chosen |= points < _POINTS_PER_SHARE * np.sqrt(shares)
             # The margin is for the noise in the standard errors themselves.
             if variances.sum() > (0.7 * STANDARD_ERROR) ** 2:
                 chosen |= variances > variances.max() / 4

@@ -23,6 +23,9 @@ from jeffreys.numerics.sobol import ShiftedSobol
 from jeffreys.numerics.special import LOG_TAU, log_sum_exp, log_t_pdf
 
 _SHIFTS, _FIRST_POINTS = 8, 64
+# Equal parts of the proposal have these scales. The wide ones reach along curved ridges, as that on
+# which a lower mean and stronger selection explain the studies equally well.
+_WIDTHS = np.array([0.85, 0.85, 1.3, 2.5])
 _IN_CACHE = 2**14
 _LARGEST_SCORE = 35
 # The proposal that was in use counts as this many points in its own refit.
@@ -105,9 +108,11 @@ class SampledModel(Model):
         """The proposal, its points, and their log importance weights."""
         centre, frame = proposal = self.proposal or self._laplace()
         sobol = ShiftedSobol(len(centre), _SHIFTS, np.random.default_rng([self.seed, self.points]))
-        t = _t4_quantile(sobol.more(self.points))
+        t = _t4_quantile(sobol.more(self.points)).reshape(_SHIFTS, len(_WIDTHS), -1, len(centre))
+        t = (t * _WIDTHS[:, None, None]).reshape(-1, len(centre))
+        parts = (log_t_pdf(t / _WIDTHS[:, None, None], 4) - np.log(_WIDTHS)[:, None, None]).sum(axis=2)
         z = centre + t @ frame.T
-        log_proposal = log_t_pdf(t, 4).sum(axis=1) - np.linalg.slogdet(frame)[1]
+        log_proposal = log_sum_exp(parts, axis=0) - math.log(len(_WIDTHS)) - np.linalg.slogdet(frame)[1]
         return proposal, z, self._log_density(z) - log_proposal
 
     @cached_property
@@ -128,7 +133,7 @@ class SampledModel(Model):
         centre, size = weights @ z, 1 / (weights @ weights)
         covariance = size * (z - centre).T * weights @ (z - centre) + _INERTIA * frame @ frame.T
         frame = floats(np.linalg.cholesky(covariance / (size + _INERTIA)))
-        return replace(self, points=2 * self.points, proposal=_Proposal(centre, 0.9 * frame))
+        return replace(self, points=2 * self.points, proposal=_Proposal(centre, frame))
 
     @property
     def effective_draws(self) -> float:
