@@ -123,6 +123,15 @@ def test_a_file_gives_moderators_and_clusters_and_drops_incomplete_rows(tmp_path
     assert again.log_inclusion_bf("kind") == result.log_inclusion_bf("kind")
 
 
+def test_each_group_of_a_file_has_its_own_moderators(tmp_path):
+    frame = pd.DataFrame({"y": EFFECTS, "s": ERRORS, "age": AGE, "part": list("aaabbb")})
+    frame.to_csv(file := tmp_path / "studies.csv", index=False)
+    roles = {"effects": "y", "standard_errors": "s", "moderators": ["age"], "by": ["part"]}
+    second = jf.run(jf.Call("meta_analysis", file=file, **roles)).parts[1].result
+    alone = jf.meta_analysis(EFFECTS[3:], ERRORS[3:], moderators={"age": AGE[3:]})
+    assert second.log_inclusion_bf("age") == approx(alone.log_inclusion_bf("age"))
+
+
 @pytest.mark.parametrize("cluster", [None, LAB])
 def test_the_estimates_where_mu_and_tau_are_known(cluster):
     effects = 3 + 5 * EFFECTS  # So far out and apart that only "random H1" is left.

@@ -21,6 +21,7 @@ from jeffreys.expressions.columns import columns_in
 from jeffreys.expressions.parser import parse
 from jeffreys.numerics.arrays import IntArray
 from jeffreys.pipeline.formula_input import FORMULA
+from jeffreys.pipeline.roles import roles_of
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.progress import progress
 from jeffreys.results import Result
@@ -64,6 +65,12 @@ def splitting_options(spec: Spec) -> tuple[Option, ...]:
 
 
 def is_split(spec: Spec, arguments: Arguments) -> bool:
+    """A standard test splits its groups too, where a column is none that its layouts take."""
+    if isinstance(spec, StandardTest) and spec.on_table and BY.name in arguments:
+        beyond = set(names_of(spec.columns)) - set(roles_of(spec.analysis))
+        if arguments.among(*beyond):
+            arguments.refuse(["null_share"], tr("in this analysis"))
+            return True
     return bool(arguments.among(*splitting_options(spec)))
 
 

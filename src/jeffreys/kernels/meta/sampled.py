@@ -110,9 +110,13 @@ class SampledModel(Model):
         sobol = ShiftedSobol(len(centre), _SHIFTS, np.random.default_rng([self.seed, self.points]))
         t = _t4_quantile(sobol.more(self.points)).reshape(_SHIFTS, len(_WIDTHS), -1, len(centre))
         t = (t * _WIDTHS[:, None, None]).reshape(-1, len(centre))
-        parts = (log_t_pdf(t / _WIDTHS[:, None, None], 4) - np.log(_WIDTHS)[:, None, None]).sum(axis=2)
+        parts = (log_t_pdf(t / _WIDTHS[:, None, None], 4) - np.log(_WIDTHS)[:, None, None]).sum(
+            axis=2
+        )
         z = centre + t @ frame.T
-        log_proposal = log_sum_exp(parts, axis=0) - math.log(len(_WIDTHS)) - np.linalg.slogdet(frame)[1]
+        log_proposal = (
+            log_sum_exp(parts, axis=0) - math.log(len(_WIDTHS)) - np.linalg.slogdet(frame)[1]
+        )
         return proposal, z, self._log_density(z) - log_proposal
 
     @cached_property
