@@ -10,7 +10,6 @@ import numpy as np
 from jeffreys.inference.bfgs import bfgs
 from jeffreys.inference.curvature import LogDensity, hessian, triangular
 from jeffreys.inference.modes import Mode
-from jeffreys.inference.monte_carlo.moves import DifferentialEvolution, neighbour_order
 from jeffreys.inference.monte_carlo.student_mixture import Blend
 from jeffreys.inference.monte_carlo.weights import WeightedSample
 from jeffreys.numerics.arrays import FloatArray
@@ -18,7 +17,6 @@ from jeffreys.numerics.arrays import FloatArray
 # Log weights, relative to the evidence. Above the first, a point counts as uncovered. The second
 # caps the tilt, so that a region with less than e^-12 of the mass attracts nothing.
 UNCOVERED, _CAPPED = 6.0, 12.0
-_CHAIN_STEPS = 16
 _LEAST_LOG_SHARE = -9
 
 
@@ -36,27 +34,15 @@ class TiltedPosterior:
     def tilt(self, sample: WeightedSample) -> FloatArray:
         return np.minimum(sample.log_weights - self.log_evidence, _CAPPED)
 
-    def log_density(self, sample: WeightedSample) -> FloatArray:
+    def log_density(self, rows: FloatArray) -> FloatArray:
+        sample = self.at(rows.T)
         return sample.log_target + self.tilt(sample)
-
-    def walk(
-        self, starts: WeightedSample, moves: DifferentialEvolution, rng: np.random.Generator
-    ) -> WeightedSample:
-        states = starts.take(neighbour_order(starts.x, moves.scales))
-        for _ in range(_CHAIN_STEPS):
-            proposed = self.at(moves.propose(states.x))
-            rises = self.log_density(proposed) - self.log_density(states)
-            accepted = rises > -rng.standard_exponential(len(rises))
-            moves.learn(accepted)
-            for old, new in zip(states, proposed, strict=True):
-                np.copyto(old, new, where=accepted)
-        return states
 
     def peaks(self, starts: FloatArray) -> list[Mode]:
         """The uncovered points that ascents reach, as along a thin ridge, and the frames there."""
         size, frames_at = len(starts), self.blend.mixture.frames_at
         spread = starts.std(axis=1) + np.linalg.norm(frames_at(starts)[0], axis=1)
-        tops = bfgs(lambda u: self.log_density(self.at(u.T)), starts.T, spread, steps=20 + size)
+        tops = bfgs(self.log_density, starts.T, spread, steps=20 + size)
         ends, modes = self.at(tops.points.T), []
         for index in np.flatnonzero(self.tilt(ends) > UNCOVERED):
             point, frame = ends.x[:, index], frames_at(ends.x[:, [index]])[0]

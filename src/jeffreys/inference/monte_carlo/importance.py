@@ -29,11 +29,17 @@ class Estimate(NamedTuple):
 
 
 def importance_sampling(
-    f: LogDensity, proposal: Proposal, rng: np.random.Generator, aim: float, most: float
+    f: LogDensity,
+    proposal: Proposal,
+    rng: np.random.Generator,
+    aim: float,
+    least: float,
+    most: float,
 ) -> Estimate:
-    """Draw until the error is `aim`, or plainly cannot be that within `most` draws."""
+    """From `least` draws on, until the error is `aim` or plainly cannot be within `most` draws."""
     batches: list[WeightedSample] = []
-    replicates, largest, planned = np.empty(0), np.empty(0), 2.0 * _REPLICATES
+    replicates, largest = np.empty(0), np.empty(0)
+    planned = max(2.0 * _REPLICATES, min(least, most) / _LENGTH)
     while len(replicates) < planned:
         batch = draw_weighted(f, proposal, rng, _LENGTH * _REPLICATES, _REPLICATES)
         if len(batches) * batch.x.size < _MOST_STORED_NUMBERS:

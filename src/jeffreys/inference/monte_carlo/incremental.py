@@ -4,8 +4,9 @@ This is incremental mixture importance sampling (Raftery and Bao, 2010, Biometri
 with EM updates. Points are columns.
 """
 
-import itertools
+from collections import deque
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy import special
@@ -27,17 +28,21 @@ from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.special import log_sum_exp
 
 _FEWEST_DRAWS, _MOST_DRAWS, _DRAWS_PER_COMPONENT = 2048, 32_768, 32
-_MOST_ROUNDS, _MOST_ADDED = 14, 12
+_MOST_ROUNDS, _MOST_ADDED = 14, 6
 # Draws × components × dimensions, which sets the time of a first fit and of each further one.
 _MOST_WORK, _MORE_WORK = 2.5e8, 0.7e8
 # From here on, the d² cost of a component matters as well.
 HIGH_DIMENSION = 16
 # Of the search's points that join every fit, and of ascents in each round.
-_ANCHORS, _ASCENTS = 2048, 6
-# For a fit, log weights relative to the evidence are cut off at this, and dropped below minus it.
-_TRUNCATED = 3.0
-# The share in each fit of the search's points, and that of the chains' states.
+_ANCHORS, _ASCENTS = 4096, 6
+_CHAIN_STEPS = 16
+# For a fit, log weights relative to the evidence are cut off at this. Draws below the light weight
+# are thinned at random, and those of some rounds are pooled.
+_TRUNCATED, _LIGHT_WEIGHT, _POOLED_ROUNDS = 3.0, 1.5, 4
+# The share in each fit of the search's points, and that of the states of chains that seek gaps.
 _DEFENSIVE_SHARE = 0.03
+# That of the states of chains on the posterior, which run while many draws remain inefficient.
+_CHAINS_SHARE, _FEWEST_STEPS = 0.35, 3
 _GOOD_EFFICIENCY = 0.35
 _COARSE_COMPONENTS = 40
 
@@ -61,11 +66,12 @@ def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> 
         has_gaps = bool(modes) or np.mean(tilts > UNCOVERED) > 0.03
         good_rounds = good_rounds + 1 if fresh.efficiency > _GOOD_EFFICIENCY and not has_gaps else 0
         if good_rounds == 2:
-            return fit.blend, 0.0
+            lacked = 0.0
+            break
         work += (
             len(logs) * fit.blend.mixture.centres.size * (1 + found.model.size // HIGH_DIMENSION)
         )
-        fit.grow(fresh.x, logs - log_evidence, chains, tilts, modes, min(2 + index, _MOST_ADDED))
+        fit.grow(fresh, log_evidence, chains, tilts, modes, min(2 + index, _MOST_ADDED))
         lacked = float(np.exp([mode.log_mass - log_evidence for mode in modes]).max(initial=0))
         count = count * 3 // 2
         if work > (_MORE_WORK if isinstance(old, Blend) else _MOST_WORK):
@@ -83,19 +89,19 @@ class _Fit:
         rows = resampled(nested.log_shares / 2, _ANCHORS, rng)
         self._anchors, self._anchor_targets = nested.x[:, rows], nested.log_target[rows]
         self._anchor_shares = special.log_softmax(nested.log_shares[rows] / 2)
-        self._recent: list[tuple[FloatArray, FloatArray]] = []
+        self._states = self._anchors
+        self._recent = deque[tuple[FloatArray, FloatArray]](maxlen=_POOLED_ROUNDS)
         mixture = self._coarse = _eight_components(self._anchors, rng)
-        if isinstance(old, Blend):
-            mixture = mixture.extended(
-                old.mixture.centres, old.mixture.frames, 4 * old.mixture.shares
-            )
+        if fitted := old.fitted if isinstance(old, Blend) else None:
+            mixture = mixture.extended(fitted.centres, fitted.frames, 4 * fitted.shares)
         if modes := found.peaks.modes:
             masses = special.softmax([mode.log_mass for mode in modes])
-            new = masses > 1e-6
-            if isinstance(old, Blend):
-                new &= [np.all(m.drop(old.mixture.centres) > found.model.size) for m in modes]
-            shares = 2 * masses[new] + 1e-4
-            mixture = _with_modes(mixture, list(itertools.compress(modes, new)), shares)
+            new, shares = masses > 1e-6, 2 * masses + 1e-4
+            # EM can lose a small peak among many, so each stays in the coarse fit as it was found.
+            self._coarse = _with_modes(self._coarse, list(compress(modes, new)), shares[new])
+            if fitted:
+                new &= [np.all(m.drop(fitted.centres) > found.model.size) for m in modes]
+            mixture = _with_modes(mixture, list(compress(modes, new)), shares[new])
         maps, share = (old.maps, old.share) if isinstance(old, Blend) else (old, 0.3)
         self.blend = Blend(maps, mixture, share)
 
@@ -110,32 +116,39 @@ class _Fit:
         known = joined([fresh, anchors])
         shares = np.minimum(fresh.log_weights - log_evidence, UNCOVERED) - np.log(count)
         priorities = np.append(shares, self._anchor_shares - 2) / 2 + tilted.tilt(known)
-        starts = known.take(resampled(priorities, 32 + count // 64, self._rng))
-        chains = tilted.walk(starts, self._moves, self._rng)
-        tilts = tilted.tilt(chains)
+        starts = known.x[:, resampled(priorities, 32 + count // 64, self._rng)]
+        chains = self._moves.walk(tilted.log_density, starts, _CHAIN_STEPS)
+        tilts = tilted.tilt(tilted.at(chains))
         highest = np.unique(resampled(tilts / 2, _ASCENTS, self._rng))
-        return chains.x, tilts, tilted.peaks(chains.x[:, highest])
+        return chains, tilts, tilted.peaks(chains[:, highest])
 
     def grow(
         self,
-        x: FloatArray,
-        log_weights: FloatArray,
+        fresh: WeightedSample,
+        log_evidence: float,
         chains: FloatArray,
         tilts: FloatArray,
         modes: list[Mode],
         most: int,
     ) -> None:
         """Seed components at heavy draws and at the chains, refit, and add one at each peak."""
-        truncated, kept = np.minimum(log_weights, _TRUNCATED), log_weights > -_TRUNCATED
+        x, truncated = fresh.x, np.minimum(fresh.log_weights - log_evidence, _TRUNCATED)
         # Each new component needs 40 effective draws for each dimension.
         count = int(min(most, 1 + effective_size(truncated) / 40 / len(x)))
         at_chains = np.unique(resampled(tilts, 1 + count // 3, self._rng))
         seeds = np.hstack([x[:, resampled(2 * truncated, count, self._rng)], chains[:, at_chains]])
-        self._recent = [*self._recent[-1:], (x[:, kept], np.exp(truncated[kept]))]
+        kept = np.exp(truncated) > _LIGHT_WEIGHT * self._rng.random(len(truncated))
+        self._recent.append((x[:, kept], np.maximum(np.exp(truncated[kept]), _LIGHT_WEIGHT)))
         x, weights = (np.concatenate(part, axis=-1) for part in zip(*self._recent, strict=True))
-        extra = [np.full(n, _DEFENSIVE_SHARE * weights.sum() / n) for n in (_ANCHORS, len(tilts))]
+        others = [(self._anchors, _DEFENSIVE_SHARE), (chains, _DEFENSIVE_SHARE)]
+        steps = 2 * len(truncated) // _ANCHORS
+        if fresh.efficiency < _GOOD_EFFICIENCY and steps >= _FEWEST_STEPS:
+            self._states = self._moves.walk(self._f, self._states, steps)
+            others.append((self._states, _CHAINS_SHARE))
+        extra = [np.full(len(own.T), share * weights.sum() / len(own.T)) for own, share in others]
+        x = np.hstack([x, *(own for own, _ in others)])
         blend = replace(self.blend, mixture=self.blend.mixture.seeded(seeds))
-        blend = blend.refit(np.hstack([x, self._anchors, chains]), np.hstack([weights, *extra]))
+        blend = blend.refit(x, np.hstack([weights, *extra]))
         mixture = _with_modes(blend.mixture, modes, np.full(len(modes), 0.02))
         self.blend = replace(blend, mixture=mixture)
         if len(mixture.shares) <= _COARSE_COMPONENTS:
@@ -149,7 +162,7 @@ class _Fit:
         fine, coarse, root = self.blend.mixture, self._coarse, np.sqrt(len(self._anchors))
         wide = replace(fine, frames=fine.frames * (1 + 0.35 / root))
         wide = wide.extended(coarse.centres, coarse.frames * (1 + 1.2 / root), 0.2 * coarse.shares)
-        return replace(self.blend, mixture=wide)
+        return replace(self.blend, mixture=wide, fitted=fine)
 
 
 def _eight_components(x: FloatArray, rng: np.random.Generator) -> StudentTMixture:

@@ -7,6 +7,7 @@ A step is a multiple of the difference of two other points, in all coordinates o
 import numpy as np
 from scipy.spatial import KDTree
 
+from jeffreys.inference.curvature import LogDensity
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, floats
 
 # The kinds of step. The first can reach any value of one parameter, the second jumps between
@@ -56,6 +57,18 @@ class DifferentialEvolution:
         steps[wide] = np.subtract(*self._prior_draws[pairs])
         steps[one] *= np.arange(size) == rng.integers(size, size=(len(one), 1))
         return floats(x + self._multiples[kinds] * steps.T)
+
+    def walk(self, f: LogDensity, starts: FloatArray, steps: int) -> FloatArray:
+        """The states of Metropolis chains on the log density f, after so many steps."""
+        x = starts[:, neighbour_order(starts, self.scales)]
+        logs = f(x.T)
+        for _ in range(steps):
+            proposed = self.propose(x)
+            values = f(proposed.T)
+            accepted = values - logs > -self._rng.standard_exponential(len(logs))
+            self.learn(accepted)
+            x, logs = np.where(accepted, proposed, x), np.where(accepted, values, logs)
+        return x
 
     def learn(self, accepted: BoolArray) -> None:
         """Take in which of the last proposals were accepted. Old rates count as 20 proposals."""

@@ -35,6 +35,8 @@ _AIM_FROM_MAPS, _AIM_FROM_MIXTURE = 0.5, 0.7
 # The most draws, times 1 / rtol²: enough for efficiencies of 12 % and of 1 %.
 _DRAWS_FROM_MAPS, _DRAWS_FROM_MIXTURE, _ALWAYS_ALLOWED_DRAWS = 16, 240, 65_536
 _LEAST_EFFICIENCY = 0.1
+# A mixture's rare large weights show only in a long run, which costs little beside its fit.
+_LEAST_DRAWS_PER_CALL = 1 / 8
 
 # More local maxima than this, however low, are a sign of many more.
 _FEW_MAXIMA = 3
@@ -109,7 +111,8 @@ def _run(found: Search, rtol: float, rng: np.random.Generator) -> Run:
         draws = (_DRAWS_FROM_MIXTURE if extended else _DRAWS_FROM_MAPS) / rtol**2
         most = max(draws, _ALWAYS_ALLOWED_DRAWS)
         aim = (_AIM_FROM_MIXTURE if extended else _AIM_FROM_MAPS) * rtol
-        estimate = importance_sampling(model.log_density, proposal, rng, aim, most)
+        least = min(_LEAST_DRAWS_PER_CALL * model.calls, _ALWAYS_ALLOWED_DRAWS) if extended else 0
+        estimate = importance_sampling(model.log_density, proposal, rng, aim, least, most)
 
         found = _independent(found, rng, fitted_to_it=extended or at_peaks is None)
         limit = estimate.calls / _LEAST_HITS
@@ -146,8 +149,8 @@ def _independent(found: Search, rng: np.random.Generator, *, fitted_to_it: bool)
         return found.again(1.5 * calls, rng)
     if not fitted_to_it:
         return found
-    easy = found.model.calls <= calls / 2
-    return found.again(0 if easy else calls / 2, rng)
+    # The harder the run has been, the larger the search.
+    return found.again(np.clip(found.model.calls - calls / 2, 0, calls / 2), rng)
 
 
 def _fit_maps(

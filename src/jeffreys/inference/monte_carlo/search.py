@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jeffreys.errors import AccuracyError
-from jeffreys.inference.curvature import LogDensity
 from jeffreys.inference.model import Model
-from jeffreys.inference.modes import Mode, Peaks, multistart
+from jeffreys.inference.modes import Peaks, multistart
 from jeffreys.inference.monte_carlo.nested import NestedSample, nested_sampling
+from jeffreys.inference.monte_carlo.spikes import find_spikes
 from jeffreys.inference.monte_carlo.weights import Proposal, resampled
 from jeffreys.numerics.arrays import FloatArray, floats
 from jeffreys.text import tr
@@ -19,8 +19,7 @@ from jeffreys.text import tr
 _NESTED_CALLS, _NESTED_DIMENSION = 150_000, 24
 _PROBE_CALLS, _PROBE_DIMENSION = 300_000, 20
 _ASCENT_CALLS, _ASCENT_DIMENSION = 600_000, 4
-_PROBES_PER_DIMENSION_SQUARED, _PROBES_AT_ONCE = 1800, 2048
-_NEAREST_PROBE = 0.05
+_PROBES_PER_DIMENSION_SQUARED = 1800
 _MOST_EFFORT, _MOST_CANDIDATES = 64, 16_384
 _FIRST_PEAKS, _DISCRETE_PEAKS, _MOST_PEAKS = 8, 24, 1500
 _DRAWS_PER_PEAK = 16
@@ -128,29 +127,7 @@ def first_search(model: Model, given: FloatArray, rng: np.random.Generator) -> S
     found = Search(model, given, sample, Peaks([]), sample.calls).climbed(given, rng, _FIRST_PEAKS)
     if not 0 < len(found.peaks.modes) < _FIRST_PEAKS:
         return found
-    calls = _PROBES_PER_DIMENSION_SQUARED * model.size**2
-    calls = int(min(calls, budget(model, _PROBE_CALLS, _PROBE_DIMENSION)))
-    spikes = _spikes(model.peaked_log_density, found.peaks.modes, calls, rng)
+    calls: float = _PROBES_PER_DIMENSION_SQUARED * model.size**2
+    calls = min(calls, budget(model, _PROBE_CALLS, _PROBE_DIMENSION))
+    spikes = find_spikes(model.peaked_log_density, found.peaks.modes, calls, rng)
     return found.climbed(spikes, rng, _FIRST_PEAKS) if len(spikes) else found
-
-
-def _spikes(f: LogDensity, modes: list[Mode], calls: int, rng: np.random.Generator) -> FloatArray:
-    """Points (rows) inside the peaks where the density is much higher than a normal one.
-
-    In d dimensions the draws of a peak lie about √d standard deviations from its top, and never
-    meet a spike that stands nearer. So these probes lie at all distances. Their share of a far
-    shell falls steeply with d, so only in few dimensions do they go beyond 3.
-    """
-    size, found = len(modes[0].point), []
-    farthest = min(max(24 / size, 3), size**0.5 + 2)
-    batches = 1 + calls // _PROBES_AT_ONCE
-    for index in resampled(np.array([mode.log_mass for mode in modes]), batches, rng):
-        mode, z = modes[index], rng.standard_normal((_PROBES_AT_ONCE, size))
-        radii = rng.uniform(_NEAREST_PROBE**0.5, farthest**0.5, len(z)) ** 2
-        z *= (radii / np.sqrt(np.einsum("ij,ij->i", z, z)))[:, None]
-        points = mode.point + z @ mode.frame.T
-        # A peak with heavy tails may fall much more slowly than its curvature says.
-        excess = f(points) - mode.log_density + radii**2 / 8
-        found.append((excess.max(), points[excess.argmax()]))
-    found.sort(key=lambda pair: -pair[0])
-    return np.reshape([point for excess, point in found[:6] if excess > 0.3], (-1, size))

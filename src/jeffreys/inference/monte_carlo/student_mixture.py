@@ -118,11 +118,15 @@ class StudentTMixture:
 
 @dataclass(frozen=True)
 class Blend:
-    """The fitted maps with the probability `share`, and otherwise a mixture of t distributions."""
+    """The fitted maps with the probability `share`, and otherwise a mixture of t distributions.
+
+    Where that mixture has been widened, `fitted` is the one from which a further fit starts.
+    """
 
     maps: MapMixture
     mixture: StudentTMixture
     share: float
+    fitted: StudentTMixture | None = None
 
     def log_pdf(self, x: FloatArray) -> FloatArray:
         return log_sum_exp(self._log_joint(x), axis=0)

@@ -40,9 +40,6 @@ class WeightedSample(NamedTuple):
     def efficiency(self) -> float:
         return effective_size(self.log_weights) / len(self.log_target)
 
-    def take(self, index: IntArray) -> "WeightedSample":
-        return WeightedSample(self.x[:, index], self.log_target[index], self.log_proposal[index])
-
 
 def joined(samples: Sequence[WeightedSample]) -> WeightedSample:
     return WeightedSample(*(np.concatenate(part, axis=-1) for part in zip(*samples, strict=True)))
