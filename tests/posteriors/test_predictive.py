@@ -157,3 +157,27 @@ def test_predictive_laws():
     assert rate.predictive(exposure=2).cdf(k) == pytest.approx(stats.nbinom.cdf(k, 5, 0.6))
     upper = jf.posterior(likelihoods.Uniform([1, 2]), priors.Pareto(3, 1))
     assert upper.predictive().mean() == pytest.approx(upper.mean() / 2)
+
+
+@pytest.mark.parametrize("prior", [REFERENCE, priors.Jeffreys()], ids=["quadrature", "conjugate"])
+def test_tails_that_come_from_far_beyond_the_posteriors_bulk(prior):
+    x = np.tile(X, 6)
+    new = jf.posterior(likelihoods.Normal(x), prior).predictive(normal)
+    assert_same(new, student(x, len(x) - (prior is REFERENCE)), tails=(1e-40, 1e-150))
+    assert new.probability(low=np.inf) == new.probability(50, 50) == 0
+    with pytest.raises(jf.AccuracyError, match="no accurate quantile"):
+        new.quantile(1e-40)
+
+
+def test_the_far_tail_of_a_marginal_by_quadrature():
+    x = np.tile(X, 6)
+    variance = jf.posterior(likelihoods.Normal(x), REFERENCE)["variance"]
+    exact = stats.invgamma((len(x) - 1) / 2, scale=len(x) * x.var() / 2)
+    assert variance.probability(low=exact.isf(1e-120)) == pytest.approx(1e-120, rel=1e-3, abs=0)
+
+
+def test_a_count_beyond_the_reach_of_scipys_tail_is_refused():
+    post = jf.posterior(lambda a, b: 0.0, {"a": priors.Normal(1, 0.3), "b": priors.Normal(0, 0.4)})
+    new = post.predictive(lambda a, b: stats.poisson(np.exp(a + b)))
+    with pytest.raises(jf.AccuracyError, match="too far in the tail"):
+        new.probability(low=4000)  # About 2e-48.

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from jeffreys.distributions import Dirichlet, Distribution, Repeated, as_prior
+from jeffreys.distributions.scipy_counts import SciPyCounts
 from jeffreys.errors import InputError, JeffreysError
 from jeffreys.inference.calls import Batch, format_point
 from jeffreys.inference.transforms import (
@@ -109,11 +110,15 @@ class Block:
         shape = (count, *self.transform.free_shape(self.shape))
         return self.transform.draw(self.distribution, shape, rng).reshape(count, -1)
 
-    def distribution_given(self, parents: Mapping[str, object]) -> Distribution:
+    def distribution_given(
+        self, parents: Mapping[str, object], *, listed: bool = True
+    ) -> Distribution:
+        """Unless `listed`, a SciPy count has no `atoms`, which makes it quick at any size."""
         if self.function is None:
             return self.distribution
         prior = self.function(**{name: parents[name] for name in self.parents})
-        return _element_prior(prior, self.names[0])[0]
+        counts = None if listed else SciPyCounts.of(prior)
+        return counts or _element_prior(prior, self.names[0])[0]
 
     def apply(
         self, operation: Operation, earlier: Batch, first: FloatArray, *others: FloatArray
@@ -133,11 +138,11 @@ class Block:
         try:
             if self.layout == "first":
                 distribution = self.distribution_given(
-                    {k: v.reshape(len(v), -1) for k, v in parents.items()}
+                    {k: v.reshape(len(v), -1) for k, v in parents.items()}, listed=False
                 )
                 return operation(distribution, first, *others)
             distribution = self.distribution_given(
-                {k: np.moveaxis(v, 0, -1) for k, v in parents.items()}
+                {k: np.moveaxis(v, 0, -1) for k, v in parents.items()}, listed=False
             )
         except InputError:  # Halve the batch until the offending rows stand alone.
             halves = [
@@ -157,7 +162,8 @@ class Block:
     ) -> tuple[FloatArray, ...]:
         try:
             return operation(
-                self.distribution_given({k: v[row] for k, v in parents.items()}), *arrays
+                self.distribution_given({k: v[row] for k, v in parents.items()}, listed=False),
+                *arrays,
             )
         except (ValueError, ArithmeticError):
             parts = operation(self.distribution, *arrays)

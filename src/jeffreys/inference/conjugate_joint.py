@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from jeffreys import likelihoods, priors
 from jeffreys.distributions import Dirichlet, Distribution, Flat, Jeffreys, NormalInverseGamma
 from jeffreys.inference.cell_shares import DirichletShares
+from jeffreys.inference.model import Model
 from jeffreys.inference.one_parameter import improper
-from jeffreys.numerics.arrays import FloatArray, Floats, LogValue, floats, unwrap
+from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, Floats, LogValue, floats, unwrap
 from jeffreys.numerics.binding import BoundFunction
 from jeffreys.numerics.checks import common_shape
 from jeffreys.numerics.fallbacks import closed_form
@@ -94,6 +95,20 @@ class MeanAndVariance:
     def expect(self, fn: BoundFunction[ArrayLike]) -> Floats:
         batch = np.broadcast(self.joint.loc, self.joint.kappa, self.joint.alpha, self.joint.scale)
         return np.reshape([_mean(fn, *one) for one in batch], batch.shape)
+
+    def log_expect(self, log_fn: BoundFunction[FloatArray]) -> float:
+        """By quadrature over the variance and the mean's normal score z."""
+        from jeffreys.inference.quadrature2d import log_integral
+
+        def at(variance: FloatArray, z: FloatArray) -> FloatArray:
+            mean = self.joint.loc + z * np.sqrt(variance / self.joint.kappa)
+            return log_fn(mean=mean, variance=variance)
+
+        flat = likelihoods.Custom(lambda variance, z: np.zeros(len(z)), vectorized=True)
+        model = Model(
+            flat, {"variance": _marginal(self.joint, "variance"), "z": priors.Normal(0, 1)}
+        )
+        return log_integral(model, DEFAULT_RTOL, None, BoundFunction(at, model.names))
 
     def rule(self, split: int) -> tuple[dict[str, FloatArray], FloatArray]:
         """The trapezoidal rule in t = ln(variance × shape / scale) and in the mean's normal score.

@@ -160,7 +160,8 @@ class QuantileTransform(Transform):
         x = _quantile(distribution, _inside_unit(special.ndtr(u)))
         if self.smooth:
             x = inside(x, distribution.low, distribution.high)
-        return x, log_standard_normal(u)
+        # SciPy answers invalid parameters with NaN.
+        return x, np.where(np.isnan(x), np.nan, log_standard_normal(u))
 
     def inverse(self, distribution: Distribution, x: FloatArray) -> tuple[FloatArray]:
         middle = distribution.cdf(x) - np.exp(distribution.log_mass(x, x)) / 2

@@ -1,7 +1,7 @@
 """The array types, and small operations that treat one number and a batch alike."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,7 @@ Floats: TypeAlias = float | FloatArray
 Index: TypeAlias = int | np.intp | IntArray
 Mask: TypeAlias = bool | np.bool_ | BoolArray
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+_Columns = TypeVar("_Columns", bound=tuple[object, ...])
 
 DEFAULT_RTOL = 1e-8
 EPSILON = float(np.finfo(float).eps)
@@ -30,6 +31,11 @@ def floats(values: ArrayLike) -> FloatArray:
     """Values as doubles: an array, or a NumPy scalar where they have no axes."""
     array: FloatArray = np.asarray(values, float)[()]
     return array
+
+
+def take_rows(columns: _Columns, index: IntArray | BoolArray) -> _Columns:
+    """Some rows of a named tuple of arrays."""
+    return type(columns)(*(np.asarray(column)[index] for column in columns))
 
 
 def unwrap(values: ArrayLike) -> Floats:

@@ -7,7 +7,15 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, IntArray, LogValue, floats
+from jeffreys.numerics.arrays import (
+    EPSILON,
+    BoolArray,
+    FloatArray,
+    IntArray,
+    LogValue,
+    floats,
+    take_rows,
+)
 from jeffreys.numerics.chebyshev import horner
 from jeffreys.numerics.panels import MOST_PANELS, RULE, WIDEST_GAP, log_total, subdivided
 from jeffreys.numerics.poles import refine_around_poles
@@ -92,7 +100,7 @@ class DensityTable:
             most_panels=most_panels,
         )
         self.log_total = LogValue(*(part[0] for part in log_total(mesh)))
-        self._panels = mesh.panels.take(np.argsort(mesh.panels.left))
+        self._panels = take_rows(mesh.panels, np.argsort(mesh.panels.left))
         self.edges = np.append(self._panels.left, self._panels.right[-1:])
         tails = mesh.tails
         self._poles = tails.origin[1:-1]

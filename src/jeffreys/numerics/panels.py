@@ -25,6 +25,7 @@ from jeffreys.numerics.arrays import (
     LogValue,
     chunks,
     floats,
+    take_rows,
 )
 from jeffreys.numerics.chebyshev import ChebyshevBasis
 
@@ -57,9 +58,6 @@ class Panels(NamedTuple):
     size: FloatArray
     error: FloatArray
     settled: BoolArray
-
-    def take(self, index: IntArray | BoolArray) -> "Panels":
-        return Panels._make(np.asarray(field)[index] for field in self)
 
     @staticmethod
     def joined(parts: "list[Panels]") -> "Panels":
@@ -271,9 +269,9 @@ def refine(
         heavy = np.flatnonzero((tail_error > allowed[tails.owner] / 100) & tails.movable)
         if round_ == _MOST_ROUNDS or not (rough.any() or heavy.size):
             break
-        parts = [panels.take(~rough)]
+        parts = [take_rows(panels, ~rough)]
         if rough.any():
-            parts.append(_quartered(f, panels.take(rough)))
+            parts.append(_quartered(f, take_rows(panels, rough)))
         if heavy.size:
             parts.append(_cover(f, *tails.shorten(heavy, min(2 + 2 * round_, 16))))
         panels = Panels.joined(parts)

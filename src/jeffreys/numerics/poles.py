@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from jeffreys.numerics.arrays import EPSILON, FloatArray, Floats, IntArray
+from jeffreys.numerics.arrays import EPSILON, FloatArray, Floats, IntArray, take_rows
 from jeffreys.numerics.panels import (
     MOST_PANELS,
     RULE,
@@ -66,7 +66,7 @@ def _pole(log_f: Callable[[FloatArray], FloatArray], mesh: Mesh) -> float | None
     errors = np.where(infinite, np.inf, panels.error * np.exp(panels.log_scale - mesh.log_scale))
     if not np.any(infinite | (errors > 1e-11 * mesh.size)):
         return None
-    worst = panels.take(np.nanargmax(errors, keepdims=True))
+    worst = take_rows(panels, np.nanargmax(errors, keepdims=True))
     x = panel_points(worst.left, worst.right)
     top = float(x[0, np.argmax(log_f(x))])
     if abs(top) < _NEAR_ZERO:

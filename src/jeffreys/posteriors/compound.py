@@ -33,6 +33,9 @@ class HasRule(Protocol):
     def rule(self, split: int) -> tuple[dict[str, FloatArray], FloatArray]:
         """A quadrature rule's nodes and normalised log weights, `split` times as fine each way."""
 
+    def log_expect(self, log_fn: BoundFunction[FloatArray]) -> float:
+        """ln E exp(log_fn), however far in the posterior's tail that mean comes from."""
+
 
 def compound(
     post: Posterior,
@@ -52,11 +55,11 @@ def compound(
     points = np.unique(np.quantile(given.sample(1, rng), _LEVELS, method="nearest"))
     log_peak = float(np.max(given.log_pdf(given.quantile(0.5)))) if given.has_density else 0.0
     mixing: Mixing | None = None
+    far_tails = FarTails(law, None)
     if one_scalar:
         mixing = ByQuadrature(law, post[law.names[0]].law)
-    elif isinstance(backend, HasRule):
-        mixing = _settled_rule(backend, law, points, log_peak)
-    far_tails = FarTails(law, backend if isinstance(mixing, ByNodes) else None)
+    elif isinstance(backend, HasRule) and (mixing := _settled_rule(backend, law, points, log_peak)):
+        far_tails = FarTails(law, backend.log_expect)
     method = "quadrature" if post.method == "conjugate" else post.method
     if mixing is None:
         mixing, method = (
@@ -152,6 +155,10 @@ class _CompoundDensity(TabulatedDensity):
 
     def pdf(self, x: Floats) -> FloatArray:
         return np.exp(self._far_tails.corrected(self, self.log_pdf(x), x))
+
+    def _invert(self, below: FloatArray, above: FloatArray) -> FloatArray:
+        self._far_tails.require_within_rule(np.minimum(below, above))
+        return super()._invert(below, above)
 
     def log_mass(self, low: Floats = -math.inf, high: Floats = math.inf) -> FloatArray:
         return self._far_tails.corrected(self, super().log_mass(low, high), low, high)

@@ -9,9 +9,10 @@ import numpy as np
 
 from jeffreys.distributions import Discrete, Distribution
 from jeffreys.distributions.base import NO_ATOMS, Atoms
+from jeffreys.distributions.scipy_counts import log_mass_of_counts
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, Floats, Seed, floats, fresh_generator
-from jeffreys.posteriors.mixing import FarTails, Mixing, Quantity, log_mass_of_counts
+from jeffreys.posteriors.mixing import FarTails, Mixing, Quantity
 from jeffreys.text import Message, tr
 
 _MOST_VALUES = 2 * 10**6
@@ -82,6 +83,7 @@ class CompoundCounts(Distribution):
         return self._quantiles(1 - np.asarray(q), np.asarray(q))
 
     def _quantiles(self, below: FloatArray, above: FloatArray) -> FloatArray:
+        self._far_tails.require_within_rule(np.minimum(below, above))
         if below.size > _MOST_BISECTIONS and np.minimum(below, above).min() > 1e-6:
             with contextlib.suppress(InputError):  # Too many values to list.
                 return self._table.quantile(below * (1 - _SLACK))
@@ -122,7 +124,7 @@ class CompoundCounts(Distribution):
         return self._known_moments
 
     def _listed(self, tail: float) -> Discrete:
-        first, last = float(self.quantile(tail)), float(self.upper_quantile(tail))
+        first, last = self._quantile(tail, 1 - tail), self._quantile(1 - tail, tail)
         if last - first > _MOST_VALUES:
             raise InputError(
                 tr(

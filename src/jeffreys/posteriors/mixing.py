@@ -1,23 +1,22 @@
 """Averages of a new observation's density and tails over the posterior of its parameters."""
 
-import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, Protocol, TypeAlias, cast
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
 from jeffreys.distributions import Distribution, as_prior
 from jeffreys.distributions.derived import DistributionArray
+from jeffreys.distributions.scipy_counts import SciPyCounts
 from jeffreys.distributions.updating import LogLikelihood1D, log_marginal
-from jeffreys.errors import InputError, JeffreysError
-from jeffreys.numerics.arrays import FloatArray, Floats, Seed, chunks, floats, fresh_generator
+from jeffreys.errors import AccuracyError, InputError, JeffreysError
+from jeffreys.numerics.arrays import FloatArray, Floats, chunks, floats
 from jeffreys.numerics.binding import BoundFunction
-from jeffreys.numerics.special import log_difference, log_sum_exp
-from jeffreys.posteriors.backend import JointBackend
-from jeffreys.text import Message, tr
+from jeffreys.numerics.special import log_sum_exp
+from jeffreys.text import tr
 
 Quantity: TypeAlias = Literal["log_pdf", "log_cdf", "log_sf"]
 
@@ -26,68 +25,13 @@ _NEGLIGIBLE = 30.0
 _NODES_AT_ONCE = 4096
 # A rule leaves out about 1e-12 of the mass, which is 1e-7 of a tail of this size.
 _LOG_FAR_TAIL = math.log(1e-5)
-
-
-class _FrozenCounts(Protocol):
-    def logpmf(self, k: Floats) -> FloatArray: ...
-    def logcdf(self, k: Floats) -> FloatArray: ...
-    def logsf(self, k: Floats) -> FloatArray: ...
-    def ppf(self, q: Floats) -> FloatArray: ...
-    def stats(self) -> tuple[FloatArray, FloatArray]: ...
-    def support(self) -> tuple[FloatArray, FloatArray]: ...
-
-
-class _Counts(Distribution):
-    """A batch of SciPy's discrete distributions. Here `log_pdf` is the log probability."""
-
-    has_density = False
-
-    def __init__(self, frozen: _FrozenCounts) -> None:
-        self._frozen = frozen
-        self.low, self.high = frozen.support()
-        self.shape = np.shape(self.low)
-
-    def log_pdf(self, x: Floats) -> FloatArray:
-        return self._frozen.logpmf(x)
-
-    def log_cdf(self, x: Floats) -> FloatArray:
-        return self._frozen.logcdf(x)
-
-    def log_sf(self, x: Floats) -> FloatArray:
-        return self._frozen.logsf(x)
-
-    def log_mass(self, low: Floats = -np.inf, high: Floats = np.inf) -> FloatArray:
-        return log_mass_of_counts(self, np.ceil(low), np.floor(high))
-
-    def quantile(self, q: Floats) -> FloatArray:
-        return self._frozen.ppf(q)
-
-    def sample(self, size: int, rng: Seed = None) -> FloatArray:
-        """By inversion, since SciPy's own draws refuse a whole number that is held as a float."""
-        return self.quantile(1 - fresh_generator(rng).random((size, *self.shape)))
-
-    def moments(self) -> tuple[FloatArray, FloatArray]:
-        return self._frozen.stats()
-
-    def description(self) -> Message:
-        return tr("a count")
-
-
-@np.errstate(invalid="ignore")
-def log_mass_of_counts(counts: Distribution, first: Floats, last: Floats) -> FloatArray:
-    """ln P(first ≤ count ≤ last), as a difference within the smaller tail."""
-    below, above = counts.log_cdf(last), counts.log_sf(first - 1)
-    from_below = log_difference(below, counts.log_cdf(first - 1))
-    return np.where(below < above, from_below, log_difference(above, counts.log_sf(last)))
+_LEAST_TAIL = 1e-12
 
 
 def conditional(law: BoundFunction[object], values: Mapping[str, Floats]) -> Distribution:
     """The distribution of a new observation for each of a batch of parameter values."""
     returned = law(**values)
-    if hasattr(getattr(returned, "dist", None), "logpmf"):
-        distribution: Distribution = _Counts(cast(_FrozenCounts, returned))
-    else:
-        distribution = as_prior(returned, "law(...)")
+    distribution = SciPyCounts.of(returned) or as_prior(returned, "law(...)")
     rows = np.shape(values[law.names[0]])[:1]
     if distribution.shape != rows or isinstance(distribution, DistributionArray):
         raise InputError(
@@ -177,38 +121,55 @@ class ByNodes:
 
 @dataclass(frozen=True)
 class FarTails:
-    """Adaptive integrals over two parameters, for an observation beyond a rule's reach.
+    """Integrals over two parameters, for an observation beyond a rule's reach.
 
     A rule ends where the posterior's own mass is negligible, but that is where the far tail of a
-    new observation comes from. Without a `backend` there is nothing to correct.
+    new observation comes from. Without `log_expect` there is nothing to correct.
     """
 
     law: BoundFunction[object]
-    backend: JointBackend | None
+    log_expect: Callable[[BoundFunction[FloatArray]], float] | None
 
     def corrected(
         self, predictive: Distribution, logs: FloatArray, low: Floats, high: Floats | None = None
     ) -> FloatArray:
         """`logs` are those of the mass from `low` to `high`; without `high`, of the density."""
-        if self.backend is None:
+        if self.log_expect is None:
             return logs
         logs, first, last = map(
             np.array, np.broadcast_arrays(logs, low, low if high is None else high)
         )
-        inside = (last >= predictive.low) & (first <= predictive.high)
+        if predictive.has_density:
+            inside = (last > predictive.low) & (first < predictive.high)
+            inside &= (first < last) | (high is None)
+        else:
+            inside = (first <= last) & (first < np.inf) & (last > -np.inf)
         tail = np.minimum(predictive.log_cdf(last), predictive.log_sf(first))
         for i in np.flatnonzero(inside & (tail < _LOG_FAR_TAIL)):
-            # In units of the first value, so that the integral's tolerance is a relative one.
-            unit = max(logs.flat[i], -600.0)
             ends = (first.flat[i],) if high is None else (first.flat[i], last.flat[i])
-            ratio = BoundFunction(partial(self._ratio, ends, unit), self.law.names)
-            # The integral fails only where the posterior itself is next to zero.
-            with contextlib.suppress(JeffreysError), np.errstate(divide="ignore"):
-                # Each of the two can only miss mass: the rule beyond its end, the integral where
-                # the ratio is zero at all of its first points.
-                logs.flat[i] = max(logs.flat[i], unit + np.log(self.backend.expect(ratio)))
+            log_fn = BoundFunction(partial(self._log_given, ends), self.law.names)
+            try:
+                logs.flat[i] = self.log_expect(log_fn)
+            except JeffreysError as error:
+                raise AccuracyError(
+                    tr(
+                        "The value lies too far in the tail of the predictive distribution for its "
+                        "probability to be computed. Ask for a less extreme value.",
+                    )
+                ) from error
         return floats(logs)
 
-    def _ratio(self, ends: tuple[float, ...], unit: float, /, **values: Floats) -> FloatArray:
+    def require_within_rule(self, tails: FloatArray) -> None:
+        """Quantiles come from the rule alone, so those beyond its reach are refused."""
+        if self.log_expect and np.any((tails > 0) & (tails < _LEAST_TAIL)):
+            raise AccuracyError(
+                tr(
+                    "This predictive distribution has no accurate quantile for a tail below "
+                    "{least:g}. Ask for the probability of a value instead.",
+                    least=_LEAST_TAIL,
+                )
+            )
+
+    def _log_given(self, ends: tuple[float, ...], /, **values: Floats) -> FloatArray:
         given = conditional(self.law, values)
-        return np.exp((given.log_mass(*ends) if len(ends) > 1 else given.log_pdf(ends[0])) - unit)
+        return given.log_mass(*ends) if len(ends) > 1 else given.log_pdf(ends[0])

@@ -185,3 +185,21 @@ def test_a_bound_on_one_labels_tail_breaks_the_symmetry(seed, run, assert_right)
 def test_a_point_that_a_proposal_has_lost_has_no_density_under_a_discrete_prior():
     model = Model(lambda k: -k, {"k": stats.randint(0, 4)})
     assert model.log_density(np.array([[np.nan]])) == -np.inf
+
+
+def test_a_spike_that_no_line_meets_where_it_stands_out(run, assert_right):
+    def spiked(x, prior_sd=0):
+        broad = log_normal(x, 0, np.hypot(1, prior_sd)).sum(axis=1)
+        return np.logaddexp(broad, log_normal(x, 0.6, np.hypot(0.1, prior_sd)).sum(axis=1))
+
+    post = run(spiked, {"x": priors.Normal(0, 4).repeat(12)})
+    assert_right(post, spiked(np.zeros((1, 12)), 4)[0])
+
+
+def test_a_poisson_child_of_an_unbounded_parent(assert_right):
+    prior = {"rate": priors.Gamma(2, 0.1), "k": lambda rate: stats.poisson(rate)}
+    post = jf.posterior(lambda k: log_normal(k, 30, 5), prior)
+    k = np.arange(200)
+    logs = stats.nbinom.logpmf(k, 2, 0.1 / 1.1) + log_normal(k, 30, 5)
+    assert_right(post, special.logsumexp(logs))
+    assert post["k"].mean() == pytest.approx(special.softmax(logs) @ k, abs=0.2)

@@ -5,6 +5,6 @@ After a search for peaks, a smooth posterior with one peak is integrated on a pr
 taken in both orders. Each order gives one marginal, and the two evidences check each other.
 """
 
-from jeffreys.inference.quadrature2d.engine import applies, posterior
+from jeffreys.inference.quadrature2d.engine import applies, log_integral, posterior
 
-__all__ = ["applies", "posterior"]
+__all__ = ["applies", "log_integral", "posterior"]

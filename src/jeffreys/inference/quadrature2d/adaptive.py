@@ -14,7 +14,7 @@ from jeffreys.inference.quadrature2d.interpolant import (
     log_sums,
 )
 from jeffreys.inference.quadrature2d.peaks import LogDensities, Peaks
-from jeffreys.numerics.arrays import EPSILON, FloatArray, Index, IntArray, LogValue
+from jeffreys.numerics.arrays import EPSILON, FloatArray, Index, IntArray, LogValue, take_rows
 from jeffreys.numerics.panels import RULE
 
 # A tail that ends this many log units below the whole mass adds nothing to it.
@@ -36,7 +36,7 @@ def interpolate(
     arguments are those of `LogPanels.shortfalls`.
     """
     depth = -np.log(tolerance) / (1 - tail_weight)
-    peaks = peaks.take(peaks.log_mass > peaks.highest(len(maps.low))[peaks.owner] - depth - 5)
+    peaks = take_rows(peaks, peaks.log_mass > peaks.highest(len(maps.low))[peaks.owner] - depth - 5)
     owners, main = np.unique(peaks.owner, return_index=True)
     maps = maps._replace(centre=maps.centre.copy(), scale=maps.scale.copy())
     maps.centre[owners], maps.scale[owners] = peaks.x[main], LINEAR_WIDTHS * peaks.width[main]
@@ -45,7 +45,7 @@ def interpolate(
     panels = evaluate(*_first_panels(maps, limits, peaks, np.sqrt(2 * depth) + 1, breaks))
     while True:
         rough, beyond = panels.shortfalls(limits, tolerance, tail_weight, most_panels)
-        parents = panels.take(rough)
+        parents = take_rows(panels, rough)
         middle = (parents.left + parents.right) / 2
         halves = (parents.owner, parents.left, middle), (parents.owner, middle, parents.right)
         owner, left, right = map(np.concatenate, zip(*halves, *beyond, strict=True))
@@ -57,8 +57,10 @@ def interpolate(
         errors = added.misfit[: 2 * middle.size].reshape(2, -1)
         noisy = (errors.min(axis=0) > parents.misfit / 3) & (errors.max(axis=0) < 1e-5)
         added.stalls[: 2 * middle.size] += np.tile(noisy * (parents.stalls + 1), 2)
-        panels = LogPanels._make(map(np.concatenate, zip(panels.take(~rough), added, strict=True)))
-        panels = panels.take(np.lexsort((panels.left, panels.owner)))
+        panels = LogPanels._make(
+            map(np.concatenate, zip(take_rows(panels, ~rough), added, strict=True))
+        )
+        panels = take_rows(panels, np.lexsort((panels.left, panels.owner)))
 
 
 def _first_panels(

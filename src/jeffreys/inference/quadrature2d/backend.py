@@ -11,7 +11,7 @@ from jeffreys.distributions import Distribution
 from jeffreys.inference.quadrature2d.expectation import JointExpectations
 from jeffreys.inference.quadrature2d.factorization import Factorization, inside
 from jeffreys.inference.quadrature2d.slices import Slices
-from jeffreys.numerics.arrays import EPSILON, FloatArray, Floats
+from jeffreys.numerics.arrays import EPSILON, FloatArray, Floats, take_rows
 from jeffreys.numerics.binding import BoundFunction
 from jeffreys.numerics.extrema import Peak, around, local_maxima, maximize
 from jeffreys.numerics.panels import RULE
@@ -27,10 +27,17 @@ _AROUND_PEAK = np.array([-10.0, -6, -3, -1, 0, 1, 3, 6, 10])
 
 
 class QuadratureBackend:
-    """`orders` holds a factorization for each parameter as the outer one."""
+    """`orders` holds a factorization for each parameter as the outer one.
 
-    def __init__(self, orders: Mapping[str, Factorization]) -> None:
-        self._orders = orders
+    `log_integral(log_fn)` integrates likelihood × prior × exp(log_fn) afresh.
+    """
+
+    def __init__(
+        self,
+        orders: Mapping[str, Factorization],
+        log_integral: Callable[[BoundFunction[FloatArray]], float],
+    ) -> None:
+        self._orders, self._log_integral = orders, log_integral
         # With the atoms outside, there are the fewest slices, and most are smooth.
         self._main = max(orders.values(), key=lambda order: bool(np.any(order.atom_logs > -np.inf)))
         self._density = self._main.slicer.density
@@ -52,6 +59,9 @@ class QuadratureBackend:
         function = fn.function if len(fn.names) == 2 else fn
         f = Vectorized(lambda x, y: function(**{outer: x, inner: y}), "fn")
         return checked_mean(self._expectations.of(f))
+
+    def log_expect(self, log_fn: BoundFunction[FloatArray]) -> float:
+        return self._log_integral(log_fn) - float(self._main.evidence.log)
 
     @np.errstate(all="ignore")
     def sample(self, size: int, rng: np.random.Generator) -> dict[str, FloatArray]:
@@ -125,7 +135,7 @@ def _slice_maximum(slices: Slices, row: int) -> Peak:
     if row not in slices.dense:
         return _NO_PEAK
     owner = int(np.searchsorted(slices.dense, row))
-    peaks, own = slices.peaks.take(slices.peaks.owner == owner), slices.maps.take(owner)
+    peaks, own = take_rows(slices.peaks, slices.peaks.owner == owner), slices.maps.take(owner)
     grid = own._replace(centre=peaks.x[:, None], scale=peaks.width[:, None]).x(_AROUND_PEAK)
 
     def heights(y: FloatArray) -> tuple[FloatArray, FloatArray]:

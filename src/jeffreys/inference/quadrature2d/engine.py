@@ -1,10 +1,12 @@
 """From a model of two parameters to its posterior and its evidence."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from jeffreys.errors import AccuracyError, InputError
+from jeffreys.inference.calls import Batch
 from jeffreys.inference.model import Model, Start
 from jeffreys.inference.quadrature2d import product
 from jeffreys.inference.quadrature2d.backend import QuadratureBackend
@@ -22,6 +24,7 @@ from jeffreys.inference.quadrature2d.ridges import Ridges
 from jeffreys.inference.quadrature2d.search import PeakSearch
 from jeffreys.inference.quadrature2d.slices import Slicer
 from jeffreys.numerics.arrays import DEFAULT_RTOL, EPSILON, FloatArray, LogValue, seeded_generator
+from jeffreys.numerics.binding import BoundFunction
 from jeffreys.posteriors.base import IMPROPER_PRIOR, Fit
 from jeffreys.posteriors.joint import Joint
 from jeffreys.progress import progress
@@ -43,7 +46,12 @@ def applies(model: Model) -> bool:
     first, second = model.names
     if not (model.block(second).parents and model.distribution(first).has_density):
         return True
-    grid = Axis.of(model.distribution(first)).grid
+    parent = Axis.of(model.distribution(first))
+    grid, endless = parent.grid, np.isinf(parent.high - parent.low)
+    child = model.block(second).distribution_given({first: grid[grid.size // 2]}, listed=False)
+    # The values of such a count could not be listed in the parent's far tail.
+    if endless and not child.has_density and np.isinf(child.high - child.low):
+        return False
     atoms = [
         model.distribution(second, {first: x}).atoms.values for x in grid[grid.size // 2 :][:2]
     ]
@@ -56,10 +64,10 @@ def posterior(model: Model, rtol: float | None = None, start: Start = None) -> J
 
     `start` is a dict of values near a peak, or a list of them, for the search to try too.
     """
+    rtol = DEFAULT_RTOL if rtol is None else rtol
     with progress(tr("Integrating")) as model.on_calls:
         try:
-            integration = _Integration(model, DEFAULT_RTOL if rtol is None else rtol, start)
-            orders, evidence = integration.on_product_grid() or integration.nested()
+            orders, evidence = _Integration(model, rtol, start).solve()
         finally:
             model.on_calls = None
     fit = Fit(
@@ -69,7 +77,32 @@ def posterior(model: Model, rtol: float | None = None, start: Start = None) -> J
         likelihood=model.likelihood,
         diagnostics={"calls": model.calls},
     )
-    return Joint(model.names, fit, QuadratureBackend(orders))
+    return Joint(
+        model.names, fit, QuadratureBackend(orders, partial(log_integral, model, rtol, start))
+    )
+
+
+@np.errstate(all="ignore")
+def log_integral(
+    model: Model, rtol: float, start: Start, log_fn: BoundFunction[FloatArray]
+) -> float:
+    """ln ∫ likelihood × prior × exp(log_fn)."""
+    return float(_Integration(_TiltedModel(model, log_fn), rtol, start).solve()[1].log)
+
+
+class _TiltedModel(Model):
+    """A model whose likelihood has the further factor exp(log_fn)."""
+
+    def __init__(self, model: Model, log_fn: BoundFunction[FloatArray]) -> None:
+        vars(self).update(vars(model))
+        self._log_fn = log_fn
+
+    def log_likelihood(self, values: Batch, log_prior: FloatArray | None = None) -> FloatArray:
+        logs = super().log_likelihood(values, log_prior)
+        possible = logs > -np.inf
+        if possible.any():
+            logs[possible] += self._log_fn(**{k: batch[possible] for k, batch in values.items()})
+        return np.where(logs < np.inf, logs, -np.inf)
 
 
 # The two orders of integration, by the name of their outer parameter, and the evidence.
@@ -111,7 +144,10 @@ class _Integration:
         narrow = self.search.ridges(outer) if self.search and self.several_peaks else Ridges()
         return Slicer(density, hints, self.ridges[outer], narrow, self.edges[density.inner])
 
-    def on_product_grid(self) -> _Solution | None:
+    def solve(self) -> _Solution:
+        return self._on_product_grid() or self._nested()
+
+    def _on_product_grid(self) -> _Solution | None:
         plain = not any(axis.atoms.size or axis.kinks.size for axis in self.axes.values())
         if not (plain and self.search and self.search.peaks.converged.tolist() == [True]):
             return None
@@ -126,7 +162,7 @@ class _Integration:
         evidence, accurate, agree = self._compare(*orders.values())
         return (orders, evidence) if accurate and agree else None
 
-    def nested(self) -> _Solution:
+    def _nested(self) -> _Solution:
         """In alternating orders, each guided by the last, until two of them agree."""
         orders: dict[str, Factorization] = {}
         found: FloatArray = np.empty(0)

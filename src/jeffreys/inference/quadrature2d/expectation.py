@@ -20,7 +20,7 @@ from jeffreys.inference.quadrature2d.windows import (
     scan_for_jumps,
     survey,
 )
-from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, floats
+from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, floats, take_rows
 from jeffreys.numerics.chebyshev import horner
 from jeffreys.numerics.panels import RULE, Mesh, refine
 from jeffreys.text import tr
@@ -220,7 +220,7 @@ class _Average:
 
     def _missed(self, mesh: Mesh, witnesses: FloatArray, tolerance: float) -> FloatArray:
         """Some of the witnesses at which the integrand is not what its panels say."""
-        panels = mesh.panels.take(np.argsort(mesh.panels.left))
+        panels = take_rows(mesh.panels, np.argsort(mesh.panels.left))
         x = witnesses[(witnesses > panels.left[0]) & (witnesses < panels.right[-1])]
         index = np.searchsorted(panels.left, x) - 1
         left, width = panels.left[index], (panels.right - panels.left)[index]

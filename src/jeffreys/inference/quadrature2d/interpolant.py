@@ -12,7 +12,16 @@ import numpy as np
 
 from jeffreys.inference.quadrature2d.coordinates import SinhMap
 from jeffreys.inference.quadrature2d.peaks import LogDensities
-from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, Floats, Index, IntArray, floats
+from jeffreys.numerics.arrays import (
+    EPSILON,
+    BoolArray,
+    FloatArray,
+    Floats,
+    Index,
+    IntArray,
+    floats,
+    take_rows,
+)
 from jeffreys.numerics.chebyshev import ChebyshevBasis, horner
 from jeffreys.numerics.panels import RULE
 
@@ -77,9 +86,6 @@ class LogPanels(NamedTuple):
         misfit = np.where(smooth, misfit, 1.0)
         stalls = MOST_STALLS * (misfit <= 8 * EPSILON * abs(top))
         return cls(owner, left, right, logs, np.log(mean * (right - left)) + top, misfit, stalls)
-
-    def take(self, index: IntArray | BoolArray) -> "LogPanels":
-        return LogPanels._make(np.asarray(field)[index] for field in self)
 
     def ends(self) -> tuple[IntArray, IntArray]:
         """The first and the last panel of each density that has any."""
@@ -165,7 +171,7 @@ class LogDensityInterpolant:
 
     def tail(self, log_f: LogDensities, side: int, chosen: BoolArray) -> PowerTail:
         """The power law beyond one end of the chosen `owners`."""
-        last = self.panels.take(self.panels.ends()[side][chosen])
+        last = take_rows(self.panels, self.panels.ends()[side][chosen])
         own = self.maps.take(last.owner[:, None])
         bound, edge = (own.low, own.high)[side], own.x((last.left, last.right)[side][:, None])
         origin = np.where(np.isfinite(bound), bound, own.centre)

@@ -1,6 +1,7 @@
 """The marginal density of the outer parameter, from its interpolant and from further slices."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,8 @@ from jeffreys.text import Message
 
 # The log of a density that is far below the least double.
 _UNDERFLOW = -1500.0
+# Slices are integrated in full for as long as a double can hold their share of the mass.
+_DEPTH = 750.0
 _SLICES_AT_ONCE = 20
 
 
@@ -31,7 +34,7 @@ class MarginalDensity(LazilyTabulated):
         interpolant, panels = self._interpolant, self._interpolant.panels
         edges = interpolant.maps.x(np.append(panels.left, panels.right[-1]))
         bulk = interpolant.quantile(special.ndtr(np.arange(-6, 7, 1.5)), np.zeros(1, np.intp))
-        log_f = _WithTails(interpolant, self._log_total, self._slicer)
+        log_f = _WithTails(interpolant, self._log_total, replace(self._slicer, depth=_DEPTH))
         return TabulatedDensity(log_f, self.low, self.high, np.append(edges, bulk))
 
     @np.errstate(all="ignore")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys.inference.quadrature2d.coordinates import SinhMap
-from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, IntArray
+from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, IntArray, take_rows
 from jeffreys.numerics.special import LOG_TAU
 
 # From points and the index of the density that each belongs to, to log densities.
@@ -28,9 +28,6 @@ class Peaks(NamedTuple):
     width: FloatArray
     log_mass: FloatArray
     at_jump: BoolArray
-
-    def take(self, index: IntArray | BoolArray) -> "Peaks":
-        return Peaks._make(np.asarray(field)[index] for field in self)
 
     def highest(self, count: int) -> FloatArray:
         top = np.full(count, -np.inf)
@@ -86,7 +83,7 @@ def find_peaks(log_f: LogDensities, maps: SinhMap, points: FloatArray) -> Peaks:
     widths = np.where(steep, np.nan, widths)
     width = own.scale * np.nan_to_num(np.fmax(widths[:, 0], widths[:, 1]), nan=1.0)
     peaks = Peaks(owner, x, width, heights[:, 1] + np.log(width) + LOG_TAU / 2, at_jump)
-    return peaks.take(np.lexsort((-peaks.log_mass, owner)))
+    return take_rows(peaks, np.lexsort((-peaks.log_mass, owner)))
 
 
 def _minor_maxima(heights: FloatArray, tops: FloatArray) -> list[int]:

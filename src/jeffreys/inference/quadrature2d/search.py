@@ -19,7 +19,7 @@ from jeffreys.inference.broadcasting import model_for_search
 from jeffreys.inference.quadrature2d.density import JointDensity, is_vectorized, prior_map
 from jeffreys.inference.quadrature2d.lines import peaks_on_lines
 from jeffreys.inference.quadrature2d.ridges import Ridges
-from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, floats
+from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, floats, take_rows
 
 # Which Fibonacci numbers are the lattices' sizes: 6,765 and 46,368. On a plateau of the likelihood,
 # where no slope leads to a peak, they are 46,368 and 317,811.
@@ -50,9 +50,6 @@ class JointPeaks(NamedTuple):
     frame: FloatArray
     height: FloatArray
     converged: BoolArray
-
-    def take(self, index: IntArray | BoolArray) -> "JointPeaks":
-        return JointPeaks._make(np.asarray(field)[index] for field in self)
 
     @property
     def log_mass(self) -> FloatArray:
@@ -96,7 +93,7 @@ class PeakSearch:
         frames = np.vstack([frames, np.broadcast_to(cell, (len(given), 2, 2))])
         self.peaks = _distinct(self._climb(np.vstack([points, given]), frames))
         if self.peaks.converged.any():
-            self._scan_around(self.peaks.take(self.peaks.converged))
+            self._scan_around(take_rows(self.peaks, self.peaks.converged))
         if faster is not model:
             model.calls += faster.calls
 
@@ -266,11 +263,13 @@ def _newton_step(logs: FloatArray, frames: FloatArray) -> tuple[FloatArray, Floa
 
 def _distinct(peaks: JointPeaks) -> JointPeaks:
     """Without repeats, and without those that hold no mass."""
-    peaks = peaks.take(np.isfinite(peaks.log_mass))
-    peaks = peaks.take(np.lexsort((-peaks.log_mass, ~peaks.converged)))
+    peaks = take_rows(peaks, np.isfinite(peaks.log_mass))
+    peaks = take_rows(peaks, np.lexsort((-peaks.log_mass, ~peaks.converged)))
     near = peaks.distances(peaks.point) < 1
     alike = abs(np.subtract.outer(peaks.log_mass, peaks.log_mass)) < 1.5
-    peaks = peaks.take(np.triu(near & near.T & alike, 1).sum(axis=0) == 0)
+    peaks = take_rows(peaks, np.triu(near & near.T & alike, 1).sum(axis=0) == 0)
     size = np.where(peaks.converged, peaks.log_mass, np.inf)
     heavy = size > peaks.log_mass.max(initial=-np.inf) + _NEGLIGIBLE
-    return peaks.take(heavy & (peaks.height > peaks.height.max(initial=-np.inf) + 2 * _NEGLIGIBLE))
+    return take_rows(
+        peaks, heavy & (peaks.height > peaks.height.max(initial=-np.inf) + 2 * _NEGLIGIBLE)
+    )

@@ -12,12 +12,11 @@ from jeffreys.inference.quadrature2d.expectation import Conditionals, padded
 from jeffreys.inference.quadrature2d.interpolant import MOST_PANELS, LogDensityInterpolant
 from jeffreys.inference.quadrature2d.peaks import find_peaks
 from jeffreys.inference.quadrature2d.ridges import Ridges
-from jeffreys.numerics.arrays import FloatArray, Floats, IntArray, LogValue, chunks
+from jeffreys.numerics.arrays import FloatArray, Floats, IntArray, LogValue, chunks, take_rows
 from jeffreys.numerics.special import log_sum_exp
 
-# A slice this many log units below the heaviest can change no digit, so a rough value serves.
-_DEEP = 200.0
-# One that is this far below gets few panels. A likelihood is often mere rounding noise there.
+# A slice this many log units below the heaviest gets few panels. A likelihood is often mere
+# rounding noise there.
 _LIGHT, _FEW_PANELS = 45.0, 40
 
 
@@ -27,7 +26,8 @@ class Slicer:
 
     Each slice is searched for peaks at the inner values `hints`, and where `ridges` cross it. A
     peak may be a mere shoulder in a slice, so a panel also ends where `narrow_ridges` cross it,
-    and at the inner values `edges`.
+    and at the inner values `edges`. A slice that is `depth` log units below the heaviest can change
+    no digit of the evidence, so Laplace's approximation serves.
     """
 
     density: JointDensity
@@ -35,6 +35,7 @@ class Slicer:
     ridges: Ridges
     narrow_ridges: Ridges
     edges: FloatArray
+    depth: float = 200.0
 
     def __call__(
         self, x: FloatArray, on_atoms: bool = False, log_top: Floats = -np.inf
@@ -54,6 +55,7 @@ class Slices:
 
     def __init__(self, slicer: Slicer, x: FloatArray, on_atoms: bool, log_top: FloatArray) -> None:
         self.density, self.x, self.on_atoms, self._log_top = slicer.density, x, on_atoms, log_top
+        self._depth = slicer.depth
         axes, which = self.density.inner_axes(x)
         self.atoms = padded([axis.atoms for axis in axes])[which]
         self.atom_logs = np.full(self.atoms.shape, -np.inf)
@@ -90,8 +92,8 @@ class Slices:
 
     @cached_property
     def _fit(self) -> tuple[LogDensityInterpolant, LogValue]:
-        deep = self.laplace < self._log_top - _DEEP
-        peaks = self.peaks.take(~deep[self.dense[self.peaks.owner]])
+        deep = self.laplace < self._log_top - self._depth
+        peaks = take_rows(self.peaks, ~deep[self.dense[self.peaks.owner]])
         light = (self.laplace < self._log_top - _LIGHT)[self.dense]
         most = np.where(light, _FEW_PANELS + self._breaks.shape[1], MOST_PANELS)
         interpolant, dense = interpolate(
@@ -143,7 +145,7 @@ class Slices:
             return padded([part.ravel() for part in np.split(values, starts)[1:]])
 
         # With several peaks, edges beside each keep the gaps between them apart from their mass.
-        peaks = self.peaks.take(np.isin(self.peaks.owner, owners))
+        peaks = take_rows(self.peaks, np.isin(self.peaks.owner, owners))
         own = self.maps.take(peaks.owner[:, None])._replace(centre=peaks.x[:, None])
         several = np.bincount(peaks.owner)[peaks.owner, None] > 1
         beside = own.from_logit(np.where(several, peaks.width[:, None] * (-4.5, 4.5), np.nan))
