@@ -54,7 +54,8 @@ def find_spikes(
             if scan.excess > _LEAST_EXCESS or scan.roughness < 2 * before:
                 break
     best = sorted(scans, key=lambda scan: -scan.excess)[:_MOST_SPIKES]
-    return floats([scan.highest for scan in best if scan.excess > _LEAST_EXCESS]).reshape(-1, size)
+    points = [scan.highest for scan in best if scan.excess > _LEAST_EXCESS]
+    return floats(np.reshape(points, (-1, size)))
 
 
 def _offsets(reach: float) -> FloatArray:
