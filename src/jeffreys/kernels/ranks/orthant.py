@@ -13,7 +13,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from jeffreys.kernels.ranks.replicates import REPLICATES, effective_share, log_mean, resampled
 from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue, floats, seeded_generator
@@ -85,8 +85,8 @@ class Orthant:
         self._propagate(z)
         precision, shift = self._normal(z)
         # Row t of this triangle gives variable t's distribution, given those before it.
-        triangle = linalg.cholesky(precision[::-1, ::-1])[::-1, ::-1]
-        offsets = linalg.solve_triangular(triangle.T, shift)
+        triangle = np.linalg.cholesky(precision[::-1, ::-1], upper=True)[::-1, ::-1]
+        offsets = np.linalg.solve(triangle.T, shift)
         constant = offsets @ offsets / 2 + self.n * math.log(math.cosh(z))
         constant += self.cuts.sum() * math.log(2 * math.pi) / 2 - self.log_null
         value = log_mean(self._log_weights(triangle, offsets))
@@ -112,7 +112,7 @@ class Orthant:
         above, below, self.last_z = self.above, self.below, z
         for _ in range(_MOST_STEPS):
             precision, shift = self._normal(z)
-            covariance = linalg.inv(precision, assume_a="pos")
+            covariance = np.linalg.inv(precision)
             means = covariance @ shift
             mean = means[above] - means[below]
             variance = covariance[above, above] + covariance[below, below]
