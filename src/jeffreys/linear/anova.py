@@ -117,7 +117,9 @@ def anova(
     random_slopes = checked_flag("random_slopes", random_slopes)
     rtol = None if rtol is None else as_scalar("rtol", fraction("rtol", rtol))
     keep, seed = name_list("keep", keep), whole_seed(rng)
-    lattice = _listable(TermLattice(parsed.terms, keep, MOST_MODELS, nested=not ranks))
+    lattice = _listable(
+        TermLattice(parsed.terms, keep, MOST_MODELS, nested=not ranks, random=roles.all_random)
+    )
     prior = ModelPrior.of(model_prior, len(lattice.free))
 
     wanted = [parsed.outcome, *roles.all_random, *parsed.variables]

@@ -4,7 +4,7 @@ A model is written in two ways. In a *mask*, bit j says that the model holds fre
 array of *flags*, each row is a model, with a column for each free term.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -36,18 +36,28 @@ class TermLattice:
     """The `kept` terms are in every model: those that `keep` names, and their lower terms.
 
     The others are `free`. Terms come by degree. Up to `most_listed` models can be listed. With
-    `nested`, the formula may leave out an interaction's lower term, as `a / b` does.
+    `nested`, the formula may leave out an interaction's lower term, as `a / b` does. A nested
+    `random` factor needs none of those that nest it: rooms can differ where their methods do not.
     """
 
     def __init__(
-        self, terms: Sequence[Term], keep: Sequence[str], most_listed: int, *, nested: bool = False
+        self,
+        terms: Sequence[Term],
+        keep: Sequence[str],
+        most_listed: int,
+        *,
+        nested: bool = False,
+        random: Collection[str] = (),
     ) -> None:
         self.terms, self.most_listed = tuple(terms), most_listed
         self._by_names = {frozenset(term): term for term in terms}
         if not nested:
             self._require_lower_terms()
-        named = [set(term) for text in keep for term in self.parse(text)]
-        self.kept = tuple(term for term in terms if any(high >= set(term) for high in named))
+        self._random = frozenset(random)
+        named = [term for text in keep for term in self.parse(text)]
+        self.kept = tuple(
+            t for t in terms if any(t == high or self._needs(high, t) for high in named)
+        )
         self.free = tuple(term for term in terms if term not in self.kept)
         self.free_names = tuple(map(term_name, self.free))
         if not self.free:
@@ -72,6 +82,16 @@ class TermLattice:
                         )
                     )
 
+    def _needs(self, high: Term, low: Term) -> bool:
+        """Whether a model holds the first term only with the second."""
+        if not set(low) < set(high):
+            return False
+        inner = self._without_nesting(high)
+        return inner.isdisjoint(self._random) or self._without_nesting(low) < inner
+
+    def _without_nesting(self, term: Term) -> set[str]:
+        return {name for name in term if len(term) == 1 or set(term) - {name} in self}
+
     def __contains__(self, names: Iterable[str]) -> bool:
         """Whether the formula has the term of these columns, in any order."""
         return frozenset(names) in self._by_names
@@ -79,10 +99,11 @@ class TermLattice:
     @cached_property
     def lower(self) -> tuple[int, ...]:
         """For each free term, the mask of the free terms that it contains."""
-        sets = list(map(set, self.free))
         return tuple(
-            sum(1 << j for j, low in enumerate(sets) if low < high) if len(high) > 1 else 0
-            for high in sets
+            sum(1 << j for j, low in enumerate(self.free) if self._needs(high, low))
+            if len(high) > 1
+            else 0
+            for high in self.free
         )
 
     @cached_property

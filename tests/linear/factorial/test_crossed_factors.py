@@ -137,3 +137,8 @@ def test_progress_is_reported_before_the_first_model_is_done():
     with progress_told_to(lambda _, share: heard.append(share)):
         jf.anova("y ~ b", trials(), **UNITS, rtol=0.01)
     assert heard.count(0) > 10 and heard[-1] == 1
+
+
+def test_too_many_slopes_are_refused_with_what_to_leave_out():
+    with pytest.raises(jf.InputError, match=r"within s .* such terms, as b, or turn off"):
+        jf.anova("y ~ a * b", trials(800, 3000, 30_000), **UNITS)

@@ -65,6 +65,17 @@ def test_subjects_get_slopes_for_nested_terms(crossed, formula, kept):
     assert jf.anova(f"y ~ {formula}", data, subject="s", rtol=0.1, **options).kept == kept.split()
 
 
+def test_rooms_that_differ_are_no_evidence_for_their_method(crossed):
+    data = crossed(a=2, b=8, t=5)
+    data["y"] += 3 * np.sin(2.0 * data.b + 3 * data.a)
+    nested = jf.anova("y ~ a / b", data, random="b")
+    added = jf.anova("y ~ a + b", data.assign(b=data.b + 8 * data.a), random="b")
+    assert nested.log_inclusion_bf("a") == pytest.approx(added.log_inclusion_bf("a"))
+    assert nested.log_inclusion_bf("a") < 0
+    kept = jf.anova("y ~ a / b", data, random="b", keep="a:b")
+    assert kept.log_bf("a") == pytest.approx(added.log_bf("a + b") - added.log_bf("b"))
+
+
 def test_nested_fixed_levels_need_shared_labels(crossed):
     data = crossed(a=2, b=3, t=3).assign(b=lambda d: d.b + 3 * d.a)
     with pytest.raises(jf.InputError, match="list 'b' in random"):

@@ -23,7 +23,7 @@ from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
 from jeffreys.linear.groups import Groups
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, seeded_generator
 from jeffreys.progress import still_working
-from jeffreys.text import tr
+from jeffreys.text import join, option, tr
 
 MOST_COLUMNS = 1500
 _MOST_NUMBERS = 2**26
@@ -137,17 +137,31 @@ def _require_size(
         design.require_residual(0, 0.0)
     # The projections are all kept, but the slots are worked through in batches.
     limit = min(MOST_COLUMNS, _MOST_NUMBERS // max(absorbed_columns, slots // 8, 1))
-    if sum(widths) > limit:
-        raise InputError(
-            tr(
-                "This design has {columns:,} parameters, not counting those of its largest random "
-                "factor, and the limit is {limit:,}. The largest term is {term}: leave it out, or "
-                "merge levels.",
-                columns=sum(widths),
-                limit=limit,
-                term=term_name(design.terms[int(np.argmax(widths))].names),
-            )
+    if sum(widths) <= limit:
+        return
+    size = tr(
+        "This design has {columns:,} parameters, not counting those of its largest random factor, "
+        "and the limit is {limit:,}.",
+        columns=sum(widths),
+        limit=limit,
+    )
+    # Among equally wide terms, the one of the highest order is the one to do without.
+    _, largest = max(zip(widths, design.terms, strict=True), key=lambda t: (t[0], len(t[1].names)))
+    slope = tuple(name for name in largest.names if name not in largest.random)
+    if largest.random and slope:
+        advice = tr(
+            "Each term that varies within {random} has a random slope there. Leave out such terms, "
+            "as {term}, or turn off {slopes}.",
+            random=term_name(largest.random),
+            term=term_name(slope),
+            slopes=option("random_slopes"),
         )
+    else:
+        advice = tr(
+            "The largest term is {term}: leave it out, or merge levels.",
+            term=term_name(largest.names),
+        )
+    raise InputError(join([size, advice], " "))
 
 
 class _UnitSlots:
