@@ -59,6 +59,7 @@ nav:
       - Logistic and Poisson regression: logistic-and-poisson.md
       - Log-linear models: log-linear.md
       - ANOVA: anova.md
+      - After the ANOVA: means.md
   - Planning and checking:
       - Robustness: robustness.md
       - Do the assumptions matter?: checks.md

@@ -72,6 +72,8 @@ ON_TABLES = [
     Job("log_linear", "jf.log_linear(d, names=['g', 'h'])", "R",
         "step(glm(Freq ~ g * h, poisson, as.data.frame(table(g = d$g, h = d$h))), trace = 0)"),
     Job("anova", "jf.anova('y ~ g * h', d)", "R", R_ANOVA, "anova y~g*h", R_ANOVA),
+    Job("anova, marginal_means", "jf.anova('y ~ g * h', d).marginal_means('g:h')", "R",
+        "posterior(lmBF(y ~ g * h, data = d), iterations = 10000)"),
     Job("anova, post_hoc", "jf.anova('y ~ h', d).post_hoc('h')", "pingouin",
         "pg.pairwise_tests(d, dv='y', between='h', correction=False)"),
     Job("by_group", "jf.by_group(jf.ttest, d, by='unit', value='y')", "pingouin",

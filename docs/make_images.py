@@ -56,6 +56,7 @@ def main() -> None:
     trial = jf.posterior(likelihoods.Binomial(7, 20), priors.Beta(1, 1))
     # Each is the example of the page that shows it.
     results = {
+        "means": jf.anova("len ~ supp * dose", teeth).marginal_means("supp:dose"),
         "urn": jf.posterior(urn, priors.Beta(1, 1)),
         "poll": jf.bayes_factor(poll, h1=priors.Beta(60, 40), h0=priors.Beta(10, 10)),
         "ttest": ttest,
