@@ -13,6 +13,10 @@ BARTOS_2025 = (
 BERGER_1985 = (
     "Berger, J. O. (1985). Statistical decision theory and Bayesian analysis (2nd ed.). Springer."
 )
+GELMAN_2019 = (
+    "Gelman, A., Goodrich, B., Gabry, J., & Vehtari, A. (2019). R-squared for Bayesian regression "
+    "models. The American Statistician, 73(3), 307–309."
+)
 GOOD_1967 = (
     "Good, I. J. (1967). A Bayesian significance test for multinomial distributions. Journal of "
     "the Royal Statistical Society: Series B (Methodological), 29(3), 399–418."
@@ -80,6 +84,10 @@ MOREY_WAGENMAKERS_2014 = (
 MORRIS_1983 = (
     "Morris, C. N. (1983). Parametric empirical Bayes inference: Theory and applications. Journal "
     "of the American Statistical Association, 78(381), 47–55."
+)
+NAKAGAWA_2013 = (
+    "Nakagawa, S., & Schielzeth, H. (2013). A general and simple method for obtaining R² from "
+    "generalized linear mixed-effects models. Methods in Ecology and Evolution, 4(2), 133–142."
 )
 NEWTON_2004 = (
     "Newton, M. A., Noueiry, A., Sarkar, D., & Ahlquist, P. (2004). Detecting differential gene "

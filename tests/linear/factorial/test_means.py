@@ -117,6 +117,31 @@ def test_marginal_means_average_over_the_models_as_predictions_do(result, data):
     assert found["mean"].to_numpy() == pytest.approx(expected, abs=0.005)
 
 
+def test_a_factor_within_another_has_means_and_contrasts_but_no_order(data):
+    nested = jf.anova("y ~ b / a", data)
+    found = nested.marginal_means("a").to_frame()
+    cells = pd.DataFrame(product("pqrs", "uv"), columns=["a", "b"])
+    expected = nested.predict(cells).reshape(4, 2).mean(1)
+    assert found["mean"].to_numpy() == pytest.approx(expected, abs=0.005)
+    assert "Cauchy(0, 0.5)" in nested.contrast("b:a", [1, -1, 0, 0, 0, 0, 0, 0]).describe()
+    with pytest.raises(jf.InputError, match="needs its main effect"):
+        nested.hypothesis("p < q", term="a")
+
+
+def test_a_constraint_on_an_interpolated_model_agrees_with_leaving_the_term_out(crossed):
+    data = crossed(drop=60, s=14, item=20, a=2)
+    result = jf.anova("y ~ a", data, subject="s", random="item")
+    evidence = result.family.evidence
+    assert evidence.integral(
+        np.ones(len(evidence.design.terms), bool), evidence.scales
+    ).interpolated
+    assert result.contrast("a", [1, -1]).log_bf10 == pytest.approx(result.log_bf("a"), abs=0.003)
+    sides = [result.hypothesis(text).log_bf10 for text in ("0 < 1", "0 > 1")]
+    assert np.logaddexp(*sides) - math.log(2) == pytest.approx(result.log_bf("a"), abs=0.003)
+    greater = result.contrast("a", [1, -1], alternative="greater")
+    assert greater.log_bf10 == pytest.approx(sides[1], abs=0.003)
+
+
 def test_an_end_that_rests_on_rare_variances_gets_more_points(example):
     """Plants may explain the effect of Type."""
     plants = jf.anova("uptake ~ Type * conc", example("co2"), subject="Plant", rng=2)

@@ -90,6 +90,10 @@ class TermTest(FromFit[TermStatistics]):
         self.rows = self.groups * math.prod(repeated)
         self.error_df = self.groups * math.prod(count - 1 for count in repeated)
 
+    @property
+    def has_other_terms(self) -> bool:
+        return bool(self.within) or len(self.between) > 1
+
     def invalid_cases(self, statistics: TermStatistics) -> InvalidCases:
         return ()
 
@@ -124,7 +128,7 @@ class TermTest(FromFit[TermStatistics]):
         flat = tr(
             "The other terms had flat priors, so that the Bayes factor depends on F alone.",
         )
-        return join([tested, flat], " ") if self.within or len(self.between) > 1 else tested
+        return join([tested, flat], " ") if self.has_other_terms else tested
 
 
 @dataclass(frozen=True)
@@ -187,6 +191,8 @@ class TermPlan(ExactPlan):
                     factors=join(averaged),
                 )
             )
+        if test.has_other_terms:
+            parts.append(tr("approximated with flat priors on the other terms"))
         return Message("{effect} ({design})", effect=effect, design=join(parts, "; "))
 
 

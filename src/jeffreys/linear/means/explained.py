@@ -24,18 +24,10 @@ from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.sampled import Sampled
 from jeffreys.posteriors.sampled_element import Element, Support
 from jeffreys.posteriors.weighted import Weights
-from jeffreys.text import Message, tr
+from jeffreys.text import Message, literature, tr
 
 _DRAWS = 2**14
 _NAME = "r_squared"
-GELMAN_2019 = (
-    "Gelman, A., Goodrich, B., Gabry, J., & Vehtari, A. (2019). R-squared for Bayesian regression "
-    "models. The American Statistician, 73(3), 307–309."
-)
-NAKAGAWA_2013 = (
-    "Nakagawa, S., & Schielzeth, H. (2013). A general and simple method for obtaining R² from "
-    "generalized linear mixed-effects models. Methods in Ecology and Evolution, 4(2), 133–142."
-)
 
 
 @dataclass
@@ -127,5 +119,5 @@ def background(of_anova: Callable[[], Background], prior: Message, model: str | 
     return replace(
         called,
         methods=methods,
-        references=(*called.references, GELMAN_2019, NAKAGAWA_2013),
+        references=(*called.references, literature.GELMAN_2019, literature.NAKAGAWA_2013),
     )
