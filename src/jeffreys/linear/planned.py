@@ -221,8 +221,9 @@ class _OrderTest(_PlannedTest):
     def posterior(self) -> Posterior:
         cells = self.model.cells
         draws, weights = self.model.ordered_means(self.order, _DRAWS)
+        spread = cells.outcome.sd * draws.std(axis=0)
         draws = cells.outcome.mean + cells.outcome.sd * draws
-        tails = StudentT(cells.design.rows - 1, weights @ draws, draws.std(axis=0))
+        tails = StudentT(cells.design.rows - 1, weights @ draws, spread)
         weighted = replace(Weights.equal(_DRAWS), values=weights)
         return vector_posterior("mean", draws, weighted, tails, cells.labels)
 
