@@ -89,7 +89,7 @@ class Orthant:
         offsets = np.linalg.solve(triangle.T, shift)
         constant = offsets @ offsets / 2 + self.n * math.log(math.cosh(z))
         constant += self.cuts.sum() * math.log(2 * math.pi) / 2 - self.log_null
-        value = log_mean(self._log_weights(triangle, offsets))
+        value = log_mean(self._log_weights(floats(triangle), floats(offsets)))
         return LogValue(value.log + constant, value.error)
 
     def _normal(self, z: float) -> tuple[FloatArray, FloatArray]:
