@@ -15,6 +15,7 @@ from jeffreys.text import argument, tr
 
 if TYPE_CHECKING:
     import pymc
+    from pytensor.compile import Function
 
 
 def evidence_from_pymc(model: "pymc.Model", idata: DrawsLike, *, rng: Seed = None) -> Evidence:
@@ -55,16 +56,15 @@ def evidence_from_pymc(model: "pymc.Model", idata: DrawsLike, *, rng: Seed = Non
     draws = by_name(idata, [variable.name for variable in variables])
     _check_shapes(model, draws)
     forward = pm.compile(variables, unbounded, on_unused_input="ignore")
-    given = [draws[variable.name].astype(variable.dtype) for variable in variables]
+    given = [draws[variable.name].astype(variable.dtype, order="C") for variable in variables]
     chains, length = given[0].shape[:2]
-    rows = [forward(*(array[at] for array in given)) for at in np.ndindex(chains, length)]
+    rows = _row_by_row(forward, [array.reshape(-1, *array.shape[2:]) for array in given])
     free = {
         value.name: np.reshape(column, (chains, length, *column[0].shape))
         for value, column in zip(model.value_vars, zip(*rows, strict=True), strict=True)
     }
     layout = Layout(free)
     log_p = pm.compile(model.value_vars, model.logp(jacobian=True), on_unused_input="ignore")
-    log_p.trust_input = True
     # PyMC lets an angle run round and round; one turn holds the whole posterior.
     angles = [
         model.rvs_to_values[variable].name
@@ -76,10 +76,7 @@ def evidence_from_pymc(model: "pymc.Model", idata: DrawsLike, *, rng: Seed = Non
         values = layout.unpack(points)
         columns = [values[value.name].astype(value.dtype, order="C") for value in model.value_vars]
         with np.errstate(all="ignore"):
-            logs = np.array(
-                [log_p(*(column[at, ...] for column in columns)) for at in range(points.shape[1])],
-                dtype=float,
-            )
+            logs = np.array(_row_by_row(log_p, columns), dtype=float)
         for name in angles:
             logs[(abs(values[name]) > np.pi).reshape(len(logs), -1).any(axis=1)] = -np.inf
         return np.where(np.isnan(logs), -np.inf, logs)  # As PyMC's samplers read a NaN.
@@ -90,6 +87,13 @@ def evidence_from_pymc(model: "pymc.Model", idata: DrawsLike, *, rng: Seed = Non
         log_evidence=evidence.log_evidence - float(mass.log),
         log_evidence_error=math.hypot(evidence.log_evidence_error, mass.error),
     )
+
+
+def _row_by_row(function: "Function", arrays: list[FloatArray]) -> list[FloatArray]:
+    """The arrays must have the function's own types, since checking them takes most of a call."""
+    function.trust_input = True
+    rows = ([array[at, ...] for at in range(len(array))] for array in arrays)
+    return list(map(function, *rows))
 
 
 def _check_shapes(model: "pymc.Model", draws: dict[str, FloatArray]) -> None:
