@@ -32,7 +32,7 @@ from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, FRACTION, LEVELS, Kind, Option, column, statistic
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import Message, join, literature, tr
 from jeffreys.workflows.planning.counts import CountPlan, added_successes
 from jeffreys.workflows.planning.plan import Plan, Scale, State
@@ -335,6 +335,7 @@ register(
     StandardTest(
         name=ABTest.name,
         title=tr("A/B test"),
+        topic=Topic.COUNTS,
         question=tr("Does the variant beat the control, and which should ship?"),
         function=ab_test,
         analysis=ABTest,

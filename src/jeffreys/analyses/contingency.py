@@ -28,7 +28,7 @@ from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, LEVELS, POSITIVE, Kind, Option, column
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import Message, argument, join, literature, option, tr
 
 Sampling = Literal["poisson", "joint", "rows", "columns", "hypergeometric"]
@@ -298,6 +298,7 @@ register(
     StandardTest(
         name=Contingency.name,
         title=tr("Contingency table"),
+        topic=Topic.COUNTS,
         question=tr("Are the rows and the columns of a table of counts related?"),
         function=contingency,
         analysis=Contingency,

@@ -31,7 +31,7 @@ from jeffreys.pipeline.standard_test import DATA
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.options import Kind, Option
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import ErrorEstimate, Message, Ratio, join, option, tr
 from jeffreys.text.code import Code
@@ -396,6 +396,7 @@ register(
     Spec(
         name="correlation_matrix",
         title=tr("Correlation matrix"),
+        topic=Topic.RELATIONS,
         question=tr("Which variables are correlated?"),
         function=correlation_matrix,
         model=Correlation.options,

@@ -9,7 +9,7 @@ from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.decisions import ACTION_LOSS, decision_of
 from jeffreys.spec.follow_ups import SAMPLE_VALUES
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import tr
 
@@ -24,6 +24,7 @@ register(
     Spec(
         name="decide",
         title=tr("Decision"),
+        topic=Topic.GENERAL,
         question=tr(
             "Which action should be taken, and should more data be collected first?",
         ),

@@ -6,7 +6,7 @@ from jeffreys.posteriors.base import Posterior
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import ESTIMATES, SAMPLE_VALUES_OF_CHOICE
 from jeffreys.spec.options import RNG, Kind, Option
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import join, tr
 
@@ -28,6 +28,7 @@ register(
     Spec(
         name="estimate",
         title=tr("Bayes estimate"),
+        topic=Topic.GENERAL,
         question=tr("What is the parameter? Its posterior, and the Bayes estimate under a loss."),
         function=posterior,
         model=MODEL,

@@ -6,7 +6,7 @@ from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import EFFECTS
 from jeffreys.spec.options import RNG, Kind, Option
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import join, tr
 
@@ -32,6 +32,7 @@ register(
     Spec(
         name="factor",
         title=tr("Two hypotheses"),
+        topic=Topic.GENERAL,
         question=tr("Which of two hypotheses predicted the data better?"),
         function=bayes_factor,
         model=_MODEL,

@@ -10,7 +10,7 @@ from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import EFFECTS, PREDICT
 from jeffreys.spec.options import RNG, Bounds, Kind, Option
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import tr
 
@@ -54,6 +54,7 @@ register(
     Spec(
         name="log_linear",
         title=tr("Log-linear models"),
+        topic=Topic.COUNTS,
         question=tr("Which factors of a table of counts are associated?"),
         function=log_linear,
         model=_MODEL,

@@ -32,7 +32,7 @@ from jeffreys.posteriors.vector_draws import vector_posterior
 from jeffreys.posteriors.weighted import Weights
 from jeffreys.spec.options import LEVELS, POSITIVE, Kind, Option, column
 from jeffreys.spec.orders import AGAINST, Against, other_order, require_difference, rival_of
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import Message, argument, enumerated, join, literature, option, tr, trn
 
 _EXPECTED = Option(
@@ -425,6 +425,7 @@ register(
     StandardTest(
         name=Multinomial.name,
         title=tr("Multinomial test"),
+        topic=Topic.COUNTS,
         question=tr("Do the counts of some categories follow the expected shares?"),
         function=multinomial,
         analysis=Multinomial,

@@ -34,7 +34,7 @@ from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, FRACTION, Kind, Option
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import Message, literature, tr
 from jeffreys.workflows.planning.counts import CountPlan, added_successes
 from jeffreys.workflows.planning.plan import Plan, Scale, State
@@ -236,6 +236,7 @@ register(
     StandardTest(
         name=Proportion.name,
         title=tr("One proportion"),
+        topic=Topic.COUNTS,
         question=tr("Does a proportion differ from a given one?"),
         function=proportion,
         analysis=Proportion,

@@ -30,7 +30,7 @@ from jeffreys.pipeline.sentence import (
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import Digits, Message, join, listed, literature, option, tr
 
 _RANK_BISERIAL = tr("rank-biserial r")
@@ -277,6 +277,7 @@ register(
     StandardTest(
         name=RankTest.name,
         title=tr("Rank test"),
+        topic=Topic.MEANS,
         question=tr("Do the ranks differ? Mann-Whitney, or Wilcoxon's signed ranks."),
         function=rank_test,
         analysis=RankTest,

@@ -38,7 +38,7 @@ from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, LEVELS, Bounds, Kind, Option, column, statistic
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import Message, literature, tr
 
 _PRIOR = Option(
@@ -254,6 +254,7 @@ register(
     StandardTest(
         name=Rates.name,
         title=tr("Two rates"),
+        topic=Topic.COUNTS,
         question=tr("Do events come at different rates in two groups?"),
         function=rates,
         analysis=Rates,

@@ -29,7 +29,7 @@ from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import CHECKS, EFFECTS, POST_HOC, PREDICT
 from jeffreys.spec.options import POSITIVE, RNG, SUCCESS, WITH_FILE, Bounds, Kind, Option, statistic
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.spec.table_file import Columns, TableFile
 from jeffreys.text import Message, argument, tr
 
@@ -225,6 +225,7 @@ register(
     Spec(
         name="regression",
         title=tr("Regression analysis"),
+        topic=Topic.RELATIONS,
         question=tr("Which predictors matter?"),
         function=regression,
         model=_MODEL,

@@ -9,7 +9,7 @@ from jeffreys.pipeline import likelihood_input as inputs
 from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.options import Bounds, Kind, Option, names_of
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.text import tr
 from jeffreys.workflows.risk import risk
 
@@ -60,6 +60,7 @@ register(
     Spec(
         name="risk",
         title=tr("Risk of an estimator"),
+        topic=Topic.GENERAL,
         question=tr(
             "How does a Bayes estimator compare with maximum likelihood, over all possible data?"
         ),

@@ -42,7 +42,7 @@ from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, LEVELS, Kind, Option, column, statistic
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import Message, join, listed, tr
 
 DEFAULT_PRIOR = Beta(0.5, 0.5)
@@ -242,6 +242,7 @@ register(
     StandardTest(
         name=VarianceTest.name,
         title=tr("Two variances"),
+        topic=Topic.MEANS,
         question=tr("Do two groups differ in their spread?"),
         function=variance_test,
         analysis=VarianceTest,

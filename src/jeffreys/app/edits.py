@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from jeffreys.app import folders
-from jeffreys.app.forms import call_of, fields_of, values_of
+from jeffreys.app.forms import call_of, fields_of, title_of, values_of
 from jeffreys.app.lessons import EXAMPLES, LESSONS
 from jeffreys.app.requests import Asked, malformed
 from jeffreys.app.views import FILE_OPTIONS, call_at, entry_at, file_name, grid_of
@@ -63,21 +63,24 @@ def add_analysis(workspace: Workspace, asked: Asked) -> str:
 
 def add_example(workspace: Workspace, asked: Asked) -> str:
     """A lesson, or a command's first example. Its data are copied to the study's folder."""
-    name, heading = asked.text("name"), {}
-    if lesson := LESSONS.get(name):
-        line, words = lesson.command, {"title": lesson.title, "notes": lesson.notes}
-        heading = {key: text.render(asked.language) for key, text in words.items()}
-    else:
-        line = examples_of(find_command(name))[0]
-    call = call_of_line(line)
+    lesson = LESSONS.get(name := asked.text("name"))
+    call = call_of_line(lesson.command if lesson else _example(name))
+    title = lesson.title if lesson else title_of(find_command(name))
     if asked.flag("fresh"):
-        workspace.begin(next((Path(file).stem for file in call.files()), name.replace(" ", "-")))
+        workspace.begin(name.replace(" ", "-"), title.render(asked.language))
     folder = workspace.study.path.parent
     copies = {
         option: folders.keep_copy(EXAMPLES / Path(file).name, folder, Path(file).name).name
         for option, file in call.file_options().items()
     }
-    return _append(workspace, call_of(call.command, fields_of(call) | copies), heading)
+    notes = {"notes": lesson.notes.render(asked.language)} if lesson else {}
+    return _append(workspace, call_of(call.command, fields_of(call) | copies), notes)
+
+
+def _example(command: str) -> str:
+    if not (examples := examples_of(find_command(command))):
+        raise malformed("name")
+    return examples[0]
 
 
 def copy_analysis(workspace: Workspace, asked: Asked) -> str:
@@ -189,6 +192,13 @@ def remove_file(workspace: Workspace, asked: Asked) -> str:
     return "study"
 
 
+def reset_file(workspace: Workspace, asked: Asked) -> str:
+    name = file_name(workspace, asked)
+    with workspace.changing(place := f"data/{name}") as study:
+        study.reset_file(name)
+    return place
+
+
 def accept_data(workspace: Workspace, asked: Asked) -> str:
     with workspace.changing("") as study:
         study.accept_data()
@@ -207,6 +217,7 @@ EDITS: dict[str, Callable[[Workspace, Asked], str]] = {
     edit.__name__: edit
     for edit in (
         open_file, add_analysis, add_example, copy_analysis, set_options, set_text, rearrange,
-        set_data, set_column, reshape, remove_file, accept_data, undo, redo,
+        set_data, set_column, reshape, remove_file, reset_file,
+        accept_data, undo, redo,
     )
 }  # fmt: skip

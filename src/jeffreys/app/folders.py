@@ -82,9 +82,8 @@ def recent_studies(home: Path) -> list[dict[str, object]]:
     times = {path: path.stat().st_mtime for path in paths if path.is_file()}
     for path in sorted(times, key=times.__getitem__, reverse=True):
         with suppress(JeffreysError):
-            contents = EditableStudy(path).contents
-            title, size = contents.title or path.stem, len(contents.entries)
-            found.append({"path": str(path), "title": title, "analyses": size, "time": times[path]})
+            title = EditableStudy(path).contents.title or path.stem
+            found.append({"path": str(path), "title": title, "time": times[path]})
         if len(found) == _MOST_RECENT:
             break
     return found

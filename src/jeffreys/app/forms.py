@@ -13,6 +13,7 @@ from jeffreys.errors import InputError
 from jeffreys.pipeline.roles import role_sets
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.present.documents.html import as_inline
+from jeffreys.spec.follow_ups import EFFECTS
 from jeffreys.spec.labels import choice_label, label_of, spelt_out
 from jeffreys.spec.notation import parse_number
 from jeffreys.spec.options import FILE, WITH_FILE, Kind, Option, names_of
@@ -65,6 +66,13 @@ def _sections(command: Command, with_file: bool) -> list[tuple[Section, bool]]:
     columns = [one for one in spec.model if one.kind in _OF_COLUMNS and with_file]
     main = {*names_of((*spec.columns, *spec.summary, *spec.model)), *_follow_ups(spec)}
     main.update(names_of(command.workflow.options(spec) or ()) if command.workflow else ())
+    general = [option.name for follow_up in EFFECTS for option in follow_up.options]
+
+    def rank(option: Option) -> int:
+        """A model's choices come before its numbers; an analysis's own follow-ups before all's."""
+        is_choice = option in spec.model and option.kind in (Kind.CHOICE, Kind.FLAG)
+        return -1 if is_choice else int(option.name in general)
+
     found, rare = list[tuple[Section, bool]](), list[Option]()
     for section in command.sections:
         if section.with_file not in (None, with_file):
@@ -73,7 +81,7 @@ def _sections(command: Command, with_file: bool) -> list[tuple[Section, bool]]:
         options += [] if found else columns
         options = [one for one in options if with_file or one.needs != WITH_FILE]
         rare += [one for one in options if one.rare]
-        kept = tuple(one for one in options if not one.rare)
+        kept = tuple(sorted((one for one in options if not one.rare), key=rank))
         found.append((section._replace(options=kept), not main.issuperset(names_of(kept))))
     found.append((Section(tr("Rarely needed"), tuple(rare)), True))
     return sorted((pair for pair in found if pair[0].options), key=lambda pair: pair[1])

@@ -10,16 +10,17 @@ import tempfile
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 
 from jeffreys.app.problems import problem_of, spelling
 from jeffreys.app.workers import Piece
 from jeffreys.calls.call import Call
-from jeffreys.content.charts import Plot
+from jeffreys.content.charts import Plot, PlotMaker
 from jeffreys.content.outline import Block, Listing, Outline, Section
 from jeffreys.content.table import Table
 from jeffreys.data.writing import write
-from jeffreys.errors import JeffreysWarning
+from jeffreys.errors import JeffreysError, JeffreysWarning
 from jeffreys.present.documents.elements import elements_of
 from jeffreys.present.documents.html import as_block, as_inline
 from jeffreys.present.documents.latex import latex_fragment
@@ -27,7 +28,7 @@ from jeffreys.present.documents.markdown import markdown
 from jeffreys.results import Result
 from jeffreys.spec.options import Option
 from jeffreys.study.editor import EditableStudy
-from jeffreys.text import Language, Message
+from jeffreys.text import Language, Message, tr
 from jeffreys.text.numbers import typeset_exponents
 from jeffreys.text.option_names import options_spelt
 
@@ -53,22 +54,20 @@ def analysis(study: EditableStudy, call: Call, language: Language) -> Iterator[P
     own = [table for table in tables if not any(table is other for other in asked)]
     parts = _Parts(language)
     headline = result.headline()
-    plots = {
-        f"asked-{kind}": make for more in result.supplements for kind, make in more.plots.items()
-    }
-    plots |= {f"plot-{kind}": make for kind, make in result.plots().items()}
     # Where the tables only detail the sentence, the plots say more, and stand above them.
-    plots_lead = bool(plots) and not any(table.header and len(table.rows) > 1 for table in own)
+    plots_lead = not any(table.header and len(table.rows) > 1 for table in own)
+    makers = result.plots() or dict(islice(result.all_plots().items(), 1))
     yield parts.of("answer", [answer]) | {
         "title": as_inline(title, language),
         "question": as_inline(result.question(), language),
         "notices": [as_inline(notice, language) for notice in (*warned, *notices)],
     }
     yield parts.of("scale", [headline] if headline else [])
-    yield parts.of("tables", own) | {"awaitsPlots": plots_lead}
+    yield parts.of("tables", own) | {"awaitsPlots": plots_lead and bool(makers)}
     yield parts.of("asked", asked)
-    for name, make in plots.items():
-        yield parts.of(name, [make()]) | {"leads": plots_lead}
+    own_plots = (piece | {"leads": plots_lead} for piece in parts.plots("plot", makers))
+    asked_plots = (p for more in result.supplements for p in parts.plots("asked", more.plots))
+    yield from chain(own_plots, asked_plots) if plots_lead else chain(asked_plots, own_plots)
     for name, heading, blocks in _later_sections(result, study.as_python(call)):
         yield parts.of(name, blocks) | {"heading": as_inline(heading, language)}
 
@@ -81,7 +80,7 @@ def _later_sections(result: Result, python: str) -> list[Section]:
 
 
 class _Parts:
-    """Each table is shown once, though it may have been asked for and be part of a section too."""
+    """A table or a plot is shown once, though a later section may hold it again."""
 
     def __init__(self, language: Language) -> None:
         self._language, self._shown = language, set[str]()
@@ -89,18 +88,26 @@ class _Parts:
     def of(self, name: str, blocks: Iterable[Block]) -> Piece:
         shown, keep = [], dict[str, bytes]()
         for block in blocks:
-            html = as_block(block, self._language)
-            if isinstance(block, Table | Plot) and html in self._shown:
-                continue
-            self._shown.add(html)
-            entry = {"kind": type(block).__name__.lower(), "html": html}
+            entry = {"kind": type(block).__name__.lower()}
             if isinstance(block, Plot):
-                entry["plot"] = hashlib.sha256(html.encode()).hexdigest()
-                keep[f"plot-{entry['plot']}"] = pickle.dumps(block)
+                entry["plot"] = _digest(pickled := pickle.dumps(block))
+                keep[f"plot-{entry['plot']}"] = pickled
             elif isinstance(block, Table | Message):
                 entry |= self._as_text(block)
-            shown.append(entry)
+            if isinstance(block, Table | Plot) and str(entry) in self._shown:
+                continue
+            self._shown.add(str(entry))
+            shown.append(entry | {"html": as_block(block, self._language)})
         return {"part": name, "blocks": shown, "keep": keep}
+
+    def plots(self, name: str, makers: Mapping[str, PlotMaker]) -> Iterator[Piece]:
+        """A plot that cannot be made is replaced by the reason."""
+        for kind, make in makers.items():
+            try:
+                block: Block = make()
+            except JeffreysError as error:
+                block = tr("Not available. {why}", why=error.message)
+            yield self.of(f"{name}-{kind}", [block])
 
     def _as_text(self, block: Table | Message) -> dict[str, str]:
         none = Message("")
@@ -142,5 +149,9 @@ def _written(name: str, writer: Callable[[Path], None]) -> Piece:
 
 
 def _download(content: bytes, name: str) -> Piece:
-    digest = hashlib.sha256(content).hexdigest()
+    digest = _digest(content)
     return {"download": digest, "name": name, "keep": {f"file-{digest}": content}}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

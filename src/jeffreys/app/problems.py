@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from jeffreys.errors import JeffreysError
@@ -26,9 +27,15 @@ def problem_of(
     with options_spelt(spell):
         text = harmless(" ".join(_message(error).render(language).splitlines()))
     known = [name for name in named if name.name in options]
+    # An order of two levels is given only as an example.
+    pairs = [one for one in known if isinstance(one.value, list) and options[one.name].among]
+    swapped = [
+        replace(one, value=pair[::-1]) for one in pairs if len(pair := _words(one.value)) == 2
+    ]
+    offered = [replace(one, value=value) for one in known for value in one.offers]
     fixes = {
         _caption(options[name.name], name.value).render(language): name
-        for name in known
+        for name in (*known, *swapped, *offered)
         if name.value is not None
     }
     return {

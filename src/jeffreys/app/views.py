@@ -28,6 +28,7 @@ from jeffreys.data.formula import parse_formula
 from jeffreys.present.documents.html import as_inline
 from jeffreys.spec import registry
 from jeffreys.spec.options import FILE, Kind, Option
+from jeffreys.spec.registry import Topic
 from jeffreys.spec.table_file import PREPARING, READING
 from jeffreys.study.editor import EditableStudy, command_of
 from jeffreys.study.format import FILE_READING, DataFile, Draft, Entry
@@ -105,7 +106,7 @@ def catalogue(workspace: Workspace, asked: Asked) -> dict[str, object]:
         return {
             "command": command.name,
             "title": title_of(spec).render(language),
-            "topic": "",
+            "topic": spec.topic.name,
             "question": as_inline(spec.question, language),
             "takesFile": takes_data and bool(spec.columns),
             "takesSummary": not (command.workflow and command.workflow.needs_file)
@@ -117,7 +118,7 @@ def catalogue(workspace: Workspace, asked: Asked) -> dict[str, object]:
         return sorted(map(offer, commands), key=lambda one: str(one["title"]).casefold())
 
     return {
-        "topics": [("", "")],
+        "topics": [(topic.name, topic.value.render(language)) for topic in Topic],
         "analyses": by_title(list(map(Command, registry.all_specs()))),
         "workflows": [
             {
@@ -143,7 +144,7 @@ def form(workspace: Workspace, asked: Asked) -> dict[str, object]:
 
 
 def recent(workspace: Workspace, asked: Asked) -> dict[str, object]:
-    return {"studies": folders.recent_studies(workspace.home), "home": str(workspace.home)}
+    return {"studies": folders.recent_studies(workspace.home)}
 
 
 def browse(workspace: Workspace, asked: Asked) -> dict[str, object]:

@@ -127,6 +127,7 @@ WORDS = {
         "The new table is a copy of the rows that you see now. Later changes to this file's "
         "settings do not reach it."
     ),
+    "resetFile": tr("Clear all settings of this file"),
     "result": tr("Result"),
     "row": tr("Row"),
     "runAgain": tr("Run again"),

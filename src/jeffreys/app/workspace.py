@@ -67,9 +67,9 @@ class Workspace:
         study.add_file(path)
         self._switch_to(study)
 
-    def begin(self, name: str) -> None:
+    def begin(self, name: str, title: str | None = None) -> None:
         """Open a new study, in a folder of its own."""
-        self._switch_to(self._new(name))
+        self._switch_to(self._new(name, title))
 
     def save(self) -> None:
         self._save(self.study)
@@ -123,9 +123,9 @@ class Workspace:
         study.save()
         self._study, self.revision = study, self.revision + 1
 
-    def _new(self, name: str) -> EditableStudy:
+    def _new(self, name: str, title: str | None = None) -> EditableStudy:
         folder = folders.new_folder(self.home, name)
-        return EditableStudy(folder / (name + folders.STUDY_SUFFIX))
+        return EditableStudy(folder / (name + folders.STUDY_SUFFIX), title=title)
 
     def _switch_to(self, study: EditableStudy) -> None:
         self._study, self.revision = study, self.revision + 1

@@ -155,7 +155,7 @@ class ReadOptions:
                 tr(
                     "The file holds several tables: {names}. Choose one with {option}.",
                     names=some(names, 20),
-                    option=option("sheet"),
+                    option=option("sheet", offers=names[:20]),
                 )
             )
         raise InputError(

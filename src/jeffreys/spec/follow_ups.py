@@ -300,13 +300,29 @@ EFFECTS = (
         _probability_of_h1,
     ),
     FollowUp(
-        (Option("posterior", Kind.FLAG, tr("Add the posterior of the effect."), default=False),),
+        (
+            Option(
+                "posterior",
+                Kind.FLAG,
+                tr("Add the posterior of the effect."),
+                default=False,
+                rare=True,
+            ),
+        ),
         _posterior,
     ),
     *ESTIMATES,
 )
 CHECKS = FollowUp(
-    (Option("checks", Kind.FLAG, tr("Add the answer under weaker assumptions."), default=False),),
+    (
+        Option(
+            "checks",
+            Kind.FLAG,
+            tr("Add the answer under weaker assumptions."),
+            default=False,
+            rare=True,
+        ),
+    ),
     _checks,
 )
 POST_HOC = FollowUp(

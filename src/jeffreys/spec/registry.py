@@ -7,6 +7,7 @@ only when its analysis is asked for, so one command loads one analysis.
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,14 +26,24 @@ if TYPE_CHECKING:
 _PACKAGE = "jeffreys.analyses"
 
 
+class Topic(Enum):
+    """The headings under which a list groups the analyses."""
+
+    MEANS = tr("Means and spread")
+    RELATIONS = tr("Correlation and regression")
+    COUNTS = tr("Proportions and counts")
+    GENERAL = tr("Any prior, any loss")
+    FURTHER = tr("Further analyses")
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Spec:
     """All that a front end needs to know to offer an analysis and to run it.
 
     Attributes
     ----------
-    title, question
-        Its short name in a list, and the user's question, which it answers.
+    title, topic, question
+        Its short name and its heading in a list, and the user's question, which it answers.
     function
         The public Python function. Each option of `model` is one of its keywords.
     model
@@ -56,6 +67,7 @@ class Spec:
 
     name: str
     title: Message | None = None
+    topic: Topic = Topic.FURTHER
     question: Message
     function: Callable[..., Result]
     model: tuple[Option, ...] = ()

@@ -50,7 +50,8 @@ class EditableStudy(Study):
         return name
 
     def remove_file(self, name: str) -> None:
-        if name in self._used():
+        drafts = (one for one in self._contents.entries if isinstance(one, Draft))
+        if name in self._used() or any(one.typed.get(FILE.name) == name for one in drafts):
             raise InputError(
                 tr(
                     "Analyses still use the file {name!r}. Remove them first.",
@@ -58,6 +59,14 @@ class EditableStudy(Study):
                 )
             )
         self._become(editing.without_file(self._text, name))
+
+    def reset_file(self, name: str) -> None:
+        """Remove a file's settings."""
+        if data := self._contents.data.get(name):
+            kept = {"sha256": data.sha256} | ({"source": data.source} if data.source else {})
+            self._become(
+                editing.appended(editing.without_file(self._text, name), {"data": {name: kept}})
+            )
 
     def put(self, index: int, analysis: Call | Draft) -> None:
         """Replace an analysis but for its title and notes. The index after the last appends one."""
@@ -82,6 +91,9 @@ class EditableStudy(Study):
         if changed := self._changed(call.files()):
             raise ChangedDataError(join(map(self._change, changed), " "))
         return self._result(call)
+
+    def _require_settings_used(self) -> None:
+        """Here a file is prepared before it is analysed, and its settings are in plain sight."""
 
     def as_python(self, call: Call) -> str:
         """A program that repeats the call, from the study's folder."""

@@ -1,6 +1,6 @@
 """How a message names an option: `levels=` in Python, but `--levels` on the command line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ class OptionName:
     name: str
     value: object = None
     as_keyword: bool = True
+    offers: tuple[str, ...] = ()
     is_method: bool = False
 
     def render(self) -> str:
@@ -22,9 +23,12 @@ class OptionName:
 Spelling = Callable[[OptionName], str]
 
 
-def option(name: str, value: object = None) -> OptionName:
-    """An option that the user should set, as in "Choose two with levels=", or to this `value`."""
-    return OptionName(name, value)
+def option(name: str, value: object = None, *, offers: Iterable[str] = ()) -> OptionName:
+    """An option that the user should set, as in "Choose two with levels=", or to this `value`.
+
+    A form shows a button for the value, and for each of `offers`.
+    """
+    return OptionName(name, value, offers=tuple(offers))
 
 
 def argument(name: str) -> OptionName:

@@ -29,7 +29,7 @@ from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import CHECKS, EFFECTS, POST_HOC, PREDICT
 from jeffreys.spec.options import RNG, WITH_FILE, Bounds, Kind, Option, statistic
 from jeffreys.spec.planned_tests import OF_MEANS
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.spec.table_file import TableFile
 from jeffreys.text import Message, literature, tr
 
@@ -221,6 +221,7 @@ register(
     Spec(
         name="anova",
         title=tr("Analysis of variance"),
+        topic=Topic.MEANS,
         question=tr("Which factors matter? Between subjects, within them, or both."),
         function=anova,
         model=_MODEL,

@@ -32,7 +32,7 @@ from jeffreys.pipeline.running import run
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.spec.follow_ups import CHECKS, EFFECTS
 from jeffreys.spec.options import column, statistic
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import tr
 from jeffreys.text.code import Code
 
@@ -151,6 +151,7 @@ register(
     StandardTest(
         name=Correlation.name,
         title=tr("Correlation"),
+        topic=Topic.RELATIONS,
         question=tr("Are two measures correlated?"),
         function=correlation,
         analysis=Correlation,

@@ -37,7 +37,7 @@ from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import CHECKS, EFFECTS
 from jeffreys.spec.options import FINITE, Bounds, Kind, Option
-from jeffreys.spec.registry import register
+from jeffreys.spec.registry import Topic, register
 from jeffreys.text import Message, argument, literature, tr
 from jeffreys.workflows.planning.plan import ExactPlan, Plan, Scale, State
 from jeffreys.workflows.thresholds import PER_GROUP
@@ -421,6 +421,7 @@ register(
     StandardTest(
         name=TTest.name,
         title=tr("t-test"),
+        topic=Topic.MEANS,
         question=tr("Do the means differ? One sample, pairs or two groups."),
         function=ttest,
         analysis=TTest,

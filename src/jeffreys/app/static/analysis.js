@@ -11,6 +11,8 @@ import { analysisActions, textControl } from "./study.js";
 // While someone types, a half-written value is no error yet.
 const PATIENCE_MS = 600;
 let showsData = false;
+// After an undo, the form is drawn anew, and returns to where it was.
+let scrolled = {};
 
 export function analysisView(index, leaving) {
   const { command, name, values, notes } = store.study.analyses[index];
@@ -18,11 +20,26 @@ export function analysisView(index, leaving) {
   const question = h("p.hint");
   const fields = h("div");
   const peek = h("section.peek", { "aria-label": t("data") });
-  const toggle = values.file && button(t("data"), () => ((showsData = !showsData), drawPeek()), { kind: "quiet", symbol: "table" });
-  const results = new Results(index, leaving, toggle, textControl("notes", index, { placeholder: t("addNote"), rows: notes ? 4 : 1 }));
+  const toggle =
+    values.file &&
+    button(t("data"), () => ((showsData = !showsData), drawPeek()), {
+      kind: "quiet",
+      symbol: "table",
+    });
+  const results = new Results(
+    index,
+    leaving,
+    toggle,
+    textControl("notes", index, { placeholder: t("addNote"), rows: notes ? 4 : 1 }),
+  );
   let form, changed, timer, tableKey, table;
 
-  const save = mergingEdit("set_options", () => ({ index, command, values: form.read(), field: changed.name }));
+  const save = mergingEdit("set_options", () => ({
+    index,
+    command,
+    values: form.read(),
+    field: changed.name,
+  }));
   let latest = 0;
 
   async function onChange(field) {
@@ -43,15 +60,28 @@ export function analysisView(index, leaving) {
 
   function refuse(problem) {
     const typing = document.activeElement.matches(".form input[type=text]");
-    timer = setTimeout(() => {
-      const faulty = form.show(problem, changed?.name);
-      const box = problemBox(problem, (fix) => form.fix(fix), faulty ? "problem" : "notice");
-      if (problem.changedData) box.append(button(t("acceptData"), () => follow(edit("accept_data"))));
-      const example = offer.example && button(t("tryExample"), () => follow(edit("add_example", { name: command })));
-      results.replace(
-        faulty || !form.isUntouched() || problem.changedData ? box : h("div.empty", {}, h("p", {}, t(values.file ? "pickColumns" : "typeNumbers")), example),
-      );
-    }, typing ? PATIENCE_MS : 0);
+    timer = setTimeout(
+      () => {
+        const faulty = form.show(problem, changed?.name);
+        const box = problemBox(problem, (fix) => form.fix(fix), faulty ? undefined : "notice");
+        if (problem.changedData)
+          box.append(button(t("acceptData"), () => follow(edit("accept_data"))));
+        const example =
+          offer.example &&
+          button(t("tryExample"), () => follow(edit("add_example", { name: command })));
+        results.replace(
+          faulty || !form.isUntouched() || problem.changedData
+            ? box
+            : h(
+                "div.empty",
+                {},
+                h("p", {}, t(values.file ? "pickColumns" : "typeNumbers")),
+                example,
+              ),
+        );
+      },
+      typing ? PATIENCE_MS : 0,
+    );
   }
 
   /** The columns, which depend on the analysis's own filter and computed columns too. */
@@ -62,7 +92,10 @@ export function analysisView(index, leaving) {
     tableKey = key;
     const found = await view("table", source);
     if (key !== tableKey || (found.problem && table)) return;
-    if (found.problem) return void view("table", { file: values.file }).then((one) => one.problem || form.setColumns(one.columns));
+    if (found.problem)
+      return void view("table", { file: values.file }).then(
+        (one) => one.problem || form.setColumns(one.columns),
+      );
     table = { ...found, source };
     form.setColumns(table.columns);
     drawPeek();
@@ -76,7 +109,13 @@ export function analysisView(index, leaving) {
   /** Other data keep the choices that mean the same there. */
   async function useFile(file) {
     const other = await view("form", { command, withFile: Boolean(file) });
-    follow(edit("set_options", { index, command, values: { ...form.sharedWith(other), ...(file && { file }) } }));
+    follow(
+      edit("set_options", {
+        index,
+        command,
+        values: { ...form.sharedWith(other), ...(file && { file }) },
+      }),
+    );
   }
 
   view("form", { command, withFile: Boolean(values.file) }).then((description) => {
@@ -85,6 +124,10 @@ export function analysisView(index, leaving) {
     question.innerHTML = description.question;
     form = new Form(description, values, onChange);
     fill(fields, form.element);
+    const pane = fields.parentNode;
+    if (scrolled.index === index && scrolled.command === command) pane.scrollTop = scrolled.top;
+    scrolled = { index, command, top: pane.scrollTop };
+    pane.addEventListener("scroll", () => (scrolled.top = pane.scrollTop));
     compute();
   });
 
@@ -96,19 +139,29 @@ export function analysisView(index, leaving) {
   return h(
     "div.analysis",
     {},
-    h("div.side", {}, h(
-      "section.form",
-      { "aria-label": t("options") },
+    h(
+      "div.side",
+      {},
       h(
-        "header",
-        {},
-        textControl("title", index, { placeholder: name }),
-        iconButton("more", t("actions"), menu(() => analysisActions(index)), { "aria-haspopup": "menu" }),
+        "section.form",
+        { "aria-label": t("options") },
+        h(
+          "header",
+          {},
+          textControl("title", index, { placeholder: name }),
+          iconButton(
+            "more",
+            t("actions"),
+            menu(() => analysisActions(index)),
+            { "aria-haspopup": "menu" },
+          ),
+        ),
+        question,
+        sources.length > 1 &&
+          labelled(t("dataFrom"), select(sources, { value: values.file ?? "", onchange })),
+        fields,
       ),
-      question,
-      sources.length > 1 && labelled(t("dataFrom"), select(sources, { value: values.file ?? "", onchange })),
-      fields,
-    )),
+    ),
     results.element,
     peek,
   );

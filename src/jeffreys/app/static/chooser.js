@@ -5,7 +5,9 @@ import { edit, follow, store } from "./server.js";
 
 export function offerOf(command) {
   const { analyses, workflows } = setup.catalogue;
-  return [...analyses, ...workflows.flatMap((one) => one.commands)].find((one) => one.command === command);
+  return [...analyses, ...workflows.flatMap((one) => one.commands)].find(
+    (one) => one.command === command,
+  );
 }
 
 /** The file that the page shows, or else the one that was used last. */
@@ -22,29 +24,60 @@ export function chooseAnalysis({ fresh = false } = {}) {
   const usable = (offer) => offer.takesSummary || file;
   const add = (offer) => () => {
     box.close();
-    follow(edit("add_analysis", { command: offer.command, values: offer.takesFile ? { file } : {}, fresh }));
+    follow(
+      edit("add_analysis", {
+        command: offer.command,
+        values: offer.takesFile ? { file } : {},
+        fresh,
+      }),
+    );
   };
   const list = h("div.offers");
-  const onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), list.querySelector("button")?.click());
-  const search = h("input", { type: "search", placeholder: t("search"), "aria-label": t("search"), oninput: show, onkeydown });
+  const onkeydown = (event) =>
+    event.key === "Enter" && (event.preventDefault(), list.querySelector("button")?.click());
+  const search = h("input", {
+    type: "search",
+    placeholder: t("search"),
+    "aria-label": t("search"),
+    oninput: show,
+    onkeydown,
+  });
   const box = dialog(t("whatQuestion"), "chooser", search, list);
 
   function show() {
     const words = search.value.toLowerCase().split(/\s+/);
     const has = (...texts) => words.every((word) => texts.join(" ").toLowerCase().includes(word));
     const fitting = (offers, ...more) =>
-      offers.filter((one) => usable(one) && has(one.command, one.title, plain(one.question), ...more));
+      offers.filter(
+        (one) => usable(one) && has(one.command, one.title, plain(one.question), ...more),
+      );
     const card = (offer) =>
-      h("button.offer", { type: "button", onclick: add(offer), "data-command": offer.command }, h("b", {}, offer.title), h("span", { html: offer.question }));
+      h(
+        "button.offer",
+        { type: "button", onclick: add(offer), "data-command": offer.command },
+        h("b", {}, offer.title),
+        h("span", { html: offer.question }),
+      );
     const topics = setup.catalogue.topics.map(([topic, title]) => {
-      const found = fitting(setup.catalogue.analyses.filter((one) => one.topic === topic), title);
+      const found = fitting(
+        setup.catalogue.analyses.filter((one) => one.topic === topic),
+        title,
+      );
       return found.length && h("section", {}, h("h3", {}, title), found.map(card));
     });
     const workflows = setup.catalogue.workflows.map(({ title, question, commands }) => {
       const found = fitting(commands, title, plain(question));
       const chip = (offer) => button(offer.title, add(offer), { "data-command": offer.command });
       const summary = h("summary", {}, h("b", {}, title), h("span", { html: question }));
-      return found.length && h("details.workflow", { open: Boolean(search.value) }, summary, h("p.buttons", {}, found.map(chip)));
+      return (
+        found.length &&
+        h(
+          "details.workflow",
+          { open: Boolean(search.value) },
+          summary,
+          h("p.buttons", {}, found.map(chip)),
+        )
+      );
     });
     fill(list, topics.some(Boolean) && h("div.topics", {}, topics), workflows);
     if (!list.firstChild) fill(list, h("p.hint", {}, t("nothingFound")));

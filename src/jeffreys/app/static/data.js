@@ -21,14 +21,27 @@ export function dataView(name, leaving) {
   const preparing = fields.filter(({ kind }) => kind === "condition" || kind === "definitions");
   const sections = [
     { fields: preparing },
-    { title: t("howToRead"), folded: true, fields: fields.filter((field) => !preparing.includes(field)) },
+    {
+      title: t("howToRead"),
+      folded: true,
+      fields: fields.filter((field) => !preparing.includes(field)),
+    },
   ];
-  const form = new Form({ sections, shapesTable: fields.map((field) => field.name) }, file().values, async (field) => {
-    const { problem } = await edit("set_data", { file: name, field: field.name, value: form.values[field.name] });
-    if (problem?.outdated || leaving.aborted) return;
-    if (!form.show(problem && { ...problem, fields: [] }, field.name) && problem) fill(notices, problemBox(problem));
-    if (!problem) load();
-  });
+  const form = new Form(
+    { sections, shapesTable: fields.map((field) => field.name) },
+    file().values,
+    async (field) => {
+      const { problem } = await edit("set_data", {
+        file: name,
+        field: field.name,
+        value: form.values[field.name],
+      });
+      if (problem?.outdated || leaving.aborted) return;
+      if (!form.show(problem && { ...problem, fields: [] }, field.name) && problem)
+        fill(notices, problemBox(problem));
+      if (!problem) load();
+    },
+  );
 
   function drawSide() {
     const column = table?.columns.find((one) => one.name === opened);
@@ -36,7 +49,12 @@ export function dataView(name, leaving) {
     const settings = file().columns[opened] ?? {};
     const focused = side.contains(document.activeElement) && document.activeElement.dataset.key;
     if (!column && side.contains(form.element)) return;
-    fill(side, column ? columnPanel(name, column, settings, load, close) : [h("h2", {}, t("forAllAnalyses")), form.element, h("p.hint", {}, t("columnHint"))]);
+    fill(
+      side,
+      column
+        ? columnPanel(name, column, settings, load, close)
+        : [h("h2", {}, t("forAllAnalyses")), form.element, h("p.hint", {}, t("columnHint"))],
+    );
     if (focused) side.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
   }
 
@@ -49,15 +67,33 @@ export function dataView(name, leaving) {
     if (found.problem) {
       table = null;
       form.element.querySelector("details").open = true;
-      fill(place, h("div.question", {}, h("h2", {}, t("cannotRead")), problemBox(found.problem, onFix, "notice")));
+      fill(
+        place,
+        h(
+          "div.question",
+          {},
+          h("h2", {}, t("cannotRead")),
+          problemBox(found.problem, onFix, "notice"),
+        ),
+      );
       fill(notices);
       size.textContent = "";
     } else {
       table = { ...found, source: { file: name } };
-      const onColumn = (column) => ((opened = column.name), drawSide(), (side.querySelector("input:checked") ?? side.querySelector("button")).focus());
+      const onColumn = (column) => (
+        (opened = column.name),
+        drawSide(),
+        (side.querySelector("input:checked") ?? side.querySelector("button")).focus()
+      );
       fill(place, grid(table, { onColumn, position }));
-      fill(notices, found.notices.map((notice) => problemBox(notice, onFix, "notice")));
-      size.textContent = t("size", { rows: formatted(found.rows), columns: formatted(found.columns.length) });
+      fill(
+        notices,
+        found.notices.map((notice) => problemBox(notice, onFix, "notice")),
+      );
+      size.textContent = t("size", {
+        rows: formatted(found.rows),
+        columns: formatted(found.columns.length),
+      });
       form.setColumns(found.columns);
     }
     drawSide();
@@ -67,8 +103,14 @@ export function dataView(name, leaving) {
     [t("toLong"), () => reshapeDialog(name, table.columns, "long")],
     [t("toWide"), () => reshapeDialog(name, table.columns, "wide")],
   ];
-  const reshape = button(t("wideOrLong"), menu(reshapes), { "aria-haspopup": "menu", disabled: true });
-  const actions = () => [[t("removeFile"), () => follow(edit("remove_file", { file: name }))]];
+  const reshape = button(t("wideOrLong"), menu(reshapes), {
+    "aria-haspopup": "menu",
+    disabled: true,
+  });
+  const actions = () => [
+    [t("resetFile"), () => follow(edit("reset_file", { file: name }))],
+    [t("removeFile"), () => follow(edit("remove_file", { file: name }))],
+  ];
   drawSide();
   load();
   return h(

@@ -19,7 +19,8 @@ export function h(name, attributes = {}, ...children) {
     if (value === undefined || value === null) continue;
     if (key === "html") element.innerHTML = value;
     else if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
-    else if (key === "value" || (typeof value === "boolean" && !key.includes("-"))) element[key] = value;
+    else if (key === "value" || (typeof value === "boolean" && !key.includes("-")))
+      element[key] = value;
     else element.setAttribute(key, value);
   }
   return element;
@@ -70,16 +71,29 @@ export function icon(name) {
 }
 
 export function button(label, onclick, { kind = "plain", symbol, ...attributes } = {}) {
-  return h(`button.${kind}`, { type: "button", onclick, ...attributes }, symbol && icon(symbol), label);
+  return h(
+    `button.${kind}`,
+    { type: "button", onclick, ...attributes },
+    symbol && icon(symbol),
+    label,
+  );
 }
 
 export function iconButton(symbol, label, onclick, attributes = {}) {
-  return button("", onclick, { kind: "quiet", symbol, title: label, "aria-label": label, ...attributes });
+  return button("", onclick, {
+    kind: "quiet",
+    symbol,
+    title: label,
+    "aria-label": label,
+    ...attributes,
+  });
 }
 
 /** `options` are [value, label] pairs, or ready elements. */
 export function select(options, attributes) {
-  const items = options.map((one) => (Array.isArray(one) ? h("option", { value: one[0] }, one[1]) : one));
+  const items = options.map((one) =>
+    Array.isArray(one) ? h("option", { value: one[0] }, one[1]) : one,
+  );
   return h("select", attributes, items);
 }
 
@@ -93,7 +107,12 @@ export function menu(items) {
   return ({ currentTarget: opener }) => {
     const list = h("div.menu", { popover: "auto", role: "menu", onkeydown: walk });
     const choose = (action) => () => (list.hidePopover(), opener.focus(), action());
-    fill(list, items().filter(Boolean).map(([label, action]) => button(label, choose(action), { role: "menuitem" })));
+    fill(
+      list,
+      items()
+        .filter(Boolean)
+        .map(([label, action]) => button(label, choose(action), { role: "menuitem" })),
+    );
     list.addEventListener("toggle", (event) => event.newState === "closed" && list.remove());
     document.body.append(list);
     list.showPopover();
@@ -142,10 +161,16 @@ export function toast(text, { seconds = 3, action } = {}) {
 }
 
 /** An error or a notice, with a button for each answer that it offers. */
-export function problemBox(problem, onFix, kind = "problem") {
+export function problemBox(problem, onFix, kind = problem.fixes.length ? "notice" : "problem") {
   const fixes = problem.fixes.map((fix) => button(fix.caption, () => onFix(fix)));
-  return h(`div.${kind}`, { role: kind === "problem" ? "alert" : "status" }, h("p", {}, problem.text), fixes);
+  return h(
+    `div.${kind}`,
+    { role: kind === "problem" ? "alert" : "status" },
+    h("p", {}, problem.text),
+    fixes,
+  );
 }
 
 /** The value that a field takes when one of those buttons is pressed. */
-export const fixed = (fix, old) => (fix.adds ? [...new Set([...(old ?? []), ...fix.value])] : fix.value);
+export const fixed = (fix, old) =>
+  fix.adds ? [...new Set([...(old ?? []), ...fix.value])] : fix.value;

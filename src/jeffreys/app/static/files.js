@@ -16,7 +16,11 @@ async function take(files, add) {
 }
 
 export function pickFile(add) {
-  h("input", { type: "file", multiple: true, onchange: (event) => take(event.target.files, add) }).click();
+  h("input", {
+    type: "file",
+    multiple: true,
+    onchange: (event) => take(event.target.files, add),
+  }).click();
 }
 
 export const openPath = (path, add) => follow(edit("open_file", { path, add }));
@@ -38,9 +42,13 @@ export function browse(add) {
     address.value = found.path;
     const entry = ({ name, path, folder }) =>
       button(name, () => (folder ? show(path) : (box.close(), openPath(path, add))), {
-        kind: "quiet", symbol: folder ? "folder" : "file",
+        kind: "quiet",
+        symbol: folder ? "folder" : "file",
       });
-    fill(list, [{ name: t("folderAbove"), path: found.parent, folder: true }, ...found.entries].map(entry));
+    fill(
+      list,
+      [{ name: t("folderAbove"), path: found.parent, folder: true }, ...found.entries].map(entry),
+    );
     list.firstChild.focus();
   }
   show("");
@@ -49,7 +57,10 @@ export function browse(add) {
 export function acceptDrops(shouldAdd) {
   const cover = document.getElementById("drop");
   const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-  addEventListener("dragover", (event) => hasFiles(event) && (event.preventDefault(), (cover.hidden = false)));
+  addEventListener(
+    "dragover",
+    (event) => hasFiles(event) && (event.preventDefault(), (cover.hidden = false)),
+  );
   cover.addEventListener("dragleave", () => (cover.hidden = true));
   addEventListener("drop", (event) => {
     if (!hasFiles(event)) return;

@@ -38,15 +38,26 @@ export class Form {
     const row = this.#rows.get(name);
     const { field, element } = row;
     const id = newId();
-    const named = { id, "aria-labelledby": `${id}-label`, "aria-describedby": `${id}-help ${id}-problem` };
+    const named = {
+      id,
+      "aria-labelledby": `${id}-label`,
+      "aria-describedby": `${id}-help ${id}-problem`,
+    };
     const own = { named, get: () => this.values[name], set: (value) => this.#set(field, value) };
     row.control = controlFor(field, own, this);
     row.problem = h("div", { id: `${id}-problem` });
     const large = LARGE.includes(field.kind);
     // A flag's help says what it means to depart from the default, which a tick does not.
-    const help = !(SELF_EXPLAINING.includes(field.kind) || (field.kind === "flag" && field.default)) && h("p.help", { id: `${id}-help`, html: field.help });
+    const help =
+      !(SELF_EXPLAINING.includes(field.kind) || (field.kind === "flag" && field.default)) &&
+      h("p.help", { id: `${id}-help`, html: field.help });
     const label = h("label", { id: `${id}-label`, for: id, html: field.label });
-    fill(element, h(large ? "div.stack" : "div.row", {}, label, row.control.element), help, row.problem);
+    fill(
+      element,
+      h(large ? "div.stack" : "div.row", {}, label, row.control.element),
+      help,
+      row.problem,
+    );
   }
 
   #set(field, value) {
@@ -78,7 +89,9 @@ export class Form {
     const given = this.read();
     for (const { field, element, control } of this.#rows.values()) {
       element.hidden = !this.#applies(field) || !this.#fitsRoles(field, given);
-      const rival = !(field.name in given) && this.fields.find((other) => other.name in given && conflict(field, other));
+      const rival =
+        !(field.name in given) &&
+        this.fields.find((other) => other.name in given && conflict(field, other));
       element.inert = Boolean(rival);
       element.dataset.reason = rival ? t("notWith", { label: plain(rival.label) }) : "";
       control.update?.();
@@ -89,9 +102,15 @@ export class Form {
   }
 
   #applies(field) {
-    const has = (name) => isSet(this.values[name]) && (!this.#rows.has(name) || this.#applies(this.#rows.get(name).field));
+    const has = (name) =>
+      isSet(this.values[name]) &&
+      (!this.#rows.has(name) || this.#applies(this.#rows.get(name).field));
     if (field.needs.length && !field.needs.some(has)) return false;
-    if (field.among === "levels" && this.#levelSources(field).length && !this.#levelSources(field).some(has)) {
+    if (
+      field.among === "levels" &&
+      this.#levelSources(field).length &&
+      !this.#levelSources(field).some(has)
+    ) {
       return isSet(this.values[field.name]);
     }
     if (!field.onlyFor) return true;
@@ -104,13 +123,21 @@ export class Form {
     const sets = this.description.roleSets ?? [];
     const roles = sets.flat();
     if (!roles.includes(field.name) || field.name in given) return true;
-    const chosen = [field.name, ...roles.filter((role) => role in given && typeof given[role] === "string")];
-    return !field.kind.startsWith("column") || sets.some((set) => chosen.every((role) => set.includes(role)));
+    const chosen = [
+      field.name,
+      ...roles.filter((role) => role in given && typeof given[role] === "string"),
+    ];
+    return (
+      !field.kind.startsWith("column") ||
+      sets.some((set) => chosen.every((role) => set.includes(role)))
+    );
   }
 
   #levelSources(field) {
     if (field.among !== "levels") return [];
-    return field.needs.length ? field.needs.filter((name) => name !== "file") : (this.description.labelRoles ?? []).slice(0, 1);
+    return field.needs.length
+      ? field.needs.filter((name) => name !== "file")
+      : (this.description.labelRoles ?? []).slice(0, 1);
   }
 
   /** What a field offers to pick, if anything. */
@@ -127,12 +154,17 @@ export class Form {
   }
 
   tableOptions() {
-    return Object.fromEntries(Object.entries(this.read()).filter(([name]) => this.description.shapesTable.includes(name)));
+    return Object.fromEntries(
+      Object.entries(this.read()).filter(([name]) => this.description.shapesTable.includes(name)),
+    );
   }
 
   sharedWith(description) {
     const others = description.sections.flatMap((section) => section.fields);
-    const shared = ([name]) => others.some((other) => other.name === name && other.kind === this.#rows.get(name)?.field.kind);
+    const shared = ([name]) =>
+      others.some(
+        (other) => other.name === name && other.kind === this.#rows.get(name)?.field.kind,
+      );
     return Object.fromEntries(Object.entries(this.read()).filter(shared));
   }
 
@@ -149,19 +181,24 @@ export class Form {
     }
     if (!problem) return false;
     const given = this.read();
-    const quoted = (name) => [given[name]].flat().some((value) => problem.text.includes(`'${value}'`));
+    const quoted = (name) =>
+      [given[name]].flat().some((value) => problem.text.includes(`'${value}'`));
     const filled = Object.keys(given).filter((name) => this.#rows.has(name));
     const asksForMore = problem.fields.some((name) => this.#rows.has(name) && !(name in given));
     const name =
       problem.fixes.map((fix) => fix.field).find((one) => this.#rows.has(one)) ??
       [changedLast, ...filled].find((one) => filled.includes(one) && quoted(one)) ??
-      (asksForMore ? undefined : [...problem.fields, changedLast].find((one) => filled.includes(one)));
+      (asksForMore
+        ? undefined
+        : [...problem.fields, changedLast].find((one) => filled.includes(one)));
     if (!name) return false;
     const { problem: box, element } = this.#rows.get(name);
-    fill(box, problemBox(problem, (fix) => this.fix(fix)));
-    element.dataset.invalid = "";
+    fill(
+      box,
+      problemBox(problem, (fix) => this.fix(fix)),
+    );
+    if (!problem.fixes.length) element.dataset.invalid = "";
     element.closest("details")?.setAttribute("open", "");
-    box.scrollIntoView({ block: "nearest" });
     return true;
   }
 }

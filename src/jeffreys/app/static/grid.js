@@ -7,16 +7,19 @@ import { view } from "./server.js";
 const [ROW, COLUMN, HEAD, NUMBERS, TALLEST] = [26, 136, 78, 68, 8e6];
 
 export function describe({ type, range, levelCount, missing }) {
-  const extent = type === "numbers"
-    ? range && t("range", { low: formatted(range[0], 4), high: formatted(range[1], 4) })
-    : t(levelCount === 1 ? "oneLevel" : "levelCount", { count: formatted(levelCount) });
+  const extent =
+    type === "numbers"
+      ? range && t("range", { low: formatted(range[0], 4), high: formatted(range[1], 4) })
+      : t(levelCount === 1 ? "oneLevel" : "levelCount", { count: formatted(levelCount) });
   return [extent, missing && t("missingCount", { count: formatted(missing) })].filter(Boolean);
 }
 
 function heading(column) {
   const counts = column.counts?.slice(0, 30) ?? [];
   const [extent, missing] = describe(column);
-  const bars = counts.map((count) => h("i", { style: `height: ${(100 * count) / Math.max(...counts)}%` }));
+  const bars = counts.map((count) =>
+    h("i", { style: `height: ${(100 * count) / Math.max(...counts)}%` }),
+  );
   return [
     h("b", {}, icon(column.type), column.computed && h("em", {}, "ƒ"), h("span", {}, column.name)),
     h("span.bars", { "aria-hidden": "true" }, bars),
@@ -32,8 +35,19 @@ export function grid({ rows, columns, source }, { onColumn, position = {} } = {}
   const id = newId();
   const table = h("table", { role: "presentation" });
   const extent = h("div.extent", {}, table);
-  const attributes = { role: "grid", tabindex: 0, "aria-label": t("data"), "aria-rowcount": rows + 1, "aria-colcount": columns.length + 1, "aria-readonly": true };
-  const element = h("div.grid", { ...attributes, onscroll: () => position.restored && draw(), onkeydown }, extent);
+  const attributes = {
+    role: "grid",
+    tabindex: 0,
+    "aria-label": t("data"),
+    "aria-rowcount": rows + 1,
+    "aria-colcount": columns.length + 1,
+    "aria-readonly": true,
+  };
+  const element = h(
+    "div.grid",
+    { ...attributes, onscroll: () => position.restored && draw(), onkeydown },
+    extent,
+  );
   let loaded = { row: 0, column: 0, numbers: [], cells: [] };
   let busy = false;
   position.restored = false;
@@ -69,8 +83,22 @@ export function grid({ rows, columns, source }, { onColumn, position = {} } = {}
     const cell = (name, row, j, more, content) => {
       const column = left + j;
       const isActive = row === active.row && column === active.column;
-      const onclick = () => (Object.assign(active, { row, column }), row < 0 && onColumn?.(columns[column]), draw());
-      return h(name, { id: isActive ? id : null, "data-active": isActive || null, "aria-colindex": column + 2, onclick, ...more }, content);
+      const onclick = () => (
+        Object.assign(active, { row, column }),
+        row < 0 && onColumn?.(columns[column]),
+        draw()
+      );
+      return h(
+        name,
+        {
+          id: isActive ? id : null,
+          "data-active": isActive || null,
+          "aria-colindex": column + 2,
+          onclick,
+          ...more,
+        },
+        content,
+      );
     };
     const valueAt = (row, j) => loaded.cells[left + j - loaded.column]?.[row - loaded.row];
     const line = (row) =>
@@ -80,17 +108,37 @@ export function grid({ rows, columns, source }, { onColumn, position = {} } = {}
         h("th", { role: "rowheader" }, formatted(loaded.numbers[row - loaded.row] ?? row + 1)),
         shown.map(({ type }, j) => {
           const value = valueAt(row, j);
-          return cell(`td.${value === null ? "missing" : type}`, row, j, { role: "gridcell", title: value?.length > 14 ? value : null }, value === null ? "–" : value);
+          return cell(
+            `td.${value === null ? "missing" : type}`,
+            row,
+            j,
+            { role: "gridcell", title: value?.length > 14 ? value : null },
+            value === null ? "–" : value,
+          );
         }),
       );
-    const headings = shown.map((column, j) => cell("th", -1, j, { role: "columnheader", title: column.name }, heading(column)));
+    const headings = shown.map((column, j) =>
+      cell("th", -1, j, { role: "columnheader", title: column.name }, heading(column)),
+    );
     fill(
       table,
-      h("thead", {}, h("tr", { role: "row", "aria-rowindex": 1 }, h("th", { role: "columnheader", "aria-label": t("row") }), headings)),
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          { role: "row", "aria-rowindex": 1 },
+          h("th", { role: "columnheader", "aria-label": t("row") }),
+          headings,
+        ),
+      ),
       h("tbody", {}, indices.map(line)),
     );
     element.setAttribute("aria-activedescendant", id);
-    const corners = [[top, 0], [indices.at(-1), shown.length - 1]];
+    const corners = [
+      [top, 0],
+      [indices.at(-1), shown.length - 1],
+    ];
     if (rows && corners.some((at) => valueAt(...at) === undefined)) fetchAround(top, left, sight);
   }
 
@@ -98,9 +146,15 @@ export function grid({ rows, columns, source }, { onColumn, position = {} } = {}
     if (busy) return;
     busy = true;
     const corner = { row: Math.max(top - 60, 0), column: Math.max(left - 5, 0) };
-    const found = await view("cells", { ...source, ...corner, rows: sight.rows + 122, columns: sight.columns + 12 });
+    const found = await view("cells", {
+      ...source,
+      ...corner,
+      rows: sight.rows + 122,
+      columns: sight.columns + 12,
+    });
     // An answer without these rows would be asked for again and again.
-    if (found.problem || found.numbers.length < Math.min(sight.rows + 122, rows - corner.row)) return;
+    if (found.problem || found.numbers.length < Math.min(sight.rows + 122, rows - corner.row))
+      return;
     busy = false;
     loaded = { ...corner, ...found };
     draw();
@@ -110,8 +164,15 @@ export function grid({ rows, columns, source }, { onColumn, position = {} } = {}
     const sight = inSight();
     const far = event.ctrlKey || event.metaKey ? Infinity : 0;
     const steps = {
-      ArrowUp: [-1 - far, 0], ArrowDown: [1 + far, 0], ArrowLeft: [0, -1 - far], ArrowRight: [0, 1 + far],
-      PageUp: [-sight.rows, 0], PageDown: [sight.rows, 0], Home: [-far, -Infinity], End: [far, Infinity], Enter: [0, 0],
+      ArrowUp: [-1 - far, 0],
+      ArrowDown: [1 + far, 0],
+      ArrowLeft: [0, -1 - far],
+      ArrowRight: [0, 1 + far],
+      PageUp: [-sight.rows, 0],
+      PageDown: [sight.rows, 0],
+      Home: [-far, -Infinity],
+      End: [far, Infinity],
+      Enter: [0, 0],
     };
     if (!steps[event.key]) return;
     event.preventDefault();

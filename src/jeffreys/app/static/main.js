@@ -18,7 +18,8 @@ function placeOf(study) {
   const wanted = decodeURI(location.hash.slice(1));
   if (!study || wanted === "start") return "start";
   const [, kind, name] = wanted.match(/^([^/]*)\/?(.*)$/s);
-  if (wanted === "notes" || (kind === "data" && study.files.some((file) => file.name === name))) return wanted;
+  if (wanted === "notes" || (kind === "data" && study.files.some((file) => file.name === name)))
+    return wanted;
   const index = kind === "analysis" ? Math.min(+name || 0, study.analyses.length - 1) : 0;
   if (study.analyses[index]) return `analysis/${index}`;
   return study.files.length ? `data/${study.files[0].name}` : "notes";
@@ -45,15 +46,30 @@ function drawFrame() {
   const other = language === "de" ? ["en", "English"] : ["de", "Deutsch"];
   update(
     bar,
-    h("a.brand", { href: "#start", title: t("startPage") }, h("img", { src: "static/icon.svg", alt: "" }), "jeffreys"),
+    h(
+      "a.brand",
+      { href: "#start", title: t("startPage") },
+      h("img", { src: "static/icon.svg", alt: "" }),
+      "jeffreys",
+    ),
     open && h("span.study", { title: study.path }, title),
     open && status && h("span.status", { "data-status": status, title: study.path }, t(status)),
     h("span.space"),
     open && [
-      iconButton("undo", t("undo"), () => step("undo"), { disabled: !study.canUndo, "data-key": "undo" }),
-      iconButton("redo", t("redo"), () => step("redo"), { disabled: !study.canRedo, "data-key": "redo" }),
+      iconButton("undo", t("undo"), () => step("undo"), {
+        disabled: !study.canUndo,
+        "data-key": "undo",
+      }),
+      iconButton("redo", t("redo"), () => step("redo"), {
+        disabled: !study.canRedo,
+        "data-key": "redo",
+      }),
       button(t("export"), menu(exportActions), {
-        kind: "primary", symbol: "save", disabled: !study.analyses.length, "aria-haspopup": "menu", "data-key": "export",
+        kind: "primary",
+        symbol: "save",
+        disabled: !study.analyses.length,
+        "aria-haspopup": "menu",
+        "data-key": "export",
       }),
     ],
     h("a.language", { href: `?lang=${other[0]}${location.hash}`, lang: other[0] }, other[1]),
@@ -67,35 +83,75 @@ function update(element, ...children) {
   const old = [...element.children];
   if (old.length !== fresh.children.length) return refill(element, [...fresh.children]);
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
-  [...fresh.children].forEach((child, index) => child.isEqualNode(old[index]) || old[index].replaceWith(child));
+  [...fresh.children].forEach(
+    (child, index) => child.isEqualNode(old[index]) || old[index].replaceWith(child),
+  );
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
 }
 
 function outlineOf(study) {
   const link = (to, ...content) =>
-    h("a", { href: `#${encodeURI(to)}`, "aria-current": to === place ? "page" : null, "data-key": to }, content);
+    h(
+      "a",
+      { href: `#${encodeURI(to)}`, "aria-current": to === place ? "page" : null, "data-key": to },
+      content,
+    );
   const words = (name, detail) => h("span", {}, h("b", {}, name), detail && h("small", {}, detail));
   const analyses = study.analyses.map((analysis, index) =>
     h(
       "li",
       {
         ondragstart: (event) => event.dataTransfer.setData("text/x-analysis", index),
-        ondragover: (event) => event.dataTransfer.types.includes("text/x-analysis") && event.preventDefault(),
-        ondrop: (event) => (event.preventDefault(), move(+event.dataTransfer.getData("text/x-analysis"), index)),
+        ondragover: (event) =>
+          event.dataTransfer.types.includes("text/x-analysis") && event.preventDefault(),
+        ondrop: (event) => (
+          event.preventDefault(),
+          move(+event.dataTransfer.getData("text/x-analysis"), index)
+        ),
       },
-      link(`analysis/${index}`, h("i", {}, `${index + 1}`), words(analysis.title || analysis.name, detailOf(analysis))),
-      iconButton("more", t("actionsFor", { number: index + 1 }), menu(() => analysisActions(index)), {
-        "aria-haspopup": "menu", "data-key": `actions-${index}`,
-      }),
+      link(
+        `analysis/${index}`,
+        h("i", {}, `${index + 1}`),
+        words(analysis.title || analysis.name, detailOf(analysis)),
+      ),
+      iconButton(
+        "more",
+        t("actionsFor", { number: index + 1 }),
+        menu(() => analysisActions(index)),
+        {
+          "aria-haspopup": "menu",
+          "data-key": `actions-${index}`,
+        },
+      ),
     ),
   );
   return [
     h("ul", {}, h("li", {}, link("notes", icon("note"), words(t("titleAndNotes"))))),
-    h("h2", {}, t("data"), iconButton("plus", t("addData"), menu(() => fileActions(true)), { "aria-haspopup": "menu" })),
-    h("ul", {}, study.files.map(({ name }) => h("li", {}, link(`data/${name}`, icon("table"), words(name.split("/").at(-1)))))),
+    h(
+      "h2",
+      {},
+      t("data"),
+      iconButton(
+        "plus",
+        t("addData"),
+        menu(() => fileActions(true)),
+        { "aria-haspopup": "menu" },
+      ),
+    ),
+    h(
+      "ul",
+      {},
+      study.files.map(({ name }) =>
+        h("li", {}, link(`data/${name}`, icon("table"), words(name.split("/").at(-1)))),
+      ),
+    ),
     h("h2", {}, t("analyses")),
     h("ol", {}, analyses),
-    button(t("newAnalysis"), () => chooseAnalysis(), { kind: "primary", symbol: "plus", "data-key": "new" }),
+    button(t("newAnalysis"), () => chooseAnalysis(), {
+      kind: "primary",
+      symbol: "plus",
+      "data-key": "new",
+    }),
   ];
 }
 
@@ -103,7 +159,13 @@ const step = (name) => follow(edit(name));
 
 addEventListener("keydown", (event) => {
   const typing = event.target.matches("textarea, input[type=text], input[type=search]");
-  if (place === "start" || typing || !(event.ctrlKey || event.metaKey) || document.querySelector("dialog")) return;
+  if (
+    place === "start" ||
+    typing ||
+    !(event.ctrlKey || event.metaKey) ||
+    document.querySelector("dialog")
+  )
+    return;
   const key = event.key.toLowerCase();
   if (key !== "z" && key !== "y") return;
   event.preventDefault();

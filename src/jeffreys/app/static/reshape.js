@@ -13,21 +13,36 @@ export function reshapeDialog(file, columns, to) {
   function picker(key, label, among) {
     const id = newId();
     const set = (names) => ((chosen[key] = names), control.update());
-    const offered = (names) => among && columnOptions(among.filter(({ name }) => !names.includes(name)));
+    const offered = (names) =>
+      among && columnOptions(among.filter(({ name }) => !names.includes(name)));
     const control = chips({ named: { id }, get: () => chosen[key], set }, offered);
     control.update();
     return h("div.row", {}, h("label", { for: id }, label), control.element);
   }
 
-  const value = to === "long" ? textInput({ value: t("valueName") }) : select(columnOptions(numbers), {});
-  const rows = to === "long"
-    ? [picker("wide", t("columnsToStack"), numbers), picker("factors", t("newFactors")), labelled(t("newOutcome"), value)]
-    : [picker("subject", t("subject"), columns), picker("factors", t("factors"), columns), labelled(t("outcome"), value)];
+  const value =
+    to === "long" ? textInput({ value: t("valueName") }) : select(columnOptions(numbers), {});
+  const rows =
+    to === "long"
+      ? [
+          picker("wide", t("columnsToStack"), numbers),
+          picker("factors", t("newFactors")),
+          labelled(t("newOutcome"), value),
+        ]
+      : [
+          picker("subject", t("subject"), columns),
+          picker("factors", t("factors"), columns),
+          labelled(t("outcome"), value),
+        ];
 
   async function apply() {
-    const complete = value.value && chosen.factors.length && chosen[to === "long" ? "wide" : "subject"].length;
-    const answer = complete ? await edit("reshape", { file, value: value.value, ...chosen }) : { problem: { text: t("fillAll"), fixes: [] } };
-    if (answer.problem && !answer.problem.outdated) return fill(refusal, problemBox(answer.problem));
+    const complete =
+      value.value && chosen.factors.length && chosen[to === "long" ? "wide" : "subject"].length;
+    const answer = complete
+      ? await edit("reshape", { file, value: value.value, ...chosen })
+      : { problem: { text: t("fillAll"), fixes: [] } };
+    if (answer.problem && !answer.problem.outdated)
+      return fill(refusal, problemBox(answer.problem));
     box.close();
     follow(answer);
   }

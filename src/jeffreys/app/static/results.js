@@ -20,7 +20,9 @@ export class Results {
     this.tabs = h("div.tabs", { role: "tablist", onkeydown: walk });
     this.progress = h("div.progress", { hidden: true });
     this.report = h("div.report", { role: "tabpanel", "aria-label": t("result") });
-    const save = iconButton("save", t("saveWorkbook"), () => download("workbook", { index, workflow: this.#workflow }));
+    const save = iconButton("save", t("saveWorkbook"), () =>
+      download("workbook", { index, workflow: this.#workflow }),
+    );
     this.element = h(
       "section.results",
       { "aria-label": t("result") },
@@ -32,7 +34,8 @@ export class Results {
   }
 
   #drawTabs() {
-    const titleOf = (name) => setup.catalogue.workflows.find((one) => one.name === name)?.title ?? t("result");
+    const titleOf = (name) =>
+      setup.catalogue.workflows.find((one) => one.name === name)?.title ?? t("result");
     const choose = (name) => () => {
       this.#workflow = name;
       this.replace();
@@ -40,7 +43,12 @@ export class Results {
       this.show({ ...this.listeners, reveal: false });
     };
     const tab = (name) =>
-      button(titleOf(name), choose(name), { kind: "tab", role: "tab", "aria-selected": name === this.#workflow, "data-key": `tab-${name}` });
+      button(titleOf(name), choose(name), {
+        kind: "tab",
+        role: "tab",
+        "aria-selected": name === this.#workflow,
+        "data-key": `tab-${name}`,
+      });
     refill(this.tabs, ["", ...this.#workflows].map(tab));
   }
 
@@ -68,16 +76,17 @@ export class Results {
     let last;
     this.#showProgress();
     try {
-      for await (const piece of remembered.get(key) ?? job("analysis", { index: this.index, workflow: this.#workflow }, signal)) {
+      for await (const piece of remembered.get(key) ??
+        job("analysis", { index: this.index, workflow: this.#workflow }, signal)) {
         signal.throwIfAborted();
         if (piece.problem) return this.#fail(piece.problem, last);
         if (piece.progress) this.#showProgress(piece);
         else pieces.push(piece);
-        if (piece.workflows) (this.#workflows = piece.workflows), this.#drawTabs();
+        if (piece.workflows) ((this.#workflows = piece.workflows), this.#drawTabs());
         if (piece.part === "answer") listeners.onAnswer();
         const part = piece.part && this.#place(piece, last);
         last = part ?? last;
-        if (part && piece.part.startsWith("asked") && listeners.reveal) part.scrollIntoView({ block: "nearest" });
+        if (part && piece.part === "asked" && listeners.reveal) part.scrollIntoView();
       }
     } catch (error) {
       if (signal.aborted) return;
@@ -114,7 +123,12 @@ export class Results {
   #showProgress({ progress, share } = {}) {
     if (!progress) {
       this.progress.hidden = false;
-      fill(this.progress, h("span"), h("progress", { "aria-label": t("computing") }), button(t("cancel"), () => this.#cancel()));
+      fill(
+        this.progress,
+        h("span"),
+        h("progress", { "aria-label": t("computing") }),
+        button(t("cancel"), () => this.#cancel()),
+      );
     }
     const [label, bar] = this.progress.children;
     label.textContent = progress ?? t("computing");
@@ -128,12 +142,26 @@ export class Results {
       const content = h("div", { html: block.html });
       return h("div.block", { "data-kind": block.kind }, content, toolsFor(block, content));
     });
-    const opening = piece.title && [h("h1", { html: piece.title }), piece.question && h("p.question", { html: piece.question })];
-    const keep = piece.title && this.#workflow &&
-      button(t("addToStudy"), () => follow(edit("copy_analysis", { index: this.index, workflow: this.#workflow })), { symbol: "plus" });
+    const opening = piece.title && [
+      h("h1", { html: piece.title }),
+      piece.question && h("p.question", { html: piece.question }),
+    ];
+    const keep =
+      piece.title &&
+      this.#workflow &&
+      button(
+        t("addToStudy"),
+        () => follow(edit("copy_analysis", { index: this.index, workflow: this.#workflow })),
+        { symbol: "plus" },
+      );
     const part = h(
       "section",
-      { "data-part": piece.part, "data-leads": piece.leads || null, "data-awaits-plots": piece.awaitsPlots || null, "aria-live": piece.title ? "polite" : null },
+      {
+        "data-part": piece.part,
+        "data-leads": piece.leads || null,
+        "data-awaits-plots": piece.awaitsPlots || null,
+        "aria-live": piece.title ? "polite" : null,
+      },
       opening,
       piece.heading && h("h2", { html: piece.heading }),
       blocks,

@@ -3,7 +3,12 @@
 import { h, language, t, toast } from "./dom.js";
 
 /** It sends "change" after an edit, and "reset" when the whole page must be drawn anew. */
-export const store = Object.assign(new EventTarget(), { revision: 0, study: null, pending: 0, lost: false });
+export const store = Object.assign(new EventTarget(), {
+  revision: 0,
+  study: null,
+  pending: 0,
+  lost: false,
+});
 const announce = (name) => store.dispatchEvent(new Event(name));
 const unreachable = () => ({ problem: { text: t("unreachable"), fields: [], fixes: [] } });
 
@@ -59,7 +64,10 @@ async function outdated(problem) {
 
 /** `body` may be a function, which is called when the edit's turn has come. */
 export function edit(name, body = {}) {
-  const content = () => ({ ...(typeof body === "function" ? body() : body), revision: store.revision });
+  const content = () => ({
+    ...(typeof body === "function" ? body() : body),
+    revision: store.revision,
+  });
   return enqueue(() => post(`edit/${name}`, content()));
 }
 
@@ -90,7 +98,7 @@ export async function* job(name, body, signal) {
   const response = await post(`job/${name}`, { ...body, revision }, { signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let done, value; !done; ) {
+  for (let done, value; !done;) {
     ({ done, value = "\n" } = await reader.read());
     const lines = (rest + value).split("\n");
     rest = lines.pop();
@@ -106,7 +114,10 @@ export async function* job(name, body, signal) {
 /** Run a job that makes a file, and give its name and address. A message offers to cancel it. */
 export async function made(name, body) {
   const control = new AbortController();
-  const hide = toast(t("preparing"), { seconds: Infinity, action: [t("cancel"), () => control.abort()] });
+  const hide = toast(t("preparing"), {
+    seconds: Infinity,
+    action: [t("cancel"), () => control.abort()],
+  });
   try {
     for await (const piece of job(name, body, control.signal)) {
       if (piece.problem) toast(piece.problem.text, { seconds: 15 });

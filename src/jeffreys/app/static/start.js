@@ -11,24 +11,40 @@ function drawing(name) {
   const dots = (count, marked, perRow, gap, left, top) =>
     Array.from({ length: count }, (_, i) =>
       h(`svg:circle.${marked(i) ? "marked" : "other"}`, {
-        cx: left + gap * (i % perRow), cy: top + gap * Math.floor(i / perRow), r: 0.42 * gap,
+        cx: left + gap * (i % perRow),
+        cy: top + gap * Math.floor(i / perRow),
+        r: 0.42 * gap,
       }),
     );
   const urn = () => [
-    h("svg:path", { d: "M24 6h32M28 6c0 14-20 16-20 40 0 16 8 28 18 28h28c10 0 18-12 18-28 0-24-20-26-20-40" }),
+    h("svg:path", {
+      d: "M24 6h32M28 6c0 14-20 16-20 40 0 16 8 28 18 28h28c10 0 18-12 18-28 0-24-20-26-20-40",
+    }),
     dots(6, (i) => i === 1, 3, 16, 24, 43),
   ];
   const content = name === "urn" ? urn() : dots(100, (i) => i < 57, 10, 7.6, 6, 6);
-  return h("svg:svg.drawing", { viewBox: "0 0 80 80", "aria-hidden": "true", "data-lesson": name }, content);
+  return h(
+    "svg:svg.drawing",
+    { viewBox: "0 0 80 80", "aria-hidden": "true", "data-lesson": name },
+    content,
+  );
 }
 
 function recentStudies() {
   const list = h("div.recent");
   view("recent").then(({ studies = [] }) => {
-    const when = (time) => new Date(1000 * time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
+    const when = (time) =>
+      new Date(1000 * time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
     const entry = ({ path, title, time }) => {
-      const onclick = () => (path === store.study?.path ? (location.hash = "study") : openPath(path, false));
-      return h("button.quiet", { type: "button", title: path, onclick }, icon("file"), h("b", {}, title), h("small", {}, when(time)));
+      const onclick = () =>
+        path === store.study?.path ? (location.hash = "study") : openPath(path, false);
+      return h(
+        "button.quiet",
+        { type: "button", title: path, onclick },
+        icon("file"),
+        h("b", {}, title),
+        h("small", {}, when(time)),
+      );
     };
     fill(list, studies.length ? studies.map(entry) : h("p.hint", {}, t("noStudies")));
   });
@@ -42,7 +58,14 @@ export function startView() {
     "div.start",
     {},
     h("h1", {}, t("welcome")),
-    h("p.lead", {}, t("welcomeMore"), " ", store.study && h("a", { href: "#study" }, t("backTo", { name: store.study.title || store.study.name }))),
+    h(
+      "p.lead",
+      {},
+      t("welcomeMore"),
+      " ",
+      store.study &&
+        h("a", { href: "#study" }, t("backTo", { name: store.study.title || store.study.name })),
+    ),
     h(
       "div.cards",
       {},
@@ -52,7 +75,11 @@ export function startView() {
           "div.target",
           {},
           h("p", {}, t("dropOr")),
-          h("p.buttons", {}, button(t("chooseFile"), () => pickFile(false), { kind: "primary", symbol: "folder" })),
+          h(
+            "p.buttons",
+            {},
+            button(t("chooseFile"), () => pickFile(false), { kind: "primary", symbol: "folder" }),
+          ),
           h("p.hint", {}, t("formats")),
         ),
         h(
@@ -69,10 +96,19 @@ export function startView() {
       "div.cards",
       {},
       lessons.map(({ name, title, story }) =>
-        h("button.card.lesson", { type: "button", onclick: example(name) }, drawing(name), h("span", {}, h("b", {}, title), story)),
+        h(
+          "button.card.lesson",
+          { type: "button", onclick: example(name) },
+          drawing(name),
+          h("span", {}, h("b", {}, title), story),
+        ),
       ),
     ),
     h("h2", {}, t("examples")),
-    h("p.buttons.examples", {}, analyses.filter((one) => one.example).map((one) => button(one.title, example(one.command)))),
+    h(
+      "p.buttons.examples",
+      {},
+      analyses.filter((one) => one.example).map((one) => button(one.title, example(one.command))),
+    ),
   );
 }

@@ -6,9 +6,13 @@ import { download, edit, follow, mergingEdit, store } from "./server.js";
 const FORMATS = { ".docx": "Word", ".html": "HTML", ".tex": "LaTeX", ".md": "Markdown" };
 
 export const exportActions = () =>
-  Object.entries(FORMATS).map(([suffix, name]) => [`${name} (${suffix})`, () => download("document", { suffix })]);
+  Object.entries(FORMATS).map(([suffix, name]) => [
+    `${name} (${suffix})`,
+    () => download("document", { suffix }),
+  ]);
 
-export const detailOf = ({ title, name, columns }) => [title && name, ...columns.flat()].filter(Boolean).join(", ");
+export const detailOf = ({ title, name, columns }) =>
+  [title && name, ...columns.flat()].filter(Boolean).join(", ");
 
 const positions = () => store.study.analyses.map((_, index) => index);
 
@@ -42,7 +46,8 @@ export function textControl(field, index, attributes) {
     if (problem && !problem.outdated) toast(problem.text, { seconds: 10 });
   };
   const common = { value: owner[field], oninput, "aria-label": t(field), ...attributes };
-  const control = field === "title" ? h("input.title", { type: "text", ...common }) : h("textarea.notes", common);
+  const control =
+    field === "title" ? h("input.title", { type: "text", ...common }) : h("textarea.notes", common);
   return control;
 }
 
@@ -55,7 +60,13 @@ export function studyView() {
     textControl("notes", undefined, { placeholder: t("studyNotes"), rows: 8 }),
     h("h2", {}, t("export")),
     h("p", {}, t("exportHint")),
-    h("p.buttons", {}, exportActions().map(([label, action]) => button(label, action, { symbol: "save", disabled: !study.analyses.length }))),
+    h(
+      "p.buttons",
+      {},
+      exportActions().map(([label, action]) =>
+        button(label, action, { symbol: "save", disabled: !study.analyses.length }),
+      ),
+    ),
     h("h2", {}, t("studyFile")),
     h("p", {}, t("studyFileHint")),
     h("pre", {}, study.path),

@@ -13,7 +13,7 @@ from jeffreys.data.formats.headers import HEAD
 from jeffreys.data.raw import Raw, ReadOptions, parsing, some
 from jeffreys.data.spelling import DecimalMarks, is_number
 from jeffreys.errors import InputError
-from jeffreys.text import Message, tr
+from jeffreys.text import Message, option, tr
 
 MAX_UNPACKED_BYTES = 10**9
 MAX_CELLS = 30_000_000
@@ -76,7 +76,12 @@ def _sheet(
         raise InputError(tr("The workbook has no visible sheet with data."))
     if others := [name for name in visible if name != best.name]:
         notices.append(
-            tr("Read the sheet {name!r}, and not {others}.", name=best.name, others=some(others))
+            tr(
+                "Read the sheet {name!r}, and not {others}. Choose another with {option}.",
+                name=best.name,
+                others=some(others),
+                option=option("sheet", offers=others[:20]),
+            )
         )
     return best
 

@@ -3,28 +3,54 @@
 import { fill, h, language, select, t } from "../dom.js";
 
 // A study has decimal points. In German, a comma between digits is a decimal mark.
-export const withPoint = (typed) => (language === "de" ? typed.replace(/(?<=\d),(?=\d)/g, ".") : typed).trim();
-export const shown = (stored) => (language === "de" ? stored.replace(/(?<=\d)\.(?=\d)/g, ",") : stored);
-export const brief = (stored) => (/^-?\d*\.\d{6,}$/.test(stored) ? `${+(+stored).toPrecision(4)}` : stored);
+export const withPoint = (typed) =>
+  (language === "de" ? typed.replace(/(?<=\d),(?=\d)/g, ".") : typed).trim();
+export const shown = (stored) =>
+  language === "de" ? stored.replace(/(?<=\d)\.(?=\d)/g, ",") : stored;
+export const brief = (stored) =>
+  /^-?\d*\.\d{6,}$/.test(stored) ? `${+(+stored).toPrecision(4)}` : stored;
 
-export const textInput = (attributes) => h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
+export const textInput = (attributes) =>
+  h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
 
 export function flag(field, own) {
-  const onchange = ({ target }) => own.set(target.checked === Boolean(field.default) ? undefined : target.checked);
-  return { element: h("input", { type: "checkbox", checked: Boolean(own.get() ?? field.default), onchange, ...own.named }) };
+  const onchange = ({ target }) =>
+    own.set(target.checked === Boolean(field.default) ? undefined : target.checked);
+  return {
+    element: h("input", {
+      type: "checkbox",
+      checked: Boolean(own.get() ?? field.default),
+      onchange,
+      ...own.named,
+    }),
+  };
 }
 
 export function choice(field, own) {
   const value = own.get() ?? field.default ?? "";
-  const onchange = ({ target }) => own.set(target.value === field.default ? undefined : target.value);
+  const onchange = ({ target }) =>
+    own.set(target.value === field.default ? undefined : target.value);
   const length = field.choices.map(([, label]) => label).join("").length;
   if (!field.default || field.choices.length > 3 || length > 27) {
     const none = field.default ? [] : [["", field.required ? t("choose") : t("automatic")]];
     return { element: select([...none, ...field.choices], { value, onchange, ...own.named }) };
   }
   const radio = ([one, label]) =>
-    h("label", {}, h("input", { type: "radio", name: own.named.id, value: one, checked: one === value, onchange }), label);
-  return { element: h("div.segments", { role: "radiogroup", ...own.named }, field.choices.map(radio)) };
+    h(
+      "label",
+      {},
+      h("input", {
+        type: "radio",
+        name: own.named.id,
+        value: one,
+        checked: one === value,
+        onchange,
+      }),
+      label,
+    );
+  return {
+    element: h("div.segments", { role: "radiogroup", ...own.named }, field.choices.map(radio)),
+  };
 }
 
 /** The arrow keys step the number's last digit. */
@@ -38,13 +64,22 @@ export function numberInput(value, onValue, attributes) {
     input.value = shown((+old + sign * 10 ** -decimals).toFixed(decimals));
     onValue(withPoint(input.value));
   }
-  const input = textInput({ value: shown(value), oninput: () => onValue(withPoint(input.value)), onkeydown, ...attributes });
+  const input = textInput({
+    value: shown(value),
+    oninput: () => onValue(withPoint(input.value)),
+    onkeydown,
+    ...attributes,
+  });
   return input;
 }
 
 export function number(field, own, form) {
   if (field.orColumn && form.values.file) return text(field, own, form);
-  const placeholder = field.default ? shown(brief(field.default)) : field.kind === "numbers" ? t("severalNumbers") : "";
+  const placeholder = field.default
+    ? shown(brief(field.default))
+    : field.kind === "numbers"
+      ? t("severalNumbers")
+      : "";
   return { element: numberInput(own.get() ?? "", own.set, { placeholder, ...own.named }) };
 }
 
@@ -54,19 +89,37 @@ export function text(field, own, form) {
   const list = `${own.named.id}-list`;
   let before;
   function update() {
-    const offered = field.among ? form.candidates(field) : field.orColumn ? form.columns.map((one) => one.name) : [];
-    if (before === (before = JSON.stringify(offered)) || element.querySelector("input:focus")) return;
+    const offered = field.among
+      ? form.candidates(field)
+      : field.orColumn
+        ? form.columns.map((one) => one.name)
+        : [];
+    if (before === (before = JSON.stringify(offered)) || element.querySelector("input:focus"))
+      return;
     const value = own.get() ?? "";
     if (field.among && offered.length) {
       const options = [...new Set(["", ...offered, value])].map((one) => [one, one || "–"]);
-      return fill(element, select(options, { value, onchange: ({ target }) => own.set(target.value), ...own.named }));
+      return fill(
+        element,
+        select(options, { value, onchange: ({ target }) => own.set(target.value), ...own.named }),
+      );
     }
     const read = (typed) => (field.orColumn && !offered.includes(typed) ? withPoint(typed) : typed);
     const oninput = ({ target }) => own.set(read(target.value));
     fill(
       element,
-      textInput({ value, placeholder: field.default, oninput, list: offered.length ? list : null, ...own.named }),
-      h("datalist", { id: list }, offered.map((one) => h("option", { value: one }))),
+      textInput({
+        value,
+        placeholder: field.default,
+        oninput,
+        list: offered.length ? list : null,
+        ...own.named,
+      }),
+      h(
+        "datalist",
+        { id: list },
+        offered.map((one) => h("option", { value: one })),
+      ),
     );
   }
   return { element, update };

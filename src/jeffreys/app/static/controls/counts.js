@@ -4,15 +4,26 @@ import { button, h, refill, t } from "../dom.js";
 import { numberInput } from "./basic.js";
 
 export function counts(field, own) {
-  const rows = Array.isArray(own.get()) ? structuredClone(own.get()) : [["", ""], ["", ""]];
+  const rows = Array.isArray(own.get())
+    ? structuredClone(own.get())
+    : [
+        ["", ""],
+        ["", ""],
+      ];
   const element = h("div.counts", { role: "group", ...own.named });
   const save = () => own.set(rows.flat().some(Boolean) ? structuredClone(rows) : undefined);
 
   function draw() {
     const cell = (row, i) => (value, j) =>
-      numberInput(value, (typed) => ((row[j] = typed), save()), { "aria-label": t("cell", { row: i + 1, column: j + 1 }) });
+      numberInput(value, (typed) => ((row[j] = typed), save()), {
+        "aria-label": t("cell", { row: i + 1, column: j + 1 }),
+      });
     const resize = (key, change, disabled) =>
-      button(t(key), () => (change(), draw(), save()), { kind: "quiet", disabled, "data-key": key });
+      button(t(key), () => (change(), draw(), save()), {
+        kind: "quiet",
+        disabled,
+        "data-key": key,
+      });
     refill(
       element,
       rows.map((row, i) => h("div", {}, row.map(cell(row, i)))),

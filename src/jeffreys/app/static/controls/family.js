@@ -10,11 +10,15 @@ const [WIDTH, HEIGHT, AXIS] = [320, 86, 68];
 
 /** The family and its parameters, if the text is no more than that. */
 function takenApart(text, families) {
-  const [, name, inside] = (Number.isFinite(+text) ? `point(${text})` : text).match(/^\s*([\w.-]+)\s*(?:\((.*)\))?\s*$/) ?? [];
+  const [, name, inside] =
+    (Number.isFinite(+text) ? `point(${text})` : text).match(/^\s*([\w.-]+)\s*(?:\((.*)\))?\s*$/) ??
+    [];
   const bare = (word) => word?.toLowerCase().replace(/[-_]/g, "");
   const found = families.find((one) => bare(one.name) === bare(name));
   const values = inside?.trim() ? inside.split(",").map((one) => one.trim()) : [];
-  return found?.parameters.length === values.length && values.every((one) => Number.isFinite(+one)) ? [found, values] : [];
+  return found?.parameters.length === values.length && values.every((one) => Number.isFinite(+one))
+    ? [found, values]
+    : [];
 }
 
 /** The slider's ends, and the ways between its position and the value. A scale moves by ratios. */
@@ -25,7 +29,13 @@ function sliderOf(range, value) {
     return { min: -2 * reach, max: 2 * reach, step: reach / 100, to: Number, from: Number };
   }
   const centre = Math.round(Math.log10(value > 0 ? value : 1));
-  return { min: centre - 1.5, max: centre + 1.5, step: 0.025, to: Math.log10, from: (at) => +(10 ** at).toPrecision(2) };
+  return {
+    min: centre - 1.5,
+    max: centre + 1.5,
+    step: 0.025,
+    to: Math.log10,
+    from: (at) => +(10 ** at).toPrecision(2),
+  };
 }
 
 export function family(field, own) {
@@ -34,8 +44,13 @@ export function family(field, own) {
   const picture = field.kind === "prior" && priorPicture();
   const text = () => own.get() ?? field.default ?? "";
   const none = field.default ? [] : [["", field.required ? t("choose") : "–"]];
-  const list = select([...none, ...families.map((one) => [one.name, one.label]), [TYPED, t("typeOwn")]], { onchange: pick, ...own.named });
-  const reset = field.default && iconButton("undo", t("toDefault"), () => (set(undefined, true), draw(), list.focus()));
+  const list = select(
+    [...none, ...families.map((one) => [one.name, one.label]), [TYPED, t("typeOwn")]],
+    { onchange: pick, ...own.named },
+  );
+  const reset =
+    field.default &&
+    iconButton("undo", t("toDefault"), () => (set(undefined, true), draw(), list.focus()));
 
   function set(value, anew) {
     own.set(value);
@@ -47,7 +62,14 @@ export function family(field, own) {
 
   function pick() {
     const chosen = families.find((one) => one.name === list.value);
-    if (chosen) set(notation(chosen, chosen.parameters.map(([, start]) => start)), true);
+    if (chosen)
+      set(
+        notation(
+          chosen,
+          chosen.parameters.map(([, start]) => start),
+        ),
+        true,
+      );
     else if (!list.value) set(undefined, true);
     else if (field.kind === "loss" || !text()) set(OWN[field.kind], true);
     draw(list.value === TYPED);
@@ -64,7 +86,13 @@ export function family(field, own) {
       box.value = slider.ariaValueText = shown(`${from(+slider.value)}`);
       change(`${from(+slider.value)}`);
     };
-    const attributes = { type: "range", ...ends, value: to(+values[index]), "aria-valuetext": box.value, oninput };
+    const attributes = {
+      type: "range",
+      ...ends,
+      value: to(+values[index]),
+      "aria-valuetext": box.value,
+      oninput,
+    };
     const slider = h("input", { ...attributes, "aria-label": t("sliderFor", { name }) });
     return h("div.parameter", {}, h("span", {}, label), slider, box);
   }
@@ -72,9 +100,15 @@ export function family(field, own) {
   function draw(typed = false) {
     const [chosen, values] = typed || !text() ? [] : takenApart(text(), families);
     list.value = chosen?.name ?? (text() && TYPED);
-    if (chosen || !text()) return fill(body, chosen && values.map((_, index) => parameter(chosen, values, index)));
+    if (chosen || !text())
+      return fill(body, chosen && values.map((_, index) => parameter(chosen, values, index)));
     const oninput = ({ target }) => set(target.value);
-    const input = textInput({ value: text(), oninput, class: "code", "aria-label": t("typedAs", { name: plain(field.label) }) });
+    const input = textInput({
+      value: text(),
+      oninput,
+      class: "code",
+      "aria-label": t("typedAs", { name: plain(field.label) }),
+    });
     fill(body, input, h("p.help", {}, t(field.kind === "loss" ? "lossHelp" : "priorHelp")));
   }
 
@@ -92,15 +126,20 @@ function priorPicture() {
   async function show(text, anew) {
     wanted = { text, anew: anew || wanted?.anew };
     if (busy) return;
-    for (busy = true; wanted; ) {
+    for (busy = true; wanted;) {
       const asked = wanted;
       wanted = null;
-      const { pictures = [] } = asked.text ? await view("prior", { text: asked.text, span: asked.anew ? null : span }) : {};
+      const { pictures = [] } = asked.text
+        ? await view("prior", { text: asked.text, span: asked.anew ? null : span })
+        : {};
       const [first] = pictures;
       const same = pictures.length === 1 && `${span}` === `${first.span}` && first.peak > top / 8;
       top = same ? Math.max(top, first.peak) : 1.3 * first?.peak;
       span = first?.span;
-      fill(element, pictures.map((one) => figure(one, one === first ? top : one.peak)));
+      fill(
+        element,
+        pictures.map((one) => figure(one, one === first ? top : one.peak)),
+      );
     }
     busy = false;
   }
@@ -113,16 +152,28 @@ function figure({ x, density, atoms, probabilities, span: [low, high], caption }
   const curve = x.map((value, i) => `${across(value)},${up(density[i] / top)}`).join(" ");
   const unit = 10 ** Math.floor(Math.log10((high - low) / 5));
   const step = unit * [1, 2, 5, 10].find((factor) => (high - low) / (unit * factor) <= 6.5);
-  const ticks = Array.from({ length: 7 }, (_, i) => step * (Math.ceil(low / step) + i) + 0).filter((at) => at <= high + step / 1e6);
+  const ticks = Array.from({ length: 7 }, (_, i) => step * (Math.ceil(low / step) + i) + 0).filter(
+    (at) => at <= high + step / 1e6,
+  );
   const drawing = h(
     "svg:svg",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": t("priorPicture", { caption: plain(caption) }) },
+    {
+      viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+      role: "img",
+      "aria-label": t("priorPicture", { caption: plain(caption) }),
+    },
     x.length && [
       h("svg:polygon", { points: `${across(x[0])},${AXIS} ${curve} ${across(x.at(-1))},${AXIS}` }),
       h("svg:polyline", { points: curve }),
     ],
-    atoms.map((at, i) => h("svg:path.atom", { d: `M${across(at)} ${AXIS}V${up(probabilities[i] / Math.max(...probabilities))}` })),
-    h("svg:path", { d: `M12 ${AXIS}H${WIDTH - 12}${ticks.map((at) => `M${across(at)} ${AXIS}v4`).join("")}` }),
+    atoms.map((at, i) =>
+      h("svg:path.atom", {
+        d: `M${across(at)} ${AXIS}V${up(probabilities[i] / Math.max(...probabilities))}`,
+      }),
+    ),
+    h("svg:path", {
+      d: `M12 ${AXIS}H${WIDTH - 12}${ticks.map((at) => `M${across(at)} ${AXIS}v4`).join("")}`,
+    }),
     ticks.map((at) => h("svg:text", { x: across(at), y: HEIGHT - 3 }, formatted(at, 6))),
   );
   return h("figure", {}, drawing, h("figcaption", { html: caption }));

@@ -12,8 +12,21 @@ import { formula } from "./formula.js";
 import { column, file, several } from "./picking.js";
 
 const CONTROLS = {
-  flag, choice, number, count: number, numbers: number, table: counts, column, columns: several,
-  names: several, formula, file, prior: family, loss: family, condition, definitions,
+  flag,
+  choice,
+  number,
+  count: number,
+  numbers: number,
+  table: counts,
+  column,
+  columns: several,
+  names: several,
+  formula,
+  file,
+  prior: family,
+  loss: family,
+  condition,
+  definitions,
 };
 
 export const controlFor = (field, own, form) => (CONTROLS[field.kind] ?? text)(field, own, form);

@@ -11,7 +11,14 @@ const OTHER = "\n";
 export function columnOptions(columns, labelsFirst = false) {
   const group = (label, wanted) => {
     const own = columns.filter((column) => (column.type === "numbers") === wanted);
-    return own.length && h("optgroup", { label }, own.map(({ name }) => h("option", { value: name }, name)));
+    return (
+      own.length &&
+      h(
+        "optgroup",
+        { label },
+        own.map(({ name }) => h("option", { value: name }, name)),
+      )
+    );
   };
   const groups = [group(t("numbers"), true), group(t("labels"), false)];
   return (labelsFirst ? groups.reverse() : groups).filter(Boolean);
@@ -25,7 +32,12 @@ export function columnSelect(form, own, labelsFirst) {
     const value = own.get() ?? "";
     const unknown = value && !form.columns.some((column) => column.name === value);
     if (before !== form.columns || unknown) {
-      fill(element, h("option", { value: "" }, "–"), unknown && h("option", { value }, value), columnOptions(form.columns, labelsFirst));
+      fill(
+        element,
+        h("option", { value: "" }, "–"),
+        unknown && h("option", { value }, value),
+        columnOptions(form.columns, labelsFirst),
+      );
     }
     before = form.columns;
     element.value = value;
@@ -33,11 +45,18 @@ export function columnSelect(form, own, labelsFirst) {
   return { element, update };
 }
 
-export const column = (field, own, form) => columnSelect(form, own, form.description.labelRoles?.includes(field.name));
+export const column = (field, own, form) =>
+  columnSelect(form, own, form.description.labelRoles?.includes(field.name));
 
 export function file(field, own) {
   const options = [["", "–"], ...store.study.files.map(({ name }) => [name, name])];
-  return { element: select(options, { value: own.get() ?? "", onchange: ({ target }) => own.set(target.value), ...own.named }) };
+  return {
+    element: select(options, {
+      value: own.get() ?? "",
+      onchange: ({ target }) => own.set(target.value),
+      ...own.named,
+    }),
+  };
 }
 
 /** The chosen names, and a list to add one. `offered(chosen)` gives that list's options, or null
@@ -57,21 +76,49 @@ export function chips(own, offered, { typable = false } = {}) {
       input.value = "";
       add(name);
     };
-    const input = textInput({ placeholder: t("typeToAdd"), onchange: commit, "data-key": "add", ...own.named });
+    const input = textInput({
+      placeholder: t("typeToAdd"),
+      onchange: commit,
+      "data-key": "add",
+      ...own.named,
+    });
     return input;
   }
 
   function picked(options) {
     // The arrow keys change a closed select at once, so they open it instead.
-    const onkeydown = (event) => event.key.startsWith("Arrow") && event.target.showPicker && (event.preventDefault(), event.target.showPicker());
-    const onchange = ({ target: { value } }) => (value === OTHER ? ((typing = true), update()) : add(value));
+    const onkeydown = (event) =>
+      event.key.startsWith("Arrow") &&
+      event.target.showPicker &&
+      (event.preventDefault(), event.target.showPicker());
+    const onchange = ({ target: { value } }) =>
+      value === OTHER ? ((typing = true), update()) : add(value);
     const all = [["", t("add")], ...options, ...(typable ? [[OTHER, t("otherName")]] : [])];
-    return select(all, { onchange, onkeydown, disabled: all.length < 2, "data-key": "add", ...own.named });
+    return select(all, {
+      onchange,
+      onkeydown,
+      disabled: all.length < 2,
+      "data-key": "add",
+      ...own.named,
+    });
   }
 
   function update() {
-    const without = (name) => () => (own.set(chosen().filter((one) => one !== name)), adder.firstChild.focus());
-    fill(list, chosen().map((name) => h("span.chip", {}, h("span", {}, name), iconButton("close", t("removeName", { name }), without(name)))));
+    const without = (name) => () => (
+      own.set(chosen().filter((one) => one !== name)),
+      adder.firstChild.focus()
+    );
+    fill(
+      list,
+      chosen().map((name) =>
+        h(
+          "span.chip",
+          {},
+          h("span", {}, name),
+          iconButton("close", t("removeName", { name }), without(name)),
+        ),
+      ),
+    );
     const options = typing ? null : offered(chosen());
     const fresh = options ? picked(options) : typed();
     if (!before?.isEqualNode(fresh)) refill(adder, (before = fresh));
@@ -84,7 +131,12 @@ export function several(field, own, form) {
     const candidates = field.among ? form.candidates(field) : [];
     const first = candidates.filter((name) => !chosen.includes(name)).map((name) => [name, name]);
     if (field.kind === "names") return candidates.length ? first : null;
-    return [...first, ...columnOptions(form.columns.filter(({ name }) => !chosen.includes(name) && !candidates.includes(name)))];
+    return [
+      ...first,
+      ...columnOptions(
+        form.columns.filter(({ name }) => !chosen.includes(name) && !candidates.includes(name)),
+      ),
+    ];
   }
   return chips(own, offered, { typable: Boolean(field.among) });
 }
