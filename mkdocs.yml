@@ -30,6 +30,7 @@ plugins:
             merge_init_into_class: true
 nav:
   - Start: index.md
+  - The app: app.md
   - Tutorial:
       - An urn and a poll: tutorial.md
       - Eine Urne und eine Umfrage: tutorial-de.md

@@ -1,6 +1,7 @@
 """The grid, and what is set beside it."""
 
 import numpy as np
+import pandas as pd
 from playwright.sync_api import expect
 
 import jeffreys as jf
@@ -55,6 +56,18 @@ def test_it_asks_where_reading_is_ambiguous(app, tmp_path):
     expect(app.page.get_by_role("gridcell").first).to_have_text("1.2")
     app.add("ttest", value="x")
     app.says(jf.run(jf.Call("ttest", file=path, value="x", decimal=",")))
+
+
+def test_another_sheet_is_one_click_away(app, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        for sheet, start in (("pilot", 1), ("main", 5)):
+            pd.DataFrame({"x": [start, 2, 3]}).to_excel(book, sheet_name=sheet, index=False)
+    app.open(path)
+    app.press("Sheet: main")
+    expect(app.page.get_by_role("gridcell").first).to_have_text("5")
+    app.press("More actions")
+    app.choose("Clear all settings")
+    expect(app.page.get_by_role("gridcell").first).to_have_text("1")
 
 
 def test_long_to_wide_and_back(app, examples):

@@ -11,7 +11,7 @@ from pathlib import Path
 from jeffreys.app import folders
 from jeffreys.app.forms import call_of, fields_of, title_of, values_of
 from jeffreys.app.lessons import EXAMPLES, LESSONS
-from jeffreys.app.requests import Asked, malformed
+from jeffreys.app.requests import Request, malformed
 from jeffreys.app.views import FILE_OPTIONS, call_at, entry_at, file_name, grid_of
 from jeffreys.app.workspace import Workspace
 from jeffreys.calls.call import Call
@@ -27,10 +27,10 @@ from jeffreys.spec.values import as_lists
 from jeffreys.study.format import Draft
 
 
-def open_file(workspace: Workspace, asked: Asked) -> str:
+def open_file(workspace: Workspace, request: Request) -> str:
     """A study or data on this computer. With `add`, data join the open study."""
-    path = asked.text("path")
-    if asked.flag("add") and not path.lower().endswith(folders.STUDY_SUFFIX):
+    path = request.text("path")
+    if request.flag("add") and not path.lower().endswith(folders.STUDY_SUFFIX):
         with workspace.changing("") as study:
             return f"data/{study.add_file(path)}"
     workspace.open(path)
@@ -54,26 +54,26 @@ def take_upload(workspace: Workspace, upload: Path, name: str, *, add: bool) -> 
     return "study"
 
 
-def add_analysis(workspace: Workspace, asked: Asked) -> str:
-    command = find_command(asked.text("command"))
-    if asked.flag("fresh"):
+def add_analysis(workspace: Workspace, request: Request) -> str:
+    command = find_command(request.text("command"))
+    if request.flag("fresh"):
         workspace.begin(command.spec.name)
-    return _append(workspace, _from_form(command.name, asked.table("values")))
+    return _append(workspace, _from_form(command.name, request.table("values")))
 
 
-def add_example(workspace: Workspace, asked: Asked) -> str:
+def add_example(workspace: Workspace, request: Request) -> str:
     """A lesson, or a command's first example. Its data are copied to the study's folder."""
-    lesson = LESSONS.get(name := asked.text("name"))
+    lesson = LESSONS.get(name := request.text("name"))
     call = call_of_line(lesson.command if lesson else _example(name))
     title = lesson.title if lesson else title_of(find_command(name))
-    if asked.flag("fresh"):
-        workspace.begin(name.replace(" ", "-"), title.render(asked.language))
+    if request.flag("fresh"):
+        workspace.begin(name.replace(" ", "-"), title.render(request.language))
     folder = workspace.study.path.parent
     copies = {
         option: folders.keep_copy(EXAMPLES / Path(file).name, folder, Path(file).name).name
         for option, file in call.file_options().items()
     }
-    notes = {"notes": lesson.notes.render(asked.language)} if lesson else {}
+    notes = {"notes": lesson.notes.render(request.language)} if lesson else {}
     return _append(workspace, call_of(call.command, fields_of(call) | copies), notes)
 
 
@@ -83,11 +83,11 @@ def _example(command: str) -> str:
     return examples[0]
 
 
-def copy_analysis(workspace: Workspace, asked: Asked) -> str:
+def copy_analysis(workspace: Workspace, request: Request) -> str:
     """With `workflow`, the copy is the analysis under that."""
-    entry = entry_at(workspace.study, asked)
+    entry = entry_at(workspace.study, request)
     return _append(
-        workspace, entry if isinstance(entry, Draft) else call_at(workspace.study, asked)
+        workspace, entry if isinstance(entry, Draft) else call_at(workspace.study, request)
     )
 
 
@@ -101,10 +101,10 @@ def _append(
     return place
 
 
-def set_options(workspace: Workspace, asked: Asked) -> str:
-    index = asked.count("index", len(workspace.study.contents.entries))
-    analysis = _from_form(find_command(asked.text("command")).name, asked.table("values"))
-    with workspace.changing(f"analysis/{index}", asked.text("field")) as study:
+def set_options(workspace: Workspace, request: Request) -> str:
+    index = request.count("index", len(workspace.study.contents.entries))
+    analysis = _from_form(find_command(request.text("command")).name, request.table("values"))
+    with workspace.changing(f"analysis/{index}", request.text("field")) as study:
         study.put(index, analysis)
     return ""
 
@@ -117,34 +117,34 @@ def _from_form(command: str, values: Mapping[str, object]) -> Call | Draft:
         return Draft(command, values)
 
 
-def set_text(workspace: Workspace, asked: Asked) -> str:
+def set_text(workspace: Workspace, request: Request) -> str:
     """The title or the notes of an analysis, or of the study."""
-    if (field := asked.text("field")) not in ("title", "notes"):
+    if (field := request.text("field")) not in ("title", "notes"):
         raise malformed("field")
     keys: list[str | int] = []
-    if "index" in asked.body:
-        keys = ["analysis", asked.count("index", len(workspace.study.contents.entries))]
+    if "index" in request.body:
+        keys = ["analysis", request.count("index", len(workspace.study.contents.entries))]
     with workspace.changing("/".join(map(str, keys)), field) as study:
-        study.update(keys, {field: asked.text("text") or None})
+        study.update(keys, {field: request.text("text") or None})
     return ""
 
 
-def rearrange(workspace: Workspace, asked: Asked) -> str:
+def rearrange(workspace: Workspace, request: Request) -> str:
     """Move or remove analyses."""
-    order, size = asked.items("order", int), len(workspace.study.contents.entries)
+    order, size = request.items("order", int), len(workspace.study.contents.entries)
     if not size or len(set(order)) < len(order) or not set(order) <= set(range(size)):
         raise malformed("order")
-    with workspace.changing(asked.text("place")) as study:
+    with workspace.changing(request.text("place")) as study:
         study.rearrange(order)
     return ""
 
 
-def set_data(workspace: Workspace, asked: Asked) -> str:
+def set_data(workspace: Workspace, request: Request) -> str:
     """A filter, the computed columns, or an option for reading the file."""
-    name, field = file_name(workspace, asked), asked.text("field")
+    name, field = file_name(workspace, request), request.text("field")
     if field not in FILE_OPTIONS:
         raise malformed("field")
-    value = values_of([FILE_OPTIONS[field]], {field: asked.body.get("value")}).get(field)
+    value = values_of([FILE_OPTIONS[field]], {field: request.body.get("value")}).get(field)
     with workspace.changing(f"data/{name}") as study:
         study.update(["data", name], {field: None if value is None else as_lists(value)})
         # How to read a file may take several answers, so only the last of them makes it readable.
@@ -153,12 +153,12 @@ def set_data(workspace: Workspace, asked: Asked) -> str:
     return ""
 
 
-def set_column(workspace: Workspace, asked: Asked) -> str:
-    name, column = file_name(workspace, asked), asked.text("column")
+def set_column(workspace: Workspace, request: Request) -> str:
+    name, column = file_name(workspace, request), request.text("column")
     settings = {
-        "type": asked.text("type") or None,
-        "levels": asked.items("levels", str) or None,
-        "missing": asked.items("missing", str) or None,
+        "type": request.text("type") or None,
+        "levels": request.items("levels", str) or None,
+        "missing": request.items("missing", str) or None,
     }
     with workspace.changing(f"data/{name}") as study:
         study.update(["data", name, "columns", column], settings)
@@ -166,16 +166,16 @@ def set_column(workspace: Workspace, asked: Asked) -> str:
     return ""
 
 
-def reshape(workspace: Workspace, asked: Asked) -> str:
+def reshape(workspace: Workspace, request: Request) -> str:
     """Write the table, as the grid shows it, in the other form to a new file."""
-    source, columns = file_name(workspace, asked), grid_of(workspace, asked).columns
-    value, factors = asked.text("value"), asked.items("factors", str)
+    source, columns = file_name(workspace, request), grid_of(workspace, request).columns
+    value, factors = request.text("value"), request.items("factors", str)
     if not value or not factors:
         raise malformed("value")
-    if wide := asked.items("wide", str):
+    if wide := request.items("wide", str):
         reshaped, form = to_long(columns, wide, value, factors), "long"
     else:
-        reshaped, form = to_wide(columns, asked.items("subject", str), value, factors), "wide"
+        reshaped, form = to_wide(columns, request.items("subject", str), value, factors), "wide"
     # Parquet keeps every digit, and the order of the levels.
     name = f"{folders.stem_of(Path(source).name)}-{form}.parquet"
     with tempfile.TemporaryDirectory() as scratch, workspace.changing("") as study:
@@ -185,35 +185,35 @@ def reshape(workspace: Workspace, asked: Asked) -> str:
     return f"data/{made}"
 
 
-def remove_file(workspace: Workspace, asked: Asked) -> str:
-    name = file_name(workspace, asked)
+def remove_file(workspace: Workspace, request: Request) -> str:
+    name = file_name(workspace, request)
     with workspace.changing(f"data/{name}") as study:
         study.remove_file(name)
     return "study"
 
 
-def reset_file(workspace: Workspace, asked: Asked) -> str:
-    name = file_name(workspace, asked)
+def reset_file(workspace: Workspace, request: Request) -> str:
+    name = file_name(workspace, request)
     with workspace.changing(place := f"data/{name}") as study:
         study.reset_file(name)
     return place
 
 
-def accept_data(workspace: Workspace, asked: Asked) -> str:
+def accept_data(workspace: Workspace, request: Request) -> str:
     with workspace.changing("") as study:
         study.accept_data()
     return ""
 
 
-def undo(workspace: Workspace, asked: Asked) -> str:
+def undo(workspace: Workspace, request: Request) -> str:
     return workspace.step(back=True)
 
 
-def redo(workspace: Workspace, asked: Asked) -> str:
+def redo(workspace: Workspace, request: Request) -> str:
     return workspace.step(back=False)
 
 
-EDITS: dict[str, Callable[[Workspace, Asked], str]] = {
+EDITS: dict[str, Callable[[Workspace, Request], str]] = {
     edit.__name__: edit
     for edit in (
         open_file, add_analysis, add_example, copy_analysis, set_options, set_text, rearrange,

@@ -3,6 +3,7 @@
 A field holds what was typed or picked: text, a truth value, a list of texts, or rows of them.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
@@ -23,6 +24,12 @@ from jeffreys.spec.values import Plain, as_plain, from_words, to_words
 from jeffreys.text import Language, Message, tr
 
 _LISTS_OF_TEXT = (Kind.NAMES, Kind.COLUMNS, Kind.DEFINITIONS)
+_OF_NUMBERS = (Kind.NUMBER, Kind.COUNT, Kind.NUMBERS, Kind.TABLE)
+_THOUSANDS = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(,\d{3})+(?!\d)")
+_AMBIGUOUS = tr(
+    "This mark may separate thousands or decimals. Write thousands without one, as in 1000, and "
+    "decimals with a point, as in 1.5.",
+)
 _OF_COLUMNS = (Kind.COLUMN, Kind.COLUMNS)
 
 
@@ -130,6 +137,8 @@ def values_of(options: Iterable[Option], fields: Mapping[str, object]) -> dict[s
         if (value := fields.get(option.name)) in (None, "", []):
             continue
         with naming(option):
+            if option.kind in _OF_NUMBERS and _THOUSANDS.search(str(value)):
+                raise InputError(_AMBIGUOUS)
             if isinstance(value, str):
                 value = from_words(option, [value])
             elif option.kind is Kind.TABLE and isinstance(value, list):

@@ -25,7 +25,7 @@ from jeffreys.present.documents.elements import elements_of
 from jeffreys.present.documents.html import as_block, as_inline
 from jeffreys.present.documents.latex import latex_fragment
 from jeffreys.present.documents.markdown import markdown
-from jeffreys.results import Result
+from jeffreys.results import Result, Supplement
 from jeffreys.spec.options import Option
 from jeffreys.study.editor import EditableStudy
 from jeffreys.text import Language, Message, tr
@@ -66,10 +66,15 @@ def analysis(study: EditableStudy, call: Call, language: Language) -> Iterator[P
     yield parts.of("tables", own) | {"awaitsPlots": plots_lead and bool(makers)}
     yield parts.of("asked", asked)
     own_plots = (piece | {"leads": plots_lead} for piece in parts.plots("plot", makers))
-    asked_plots = (p for more in result.supplements for p in parts.plots("asked", more.plots))
+    asked_plots = (p for more in result.supplements for p in parts.plots("asked", _plots_of(more)))
     yield from chain(own_plots, asked_plots) if plots_lead else chain(asked_plots, own_plots)
     for name, heading, blocks in _later_sections(result, study.as_python(call)):
         yield parts.of(name, blocks) | {"heading": as_inline(heading, language)}
+
+
+def _plots_of(asked: Supplement) -> Mapping[str, PlotMaker]:
+    own = asked.answer.plots() if asked.answer else {}
+    return {**asked.plots, **{f"{asked.section}-{kind}": make for kind, make in own.items()}}
 
 
 def _later_sections(result: Result, python: str) -> list[Section]:

@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Asked:
+class Request:
     body: Mapping[str, object]
     language: Language
 

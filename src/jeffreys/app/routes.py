@@ -11,7 +11,8 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
+from starlette.requests import Request as HttpRequest
 from starlette.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -21,7 +22,7 @@ from jeffreys.app.edits import EDITS, take_upload
 from jeffreys.app.families import families
 from jeffreys.app.forms import under_workflows
 from jeffreys.app.problems import problem_of
-from jeffreys.app.requests import Asked, malformed
+from jeffreys.app.requests import Request, malformed
 from jeffreys.app.words import WORDS
 from jeffreys.app.workers import Piece, Workers
 from jeffreys.app.workspace import OutdatedError, Workspace
@@ -32,7 +33,7 @@ from jeffreys.spec.options import Option
 from jeffreys.text import Language, tr
 
 MOST_UPLOADED_BYTES = 10**9
-_MOST_ASKED_BYTES, _MOST_KEPT_BYTES = 10**6, 10**8
+_MOST_REQUEST_BYTES, _MOST_KEPT_BYTES = 10**6, 10**8
 _TEMPLATES = Environment(
     loader=ChoiceLoader([PackageLoader("jeffreys.app"), PackageLoader("jeffreys.present")]),
     autoescape=True,
@@ -61,104 +62,107 @@ class Routes:
         ]
         return Starlette(routes=[Mount(f"/{token}", routes=routes)])
 
-    def _language(self, request: Request) -> Language:
-        preferred = self._default_language or request.headers.get("accept-language", "")[:2]
-        return "de" if request.query_params.get("lang", preferred) == "de" else "en"
+    def _language(self, http: HttpRequest) -> Language:
+        preferred = self._default_language or http.headers.get("accept-language", "")[:2]
+        return "de" if http.query_params.get("lang", preferred) == "de" else "en"
 
-    def _page(self, request: Request) -> Response:
-        asked = Asked({}, language := self._language(request))
+    def _page(self, http: HttpRequest) -> Response:
+        request = Request({}, language := self._language(http))
         said = {key: text.render(language) for key, text in WORDS.items()}
         setup = {
             "words": said,
             "families": families(language),
-            "catalogue": views.catalogue(self._workspace, asked),
+            "catalogue": views.catalogue(self._workspace, request),
             "mostBytes": MOST_UPLOADED_BYTES,
             "tooLarge": _too_large().describe(language),
         }
         page = _TEMPLATES.get_template("page.html")
         return HTMLResponse(page.render(language=language, words=said, setup=setup))
 
-    def _report_style(self, request: Request) -> Response:
+    def _report_style(self, http: HttpRequest) -> Response:
         rules = _TEMPLATES.get_template("report.css").render()
         return Response(f".report {{\n{rules}\n}}", media_type="text/css")
 
-    async def _view(self, request: Request) -> Response:
-        def answer(asked: Asked) -> dict[str, object]:
-            require_choice("name", name := request.path_params["name"], views.VIEWS)
-            return views.VIEWS[name](self._workspace, asked)
+    async def _view(self, http: HttpRequest) -> Response:
+        def answer(request: Request) -> dict[str, object]:
+            require_choice("name", name := http.path_params["name"], views.VIEWS)
+            return views.VIEWS[name](self._workspace, request)
 
-        return await self._answered(request, answer)
+        return await self._answered(http, answer)
 
-    async def _edit(self, request: Request) -> Response:
-        def answer(asked: Asked) -> dict[str, object]:
-            require_choice("name", name := request.path_params["name"], EDITS)
-            return self._edited(asked, partial(EDITS[name], self._workspace, asked))
+    async def _edit(self, http: HttpRequest) -> Response:
+        def answer(request: Request) -> dict[str, object]:
+            require_choice("name", name := http.path_params["name"], EDITS)
+            return self._edited(request, partial(EDITS[name], self._workspace, request))
 
-        return await self._answered(request, answer)
+        return await self._answered(http, answer)
 
-    def _edited(self, asked: Asked, edit: Callable[[], str]) -> dict[str, object]:
+    def _edited(self, request: Request, edit: Callable[[], str]) -> dict[str, object]:
         with self._workspace.lock:
-            self._workspace.require_revision(asked.count("revision"))
-            return {"place": edit(), **views.state(self._workspace, asked)}
+            self._workspace.require_revision(request.count("revision"))
+            return {"place": edit(), **views.state(self._workspace, request)}
 
     async def _answered(
-        self, request: Request, answer: Callable[[Asked], dict[str, object]]
+        self, http: HttpRequest, answer: Callable[[Request], dict[str, object]]
     ) -> Response:
         try:
-            return JSONResponse(await run_in_threadpool(answer, await self._asked(request)))
+            return JSONResponse(await run_in_threadpool(answer, await self._request(http)))
         except Exception as error:
-            return self._refusal(request, error)
+            return self._refusal(http, error)
 
     def _refusal(
-        self, request: Request, error: Exception, options: Mapping[str, Option] = views.FILE_OPTIONS
+        self,
+        http: HttpRequest,
+        error: Exception,
+        options: Mapping[str, Option] = views.FILE_OPTIONS,
     ) -> Response:
         """A refusal is an ordinary answer, which the page shows beside its cause."""
         if isinstance(error, ClientDisconnect):
             return Response(status_code=400)
-        problem = problem_of(error, options, self._language(request))
+        problem = problem_of(error, options, self._language(http))
         return JSONResponse({"problem": problem | {"outdated": isinstance(error, OutdatedError)}})
 
-    async def _asked(self, request: Request) -> Asked:
-        if _length(request) > _MOST_ASKED_BYTES:
+    async def _request(self, http: HttpRequest) -> Request:
+        if _length(http) > _MOST_REQUEST_BYTES:
             raise InputError(tr("This is too long for a study."))
         try:
-            body = await request.json()
+            body = await http.json()
         except (ValueError, RecursionError):
             body = None
         if not isinstance(body, dict):
             raise malformed("body")
-        return Asked(body, self._language(request))
+        return Request(body, self._language(http))
 
-    async def _job(self, request: Request) -> Response:
+    async def _job(self, http: HttpRequest) -> Response:
         options: Mapping[str, Option] = views.FILE_OPTIONS
         try:
-            asked = await self._asked(request)
-            if "revision" in asked.body:
-                await run_in_threadpool(self._workspace.require_revision, asked.count("revision"))
-            options = views.options_at(self._workspace.study, asked)
-            job, first = self._job_for(request.path_params["name"], asked)
+            request = await self._request(http)
+            if "revision" in request.body:
+                await run_in_threadpool(self._workspace.require_revision, request.count("revision"))
+            options = views.options_at(self._workspace.study, request)
+            job, first = self._job_for(http.path_params["name"], request)
         except Exception as error:
-            return self._refusal(request, error, options)
-        guarded = partial(jobs.reporting_errors, job, options, asked.language)
-        lines = self._lines(first, self._workers.run(guarded, asked.language))
+            return self._refusal(http, error, options)
+        guarded = partial(jobs.reporting_errors, job, options, request.language)
+        lines = self._lines(first, self._workers.run(guarded, request.language))
         return StreamingResponse(lines, media_type="application/x-ndjson")
 
-    def _job_for(self, name: str, asked: Asked) -> tuple[Callable[[], Iterator[Piece]], Piece]:
+    def _job_for(self, name: str, request: Request) -> tuple[Callable[[], Iterator[Piece]], Piece]:
         """The job, and what can be said before it runs."""
-        study, language, suffix = self._workspace.study, asked.language, asked.text("suffix")
+        study, language, suffix = self._workspace.study, request.language, request.text("suffix")
         if name == "document":
             require_choice("suffix", suffix, REPORT_FORMATS)
             return partial(jobs.document, study, suffix, language), {}
         if name == "picture":
             require_choice("suffix", suffix, PLOT_FORMATS)
             return partial(
-                jobs.picture, self._kept_as(f"plot-{asked.text('plot')}"), suffix, language
+                jobs.picture, self._kept_as(f"plot-{request.text('plot')}"), suffix, language
             ), {}
-        call = views.call_at(study, asked)
+        call = views.call_at(study, request)
         if name == "workbook":
             return partial(jobs.workbook, study, call), {}
         require_choice("name", name, ["analysis"])
-        workflows = {} if asked.text("workflow") else {"workflows": list(under_workflows(call))}
+        workflows = {} if request.text("workflow") else {"workflows": list(under_workflows(call))}
         return partial(jobs.analysis, study, call, language), dict(workflows)
 
     async def _lines(
@@ -184,35 +188,37 @@ class Routes:
             raise malformed("plot")
         return self._kept[name]
 
-    async def _download(self, request: Request) -> Response:
-        if (content := self._kept.get(f"file-{request.path_params['name']}")) is None:
+    async def _download(self, http: HttpRequest) -> Response:
+        if (content := self._kept.get(f"file-{http.path_params['name']}")) is None:
             return Response(status_code=404)
         headers = {"Content-Disposition": "attachment"}
         return Response(content, headers=headers, media_type="application/octet-stream")
 
-    async def _upload(self, request: Request) -> Response:
-        query, language = request.query_params, self._language(request)
+    async def _upload(self, http: HttpRequest) -> Response:
+        query, language = http.query_params, self._language(http)
         try:
-            if _length(request) > MOST_UPLOADED_BYTES:
+            if _length(http) > MOST_UPLOADED_BYTES:
                 raise _too_large()
             revision = query.get("revision", "")
-            asked = Asked({"revision": int(revision) if revision.isdecimal() else None}, language)
+            request = Request(
+                {"revision": int(revision) if revision.isdecimal() else None}, language
+            )
             with tempfile.TemporaryDirectory() as scratch:
                 with writing_errors(path := Path(scratch, "upload")), path.open("wb") as file:
-                    async for chunk in request.stream():
+                    async for chunk in http.stream():
                         file.write(chunk)
                 name, add = query.get("name", ""), "add" in query
                 edit = partial(take_upload, self._workspace, path, name, add=add)
-                return JSONResponse(await run_in_threadpool(self._edited, asked, edit))
+                return JSONResponse(await run_in_threadpool(self._edited, request, edit))
         except Exception as error:
-            return self._refusal(request, error)
+            return self._refusal(http, error)
 
 
-def _length(request: Request) -> int:
+def _length(http: HttpRequest) -> int:
     """The server reads no more than a request declares, unless it comes in chunks."""
-    if "transfer-encoding" in request.headers:
+    if "transfer-encoding" in http.headers:
         raise malformed("Content-Length")
-    return int(request.headers.get("content-length", 0))
+    return int(http.headers.get("content-length", 0))
 
 
 def _too_large() -> InputError:

@@ -18,7 +18,7 @@ from jeffreys.app.forms import (
 from jeffreys.app.grid import Grid, table_key
 from jeffreys.app.lessons import LESSONS
 from jeffreys.app.problems import problem_of, spelling
-from jeffreys.app.requests import Asked, malformed
+from jeffreys.app.requests import Request, malformed
 from jeffreys.app.workspace import Workspace
 from jeffreys.calls.call import Call
 from jeffreys.calls.commands import Command, commands_under, find_command
@@ -39,7 +39,7 @@ FILE_OPTIONS = {option.name: option for option in (*PREPARING, *FILE_READING)}
 _MOST_ROWS, _MOST_COLUMNS = 500, 100
 
 
-def state(workspace: Workspace, asked: Asked) -> dict[str, object]:
+def state(workspace: Workspace, request: Request) -> dict[str, object]:
     workspace.refresh()
     with workspace.lock:
         if not workspace.is_open:
@@ -56,7 +56,7 @@ def state(workspace: Workspace, asked: Asked) -> dict[str, object]:
                 "canUndo": bool(workspace.done),
                 "canRedo": bool(workspace.undone),
                 "files": [_file(study, name) for name in study.file_names()],
-                "analyses": [_analysis(study, one, asked.language) for one in contents.entries],
+                "analyses": [_analysis(study, one, request.language) for one in contents.entries],
             },
         }
 
@@ -97,9 +97,9 @@ def _digest(text: str) -> str:
     return hashlib.sha256(ascii(text).encode()).hexdigest()[:16]
 
 
-def catalogue(workspace: Workspace, asked: Asked) -> dict[str, object]:
+def catalogue(workspace: Workspace, request: Request) -> dict[str, object]:
     """The analyses, and the workflows that are not reached from an analysis's result."""
-    language = asked.language
+    language = request.language
 
     def offer(command: Command) -> dict[str, object]:
         spec, takes_data = command.spec, not command.workflow or command.workflow.takes_data
@@ -137,80 +137,80 @@ def catalogue(workspace: Workspace, asked: Asked) -> dict[str, object]:
     }
 
 
-def form(workspace: Workspace, asked: Asked) -> dict[str, object]:
-    command, with_file = find_command(asked.text("command")), asked.flag("withFile")
-    with options_spelt(spelling(command.options(with_file), asked.language)):
-        return form_of(command, with_file, asked.language)
+def form(workspace: Workspace, request: Request) -> dict[str, object]:
+    command, with_file = find_command(request.text("command")), request.flag("withFile")
+    with options_spelt(spelling(command.options(with_file), request.language)):
+        return form_of(command, with_file, request.language)
 
 
-def recent(workspace: Workspace, asked: Asked) -> dict[str, object]:
+def recent(workspace: Workspace, request: Request) -> dict[str, object]:
     return {"studies": folders.recent_studies(workspace.home)}
 
 
-def browse(workspace: Workspace, asked: Asked) -> dict[str, object]:
-    return folders.listing(asked.text("path") or ".")
+def browse(workspace: Workspace, request: Request) -> dict[str, object]:
+    return folders.listing(request.text("path") or ".")
 
 
-def table(workspace: Workspace, asked: Asked) -> dict[str, object]:
+def table(workspace: Workspace, request: Request) -> dict[str, object]:
     """A file's columns. Its notices may offer answers, as an error does."""
-    grid = grid_of(workspace, asked)
+    grid = grid_of(workspace, request)
     return {
         "rows": grid.rows,
         "columns": grid.descriptions,
-        "notices": [problem_of(one, FILE_OPTIONS, asked.language) for one in grid.notices],
+        "notices": [problem_of(one, FILE_OPTIONS, request.language) for one in grid.notices],
     }
 
 
-def cells(workspace: Workspace, asked: Asked) -> dict[str, object]:
-    row, column = asked.count("row"), asked.count("column")
-    rows = slice(row, row + asked.count("rows", _MOST_ROWS))
-    columns = slice(column, column + asked.count("columns", _MOST_COLUMNS))
-    return grid_of(workspace, asked).window(rows, columns, asked.language)
+def cells(workspace: Workspace, request: Request) -> dict[str, object]:
+    row, column = request.count("row"), request.count("column")
+    rows = slice(row, row + request.count("rows", _MOST_ROWS))
+    columns = slice(column, column + request.count("columns", _MOST_COLUMNS))
+    return grid_of(workspace, request).window(rows, columns, request.language)
 
 
-def grid_of(workspace: Workspace, asked: Asked) -> Grid:
-    own = values_of((*PREPARING, *READING), asked.table("values"))
-    return workspace.grids.of(workspace.study, file_name(workspace, asked), own)
+def grid_of(workspace: Workspace, request: Request) -> Grid:
+    own = values_of((*PREPARING, *READING), request.table("values"))
+    return workspace.grids.of(workspace.study, file_name(workspace, request), own)
 
 
-def file_name(workspace: Workspace, asked: Asked) -> str:
-    if (name := asked.text("file")) not in workspace.study.file_names():
+def file_name(workspace: Workspace, request: Request) -> str:
+    if (name := request.text("file")) not in workspace.study.file_names():
         raise malformed("file")
     return name
 
 
-def terms(workspace: Workspace, asked: Asked) -> dict[str, object]:
+def terms(workspace: Workspace, request: Request) -> dict[str, object]:
     """A formula, taken apart for the model builder."""
-    formula = parse_formula(asked.text("formula"), asked.items("columns", str))
+    formula = parse_formula(request.text("formula"), request.items("columns", str))
     return {"outcome": formula.outcome, "terms": formula.terms, "functions": formula.functions}
 
 
-def prior(workspace: Workspace, asked: Asked) -> dict[str, object]:
-    ends = [float(end) for end in asked.items("span", object) if isinstance(end, int | float)]
+def prior(workspace: Workspace, request: Request) -> dict[str, object]:
+    ends = [float(end) for end in request.items("span", object) if isinstance(end, int | float)]
     span = (ends[0], ends[1]) if len(ends) == 2 else None
-    return {"pictures": pictures_of(asked.text("text"), span, asked.language)}
+    return {"pictures": pictures_of(request.text("text"), span, request.language)}
 
 
-def entry_at(study: EditableStudy, asked: Asked) -> Entry | Draft:
-    return study.contents.entries[asked.count("index", len(study.contents.entries))]
+def entry_at(study: EditableStudy, request: Request) -> Entry | Draft:
+    return study.contents.entries[request.count("index", len(study.contents.entries))]
 
 
-def call_at(study: EditableStudy, asked: Asked) -> Call:
+def call_at(study: EditableStudy, request: Request) -> Call:
     """An analysis of the study, perhaps under a workflow. A draft raises what is wrong with it."""
-    entry = entry_at(study, asked)
+    entry = entry_at(study, request)
     call = call_of(entry.command, entry.typed) if isinstance(entry, Draft) else entry.call
-    if not (workflow := asked.text("workflow")):
+    if not (workflow := request.text("workflow")):
         return call
     if workflow not in (calls := under_workflows(call)):
         raise malformed("workflow")
     return calls[workflow]
 
 
-def options_at(study: EditableStudy, asked: Asked) -> Mapping[str, Option]:
+def options_at(study: EditableStudy, request: Request) -> Mapping[str, Option]:
     """The options that a message about this request may name."""
-    if "index" not in asked.body:
+    if "index" not in request.body:
         return FILE_OPTIONS
-    entry = entry_at(study, asked)
+    entry = entry_at(study, request)
     given = entry.typed if isinstance(entry, Draft) else entry.call.options
     return find_command(command_of(entry)).options(FILE.name in given)
 

@@ -2,11 +2,17 @@
 
 import { fill, h, language, select, t } from "../dom.js";
 
-// A study has decimal points. In German, a comma between digits is a decimal mark.
-export const withPoint = (typed) =>
-  (language === "de" ? typed.replace(/(?<=\d),(?=\d)/g, ".") : typed).trim();
-export const shown = (stored) =>
-  language === "de" ? stored.replace(/(?<=\d)\.(?=\d)/g, ",") : stored;
+// A study has decimal points, so in German the two marks are swapped. A German "1.000" becomes
+// "1,000", which the server refuses as ambiguous. Any other point is taken for a decimal point.
+const THOUSANDS = /(?<![\d.,])[1-9]\d{0,2}(\.\d{3})+(?!\d)/;
+const swapped = (text) => text.replace(/(?<=\d)[.,](?=\d)/g, (mark) => (mark === "." ? "," : "."));
+
+export function withPoint(typed) {
+  if (language !== "de") return typed.trim();
+  return (THOUSANDS.test(typed) ? swapped(typed) : typed.replace(/(?<=\d),(?=\d)/g, ".")).trim();
+}
+
+export const shown = (stored) => (language === "de" ? swapped(stored) : stored);
 export const brief = (stored) =>
   /^-?\d*\.\d{6,}$/.test(stored) ? `${+(+stored).toPrecision(4)}` : stored;
 

@@ -80,7 +80,8 @@ export function family(field, own) {
     const { to, from, ...ends } = sliderOf(range, +values[index]);
     const name = `${plain(field.label)}: ${label}`;
     const change = (value) => ((values[index] = value), set(notation(chosen, values)));
-    const onValue = (value) => ((slider.value = to(+value)), change(value));
+    // In quotes it is refused, where a comma in it would begin the next parameter.
+    const onValue = (value) => ((slider.value = to(+value)), change(value.includes(",") ? `'${value}'` : value));
     const box = numberInput(brief(values[index]), onValue, { "aria-label": name });
     const oninput = () => {
       box.value = slider.ariaValueText = shown(`${from(+slider.value)}`);

@@ -1,0 +1,36 @@
+"""Take the manual's picture of the app: python docs/make_app_image.py. It needs Chromium."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.append(str(ROOT / "benchmarks"))
+
+from driving import add_analysis, browser_page, running_app, wait_for_result  # noqa: E402
+
+
+def main() -> None:
+    path = ROOT / "docs/images/app.png"
+    with browser_page() as page, tempfile.TemporaryDirectory() as folder:
+        page.set_viewport_size({"width": 1366, "height": 880})
+        with running_app(page, shutil.copy(ROOT / "examples/toothgrowth.csv", folder)):
+            add_analysis(page, "anova")
+            page.fill("[data-field=formula] input.code", "len ~ supp * dose")
+            wait_for_result(page)
+            add_analysis(page, "correlation", x="dose", y="len")
+            add_analysis(page, "ttest", value="len", group="supp")
+            page.wait_for_selector(".answer:has-text('OJ')")
+            wait_for_result(page)
+            page.mouse.click(900, 20)
+            page.screenshot(path=path)
+    with Image.open(path) as image:
+        small = image.convert("RGB").quantize(192, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    small.save(path, optimize=True)
+
+
+if __name__ == "__main__":
+    main()
