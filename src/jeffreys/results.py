@@ -212,7 +212,8 @@ class Result(ABC):
         asked = (more.sentence for more in self.supplements)
         return join(filter(None, [self.interpretation(), *asked, self.caution()]), " ")
 
-    def _summary(self) -> Summary:
+    def brief(self) -> Summary:
+        """The title, the tables, the notices and the sentence, without the report's sections."""
         return Summary(self.title(), self.all_tables(), self.origin.notices, self._answer())
 
     def describe(self, language: Language = "en") -> str:
@@ -241,7 +242,7 @@ class Result(ABC):
     def summary(self, language: Language = "en") -> str:
         """The tables and the sentence, as text for a terminal."""
         require_choice("language", language, LANGUAGES)
-        return as_text(self._summary(), language)
+        return as_text(self.brief(), language)
 
     def plot(
         self,
@@ -302,7 +303,7 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from jeffreys.present.documents.html import as_fragment
 
-        return as_fragment(self._summary())
+        return as_fragment(self.brief())
 
 
 def _plain(value: object) -> object:

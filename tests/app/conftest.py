@@ -90,7 +90,7 @@ class App:
         """The sentence is the library's, but for its typesetting."""
         from jeffreys.present.cells import spans
 
-        sentence = "".join(span.text for span in spans(result._answer(), language))
+        sentence = "".join(span.text for span in spans(result.brief().answer, language))
         expect(self.part("answer").locator(".answer")).to_have_text(sentence)
 
     def saved(self):

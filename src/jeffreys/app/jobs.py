@@ -49,7 +49,7 @@ def analysis(study: EditableStudy, call: Call, language: Language) -> Iterator[P
     with warnings.catch_warnings(record=True, action="always", category=JeffreysWarning) as caught:
         result = study.run_call(call)
     warned = [one.message.message for one in caught if isinstance(one.message, JeffreysWarning)]
-    title, tables, notices, answer = result._summary()
+    title, tables, notices, answer = result.brief()
     asked = [table for more in result.supplements for table in more.tables]
     own = [table for table in tables if not any(table is other for other in asked)]
     parts = _Parts(language)
