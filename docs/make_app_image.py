@@ -28,7 +28,9 @@ def main() -> None:
             page.mouse.click(900, 20)
             page.screenshot(path=path)
     with Image.open(path) as image:
-        small = image.convert("RGB").quantize(192, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        small = image.convert("RGB").quantize(
+            192, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
+        )
     small.save(path, optimize=True)
 
 

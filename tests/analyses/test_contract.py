@@ -15,8 +15,8 @@ from scipy import special
 
 import jeffreys as jf
 from jeffreys.calls.commands import Command, commands_under, find_command
-from jeffreys.calls.workflows import WORKFLOWS
 from jeffreys.calls.parsing import parse
+from jeffreys.calls.workflows import WORKFLOWS
 from jeffreys.numerics.arrays import LogValue
 from jeffreys.pipeline.analysis import Analysis, Layout
 from jeffreys.pipeline.roles import assign, roles_of

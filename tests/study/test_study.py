@@ -11,9 +11,9 @@ from scipy import stats
 
 import jeffreys as jf
 from jeffreys.calls.commands import Command
+from jeffreys.calls.parsing import parse
 from jeffreys.calls.workflows import WORKFLOWS
 from jeffreys.cli import main
-from jeffreys.calls.parsing import parse
 from jeffreys.spec import registry
 
 ROWS = (
