@@ -239,7 +239,7 @@ def test_measurements_stored_as_text_are_a_slope():
     regression, spelt = EVERY["regression"], (TABLE["x"] // 2).astype(str)
     assert regression(TABLE | {"x": spelt}) == close(regression(TABLE | {"x": TABLE["x"] // 2}))
     declared = jf.regression("y ~ x", TABLE | {"x": pd.Categorical(spelt)})
-    assert len(declared.posterior.names) == len(set(spelt))
+    assert sum(name.startswith("x[") for name in declared.posterior.names) == len(set(spelt))
 
 
 BY_GROUP = [

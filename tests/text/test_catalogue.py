@@ -21,6 +21,7 @@ KEYWORDS = {"tr": None, "trc": ((1, "c"), 2), "trn": (1, 2)}
 UNTRANSLATED = {
     "Prior",
     "Jeffreys",
+    "JASP",
     "Bernoulli",
     "Dirichlet",
     "NormalInverseGamma",

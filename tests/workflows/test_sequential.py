@@ -102,7 +102,7 @@ def test_arrays_are_called_as_in_the_test_itself():
     x, y = [1.0, 2.5, 2.0, 4.0], [0.5, 1.0, 3.0, 1.5]
     assert jf.sequential(jf.ttest, x).final.describe("de") == jf.ttest(x).describe("de")
     assert jf.sequential(jf.ttest, x, y).background().observed.outcome == "x / y"
-    assert "p(x)" in jf.sequential(jf.proportion, [3, 4], [5, 5]).describe("de")
+    assert "Anteil (x)" in jf.sequential(jf.proportion, [3, 4], [5, 5]).describe("de")
 
 
 def test_ragged_rows_are_refused():

@@ -60,7 +60,7 @@ def find_spikes(
 
 def _offsets(reach: float) -> FloatArray:
     steps = round(reach / _STEP) + _ORDER // 2
-    return _STEP * np.arange(-steps, steps)
+    return floats(_STEP * np.arange(-steps, steps))
 
 
 def _scan(
