@@ -30,52 +30,58 @@ plugins:
             merge_init_into_class: true
 nav:
   - Start: index.md
-  - The app: app.md
-  - Tutorial:
+  - Begin:
+      - The app: app.md
       - An urn and a poll: tutorial.md
       - Eine Urne und eine Umfrage: tutorial-de.md
       - From trials to a Word document: trials-to-paper.md
       - From JASP, R or pingouin: coming-from.md
-  - Any prior, any loss:
-      - Estimates: estimates.md
-      - Decisions and the value of data: decisions.md
-      - Bayes factors: bayes-factors.md
-      - Your own model: own-model.md
-      - Draws that you have: draws.md
-      - The four methods: methods.md
-  - Standard tests:
-      - t-tests: ttest.md
-      - Unequal variances and outliers: unequal-variances.md
-      - Two variances: variances.md
-      - Ranks: ranks.md
-      - Correlations: correlation.md
-      - Proportions: proportion.md
-      - A/B tests: ab-test.md
-      - The best of several arms: best-arm.md
-      - Tables of counts: contingency.md
-      - Rates: rates.md
-      - Meta-analysis: meta-analysis.md
-      - Publication bias: publication-bias.md
-      - Regression: regression.md
-      - Logistic and Poisson regression: logistic-and-poisson.md
-      - Log-linear models: log-linear.md
-      - ANOVA: anova.md
-      - After the ANOVA: means.md
-  - Planning and checking:
-      - Robustness: robustness.md
-      - Do the assumptions matter?: checks.md
-      - Replication: replication.md
-      - Sequential evidence: sequential.md
-      - Design and sample size: design.md
-      - Risk: risk.md
-      - Empirical Bayes: empirical-bayes.md
-      - Many groups: many-groups.md
-  - Reference:
+  - Prepare data:
       - Files: files.md
       - Conditions and new columns: expressions.md
-      - Command line: command-line.md
+  - Compare means:
+      - t-tests: ttest.md
+      - Unequal variances and outliers: unequal-variances.md
+      - Ranks: ranks.md
+      - Two variances: variances.md
+      - ANOVA and mixed models: anova.md
+      - Marginal means and contrasts: means.md
+  - Relate variables:
+      - Correlations: correlation.md
+      - Linear regression: regression.md
+      - Logistic and Poisson regression: logistic-and-poisson.md
+  - Compare counts:
+      - Proportions: proportion.md
+      - A/B tests: ab-test.md
+      - Rates: rates.md
+      - Tables of counts: contingency.md
+      - Log-linear models: log-linear.md
+  - Combine studies or groups:
+      - Meta-analysis: meta-analysis.md
+      - Publication bias: publication-bias.md
+      - Replication: replication.md
+      - Many groups: many-groups.md
+      - Empirical Bayes: empirical-bayes.md
+  - Estimate and decide:
+      - Estimates under any loss: estimates.md
+      - Decisions and the value of data: decisions.md
+      - The best of several arms: best-arm.md
+      - The risk of an estimator: risk.md
+  - Use your own model:
+      - Bayes factors for any priors: bayes-factors.md
+      - Your own likelihood: own-model.md
+      - Existing draws: draws.md
+      - Methods: methods.md
+  - Plan and check:
+      - Design and sample size: design.md
+      - Sequential evidence: sequential.md
+      - Robustness to the prior: robustness.md
+      - Checks of the assumptions: checks.md
+  - Report:
       - Plots and reports: reports.md
       - Saved studies: studies.md
+  - Look up:
+      - Command line: command-line.md
       - API: api.md
       - Accuracy and speed: accuracy-and-speed.md
       - Architecture: architecture.md

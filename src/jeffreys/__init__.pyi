@@ -23,6 +23,7 @@ from .analyses.regression import regression_from_stats as regression_from_stats
 from .analyses.ttest import ttest as ttest
 from .analyses.ttest import ttest_from_stats as ttest_from_stats
 from .analyses.ttest import ttest_from_summary as ttest_from_summary
+from .analyses.ttest.robust import AveragedFactor as AveragedFactor
 from .analyses.variance_test import variance_test as variance_test
 from .analyses.variance_test import variance_test_from_stats as variance_test_from_stats
 from .calls.call import Call as Call
@@ -53,11 +54,14 @@ from .inference.pymc_model import evidence_from_pymc as evidence_from_pymc
 from .likelihoods import LikelihoodLike as LikelihoodLike
 from .linear.anova import anova as anova
 from .linear.log_linear import log_linear as log_linear
+from .linear.means.marginal import MarginalMeans as MarginalMeans
+from .linear.means.simple_effects import SimpleEffects as SimpleEffects
 from .linear.post_hoc_result import PostHoc as PostHoc
 from .linear.regression import regression as regression
 from .losses import LossLike as LossLike
 from .pipeline.standard_test import on_frame as on_frame
 from .posteriors.base import Posterior as Posterior
+from .posteriors.deciding import PosteriorDecision as PosteriorDecision
 from .posteriors.decision import Decision as Decision
 from .posteriors.estimate import Estimate as Estimate
 from .posteriors.information import SamplePlan as SamplePlan
@@ -77,5 +81,6 @@ from .workflows.planning.result import Design as Design
 from .workflows.risk import Risk as Risk
 from .workflows.risk import risk as risk
 from .workflows.sample_size import sample_size as sample_size
+from .workflows.separate import SeparateAnalyses as SeparateAnalyses
 from .workflows.sequential import sequential as sequential
 from .workflows.sequential_result import Sequential as Sequential

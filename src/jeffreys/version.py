@@ -1,3 +1,3 @@
 """The version, where packaging, the command line and the report all read it."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

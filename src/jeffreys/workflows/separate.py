@@ -49,7 +49,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SeparateAnalyses(Result):
-    """`parts` holds the whole result of each analysis. At least one has an answer."""
+    """One analysis for each group or outcome. `parts` holds them; at least one has an answer."""
 
     parts: Sequence[Part]
 
