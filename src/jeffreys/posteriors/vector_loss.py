@@ -10,6 +10,7 @@ from jeffreys.errors import InputError, NoEstimateError
 from jeffreys.losses import Function
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.one_or_many import as_numbers
+from jeffreys.numerics.resampling import systematic_resample
 from jeffreys.posteriors.best_action import BestAction, BestNumber
 from jeffreys.posteriors.expected_utility import Bounds
 from jeffreys.posteriors.search import infinite_loss
@@ -75,7 +76,7 @@ def _descend(loss: Function, draws: FloatArray, weights: Weights) -> tuple[Float
     """The best vector by BFGS, and its sandwich error along each principal axis (Huber 1967)."""
     from scipy.optimize import minimize
 
-    chosen = draws[weights.values.cumsum().searchsorted((np.arange(_DRAWS) + 0.5) / _DRAWS)]
+    chosen = draws[systematic_resample(weights.values, _DRAWS)]
     flat = chosen.reshape(_DRAWS, -1)
     mean, sds = flat.mean(axis=0), flat.std(axis=0) + 1e-300
     # Actions move along the draws' principal axes, so shares keep their sum of one.

@@ -12,10 +12,10 @@ from jeffreys.analyses.meta_analysis.ensemble import VARIANTS, Ensemble
 from jeffreys.distributions import Discrete, Distribution, Mixture, Point
 from jeffreys.evidence.model_space import ModelSpace
 from jeffreys.kernels.meta.grid import GridModel
-from jeffreys.kernels.meta.model import systematic
 from jeffreys.kernels.meta.sampled import SampledModel
 from jeffreys.kernels.meta.selection import WeightFunction
 from jeffreys.numerics.arrays import FloatArray, IntArray, floats, seeded_generator
+from jeffreys.numerics.resampling import systematic_resample
 from jeffreys.posteriors.weighted_kde import WeightedKDE
 
 DRAWS = 2**15
@@ -75,7 +75,7 @@ class Estimates:
         mu, tau, rho = np.empty(size), np.empty(size), rng.random(size)
         slopes, small = np.zeros((size, len(owners))), np.zeros((size, 2))
         omega = np.ones((size, len(P_INTERVALS)))
-        chosen = rng.permutation(systematic(np.exp(log_weights), size, rng))
+        chosen = rng.permutation(systematic_resample(np.exp(log_weights), size, rng))
         for index in np.unique(chosen):
             mask, rows = masks[index], rng.permutation(np.flatnonzero(chosen == index))
             draws, variant = ensemble.models[mask].draw(len(rows), rng), ensemble.variant(mask)

@@ -8,6 +8,7 @@ from scipy import special
 
 from jeffreys.inference.curvature import LogDensity
 from jeffreys.numerics.arrays import FloatArray, IntArray
+from jeffreys.numerics.resampling import systematic_resample
 
 _MOST_AT_ONCE = 4096
 
@@ -82,7 +83,4 @@ def largest_power(log_weights: FloatArray, share: float) -> float:
 
 
 def resampled(log_weights: FloatArray, count: int, rng: np.random.Generator) -> IntArray:
-    """Systematic resampling."""
-    sums: FloatArray = special.softmax(log_weights).cumsum()
-    positions: FloatArray = (rng.random() + np.arange(count)) * sums[-1] / count
-    return sums.searchsorted(positions, side="right")
+    return systematic_resample(special.softmax(log_weights), count, rng)

@@ -13,9 +13,10 @@ import numpy as np
 
 from jeffreys.distributions import Distribution
 from jeffreys.distributions.updating import LogLikelihood1D, posterior_distribution
-from jeffreys.kernels.meta.model import Draws, Likelihood, Model, systematic
+from jeffreys.kernels.meta.model import Draws, Likelihood, Model
 from jeffreys.numerics.arrays import BoolArray, FloatArray, Floats, IntArray, LogValue, floats
 from jeffreys.numerics.fallbacks import legendre
+from jeffreys.numerics.resampling import systematic_resample
 from jeffreys.numerics.special import log_sum_exp
 
 # The knots under each polynomial, and the nodes of each panel. The checks take two fewer.
@@ -298,7 +299,9 @@ class GridModel(Model):
         """Pairs of nodes, spread out so that μ and τ have their exact marginal distributions."""
         grid = self._fit[0]
         weights = grid.posterior[1]
-        rows, columns = np.unravel_index(systematic(weights.ravel(), size, rng), weights.shape)
+        rows, columns = np.unravel_index(
+            systematic_resample(weights.ravel(), size, rng), weights.shape
+        )
         mu, tau = grid.mu.rule.nodes[rows], grid.tau.rule.nodes[columns]
 
         def spread_out(nodes: FloatArray, distribution: Distribution) -> FloatArray:

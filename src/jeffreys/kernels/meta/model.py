@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jeffreys.distributions import Distribution
-from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue
+from jeffreys.numerics.arrays import FloatArray, LogValue
 
 
 class Draws(NamedTuple):
@@ -70,10 +70,3 @@ class Model(ABC):
 
     @abstractmethod
     def draw(self, size: int, rng: np.random.Generator) -> Draws: ...
-
-
-def systematic(weights: FloatArray, size: int, rng: np.random.Generator) -> IntArray:
-    """Ascending indices, each as often as its weight asks for, to within one."""
-    totals = np.cumsum(weights)
-    levels = (np.arange(size) + rng.random()) * (totals[-1] / size)
-    return np.asarray(totals[:-1].searchsorted(levels))

@@ -14,11 +14,12 @@ import numpy as np
 from scipy import special
 
 from jeffreys.distributions import Distribution
-from jeffreys.kernels.meta.model import Draws, Model, systematic
+from jeffreys.kernels.meta.model import Draws, Model
 from jeffreys.kernels.meta.normal import pooled
 from jeffreys.kernels.meta.selection import Selection, WeightPosterior
 from jeffreys.numerics.arrays import FloatArray, LogValue, chunks, floats
 from jeffreys.numerics.laplace_lattice import modes
+from jeffreys.numerics.resampling import systematic_resample
 from jeffreys.numerics.sobol import ShiftedSobol
 from jeffreys.numerics.special import LOG_TAU, log_sum_exp, log_t_pdf
 
@@ -145,6 +146,6 @@ class SampledModel(Model):
 
     def draw(self, size: int, rng: np.random.Generator) -> Draws:
         _, z, logs = self._sample
-        mu, tau, slopes, v = self._parts(z[systematic(special.softmax(logs), size, rng)])
+        mu, tau, slopes, v = self._parts(z[systematic_resample(special.softmax(logs), size, rng)])
         weights = WeightPosterior(np.empty(0), np.empty(0), self.selection.counts)
         return Draws(mu, tau, slopes, omega=weights.omega(v))

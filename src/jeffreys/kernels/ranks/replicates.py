@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue
+from jeffreys.numerics.resampling import systematic_resample
 from jeffreys.numerics.special import log_sum_exp
 
 REPLICATES = 16
@@ -26,7 +27,8 @@ def effective_share(log_weights: FloatArray) -> float:
 
 def resampled(log_weights: FloatArray, rng: np.random.Generator) -> IntArray:
     """Flat indices by systematic resampling, within each row."""
-    rows, size = log_weights.shape
-    ladder = np.exp(log_weights - log_sum_exp(log_weights, axis=1)[:, None]).cumsum()
-    rungs = (np.arange(rows * size) + np.repeat(rng.random(rows), size)) / size
-    return np.asarray(np.searchsorted(ladder[:-1], rungs))
+    size = log_weights.shape[1]
+    weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
+    return np.concatenate(
+        [row * size + systematic_resample(own, size, rng) for row, own in enumerate(weights)]
+    )

@@ -29,6 +29,7 @@ from jeffreys.linear.frame import ModelFrame
 from jeffreys.linear.lattice import flags_of
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, chunks, floats
 from jeffreys.numerics.compression import WeightedPoints
+from jeffreys.numerics.resampling import systematic_resample
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.progress import progress
 from jeffreys.text import tr
@@ -248,10 +249,9 @@ class Effects:
         rest = np.flatnonzero(matters & ~exact)
         if len(rest) <= half:
             return np.where(exact | matters, self._log_probabilities, -np.inf)
-        ends = np.cumsum(probabilities[rest])
-        drawn = rest[np.searchsorted(ends, (np.arange(half) + 0.5) * ends[-1] / half)]
+        drawn = rest[systematic_resample(probabilities[rest], half)]
         log_weights = np.where(exact, self._log_probabilities, -np.inf)
-        np.logaddexp.at(log_weights, drawn, math.log(ends[-1] / half))
+        np.logaddexp.at(log_weights, drawn, math.log(probabilities[rest].sum() / half))
         return log_weights
 
     def _slab_models(self, term: int) -> list[tuple[int, float]]:

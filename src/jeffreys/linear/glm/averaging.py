@@ -16,6 +16,7 @@ from jeffreys.linear.coefficients import INTERCEPT_NAME, named_combinations, wit
 from jeffreys.linear.glm.evidence import Draws, GlmEvidence, inclusion_shares
 from jeffreys.linear.lattice import flags_of
 from jeffreys.numerics.arrays import BoolArray, FloatArray, chunks
+from jeffreys.numerics.resampling import systematic_resample
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.posteriors.weighted import FIXED_DRAWS
 from jeffreys.posteriors.weighted_kde import WeightedKDE
@@ -110,8 +111,7 @@ class ModelAverage:
     @cached_property
     def _even_draws(self) -> FloatArray:
         """Equally weighted draws, by systematic resampling. Their mean is that of all draws."""
-        levels = (np.arange(_PREDICTION_DRAWS) + 0.5) / _PREDICTION_DRAWS
-        theta = self._theta[np.searchsorted(self._weights.cumsum(), levels)]
+        theta = self._theta[systematic_resample(self._weights, _PREDICTION_DRAWS)]
         if not self._design.is_separated:
             theta += self._weights @ self._theta - theta.mean(axis=0)
         return np.ascontiguousarray(theta.T)
