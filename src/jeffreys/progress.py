@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _DELAY_SECONDS = 1.0
 _language: ContextVar[Language] = ContextVar("language", default="en")
 # It is given the description of the work, and the share that is done if that is known.
-Listener = Callable[[Message | str, float | None], None]
+Listener = Callable[[Message, float | None], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _advance: ContextVar[Callable[[float], None] | None] = ContextVar("advance", default=None)
 
@@ -51,9 +51,7 @@ def still_working() -> None:
 
 
 @contextmanager
-def progress(
-    description: Message | str, total: float | None = None
-) -> Iterator[Callable[[float], None]]:
+def progress(description: Message, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Give a function to call with each amount of work done, out of `total` if that is known.
 
     The bar shows once the run has taken a second, so short runs never load rich. It goes when

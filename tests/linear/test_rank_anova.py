@@ -49,3 +49,12 @@ def test_what_does_not_fit_is_refused():
     data = {"y": [1, 2, 3, 4], "a": list("uuvv"), "b": list("uvuv")}
     with pytest.raises(jf.InputError, match="one fixed factor"):
         jf.anova("y ~ a + b", data, ranks=True)
+
+
+def test_the_printed_call_of_the_check_by_ranks_repeats_its_number():
+    data = {"g": np.arange(18) % 3, "y": np.sin(np.arange(18.0) ** 2) + np.arange(18) % 3}
+    result = jf.anova("y ~ g", data, fixed_scale=0.7, rtol=0.01, rng=5)
+    by_ranks = result.checks()["ranks"]
+    call = "jf.anova('y ~ g', data, fixed_scale=0.7, ranks=True)"
+    assert by_ranks.background().code.source.startswith(call)
+    assert by_ranks.log_bf10 == jf.anova("y ~ g", data, fixed_scale=0.7, ranks=True).log_bf("g")

@@ -128,7 +128,7 @@ def _work(pipe: Connection) -> None:
     import_module(_PRELOAD)
     told = 0.0
 
-    def tell(description: Message | str, share: float | None) -> None:
+    def tell(description: Message, share: float | None) -> None:
         nonlocal told
         if time.monotonic() - told > _PROGRESS_SECONDS:
             told = time.monotonic()

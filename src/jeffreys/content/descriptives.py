@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from jeffreys.content.charts import Plot, PlotMaker
-from jeffreys.content.interaction import Layout
+from jeffreys.content.interaction import InteractionPlot
 from jeffreys.content.intervals import central_probabilities, forest
 from jeffreys.content.observed import CellSamples, Counts, Observed, Samples, Scatter, Studies
 from jeffreys.content.table import Table
@@ -68,7 +68,7 @@ def _interaction_plot(samples: CellSamples, *, level: float = 0.95) -> Plot:
         values[place, : len(ranks)] = np.sort(sample)[ranks]
     thinned = tr("The points of a large cell are {k} evenly spaced quantiles.", k=shown)
     notes = [_SUBJECT_MEANS] * samples.subject_means + [thinned] * int(counts.max() > shown)
-    chart = Layout(samples.factors).chart(samples.outcome, bounds, values=values)
+    chart = InteractionPlot(samples.factors).chart(samples.outcome, bounds, values=values)
     return Plot(join([interval, *notes], " "), chart)
 
 

@@ -15,7 +15,7 @@ MOST_SERIES, _MOST_PANELS = 6, 8
 
 
 @dataclass(frozen=True)
-class Layout:
+class InteractionPlot:
     """The factors with their levels. Cells are in that order, the last factor changing fastest.
 
     One factor runs `across` the plot: by default, the last of those with the most levels. Of the

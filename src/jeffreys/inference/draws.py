@@ -86,7 +86,7 @@ def _each_draw(name: str) -> Message:
     return tr("Each draw of {name}", name=name)
 
 
-class Layout:
+class Packing:
     """The order in which the elements of all parameters are packed into one vector."""
 
     def __init__(self, draws: Mapping[str, FloatArray]) -> None:
@@ -123,11 +123,11 @@ class Draws:
     ) -> None:
         arrays = _for_function(draws, log_density)
         self._function = LogFunction(log_density, vectorized, tr("The log density"))
-        self._layout = Layout(arrays)
-        self.labels = self._layout.labels
-        self.free = self._layout.pack(arrays)
+        self._packing = Packing(arrays)
+        self.labels = self._packing.labels
+        self.free = self._packing.pack(arrays)
         _require_continuous(self.free, self.labels)
-        lows, highs = _ends(bounds, self._layout.shapes)
+        lows, highs = _ends(bounds, self._packing.shapes)
         self._bounded = [
             (index, lows[index], highs[index])
             for index in np.flatnonzero(np.isfinite(lows) | np.isfinite(highs))
@@ -152,7 +152,7 @@ class Draws:
         for index, low, high in self._bounded:
             x[index], log_slope = from_free(points[index], low, high)
             log_jacobian += log_slope
-        values = self._layout.unpack(x)
+        values = self._packing.unpack(x)
         logs = self._function.unchecked(values)
         if not (logs < np.inf).all():
             try:

@@ -9,7 +9,7 @@ import numpy as np
 from jeffreys.errors import InputError, import_extra
 from jeffreys.inference.bridge import bridge
 from jeffreys.inference.bridge_result import Evidence
-from jeffreys.inference.draws import DrawsLike, Layout, by_name
+from jeffreys.inference.draws import DrawsLike, Packing, by_name
 from jeffreys.numerics.arrays import FloatArray, Seed
 from jeffreys.text import argument, tr
 
@@ -63,7 +63,7 @@ def evidence_from_pymc(model: "pymc.Model", idata: DrawsLike, *, rng: Seed = Non
         value.name: np.reshape(column, (chains, length, *column[0].shape))
         for value, column in zip(model.value_vars, zip(*rows, strict=True), strict=True)
     }
-    layout = Layout(free)
+    packing = Packing(free)
     log_p = pm.compile(model.value_vars, model.logp(jacobian=True), on_unused_input="ignore")
     # PyMC lets an angle run round and round; one turn holds the whole posterior.
     angles = [
@@ -73,7 +73,7 @@ def evidence_from_pymc(model: "pymc.Model", idata: DrawsLike, *, rng: Seed = Non
     ]
 
     def log_density(points: FloatArray) -> FloatArray:
-        values = layout.unpack(points)
+        values = packing.unpack(points)
         columns = [values[value.name].astype(value.dtype, order="C") for value in model.value_vars]
         with np.errstate(all="ignore"):
             logs = np.array(_row_by_row(log_p, columns), dtype=float)
@@ -81,7 +81,7 @@ def evidence_from_pymc(model: "pymc.Model", idata: DrawsLike, *, rng: Seed = Non
             logs[(abs(values[name]) > np.pi).reshape(len(logs), -1).any(axis=1)] = -np.inf
         return np.where(np.isnan(logs), -np.inf, logs)  # As PyMC's samplers read a NaN.
 
-    evidence = bridge(layout.pack(free), log_density, layout.labels, rng)
+    evidence = bridge(packing.pack(free), log_density, packing.labels, rng)
     return replace(
         evidence,
         log_evidence=evidence.log_evidence - float(mass.log),

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterable
 from dataclasses import asdict, replace
+from functools import partial
 
 from jeffreys.data.formula import Formula, parse_formula
 from jeffreys.data.formula_columns import FormulaFrame
@@ -125,7 +126,8 @@ def anova(
     wanted = [parsed.outcome, *roles.all_random, *parsed.variables]
     columns = FormulaFrame(data, wanted, dict.fromkeys(parsed.functions))
     roles = _with_measured_functions(roles, parsed, columns)
-    code = call_of(
+    call = partial(
+        call_of,
         anova,
         formula,
         Code("data"),
@@ -148,12 +150,12 @@ def anova(
             scale=scales.fixed,
             rtol=rtol,
             seed=seed,
-            code=code,
+            code=call(),
         )
     design, notices = build_design(columns, parsed, roles, random_slopes=random_slopes)
     evidence = AnovaEvidence(design, lattice, scales, rtol, seed)
     space = list_models(evidence, prior)
-    family = AnovaFamily(evidence, roles, prior, code)
+    family = AnovaFamily(evidence, roles, prior, call)
     method = "monte-carlo" if evidence.monte_carlo else "quadrature"
     comparison = Comparison(space, family, method, design.frame.n_used, design.frame.n_dropped)
     return comparison.with_notices(*columns.notices, *notices)

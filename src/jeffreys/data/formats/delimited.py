@@ -10,7 +10,7 @@ from itertools import islice
 from jeffreys.data import spelling
 from jeffreys.data.factors import FEW_LEVELS
 from jeffreys.data.formats import splitting
-from jeffreys.data.formats.grids import Layout, find_table, to_raw
+from jeffreys.data.formats.grids import TableLayout, find_table, to_raw
 from jeffreys.data.formats.headers import HEAD
 from jeffreys.data.formats.splitting import UNIT_SEPARATOR, TextGrid
 from jeffreys.data.raw import Cells, Raw, ReadOptions, some, text_of
@@ -162,7 +162,7 @@ def _is_spaced(lines: Sequence[str]) -> bool:
 
 def _column(
     grid: TextGrid,
-    layout: Layout,
+    layout: TableLayout,
     marks: spelling.DecimalMarks,
     request: ReadOptions,
     chosen: tuple[int, str],

@@ -64,7 +64,7 @@ class SheetGrid:
         return Cells(*distinct(np.array([self._rows[row][column] for row in rows], dtype=object)))
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     """A table's header, the indexes of its rows of data, and the first cells of each column."""
 
     header: Header
@@ -74,7 +74,7 @@ class Layout(NamedTuple):
 
 def find_table(
     grid: Grid, request: ReadOptions, separator: str = "", from_r: bool = False
-) -> Layout:
+) -> TableLayout:
     """The table in a text file or, with no separator, in a sheet.
 
     `from_r` says that the text is quoted as R quotes it.
@@ -111,11 +111,11 @@ def find_table(
     notices += _check_widths(grid, rows, names, separator)
     first = [head.get(index) or grid.row(index) for index in rows[:HEAD]]
     samples = [[row[c] for row in first if c < len(row)] for c in range(len(names))]
-    return Layout(header, rows, samples)
+    return TableLayout(header, rows, samples)
 
 
 def to_raw(
-    layout: Layout,
+    layout: TableLayout,
     columns: dict[int, Cells],
     names: dict[int, str],
     request: ReadOptions,

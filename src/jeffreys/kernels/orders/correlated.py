@@ -12,15 +12,11 @@ import numpy as np
 from scipy import special
 
 from jeffreys.numerics.arrays import FloatArray, floats
+from jeffreys.numerics.cholesky import lower_root
+from jeffreys.numerics.truncated_normal import inverse_mills_ratio, log_mass_and_quantile
 
 _NEWTON_STEPS = 3
 _DEPENDENT = 1e-7  # A row that keeps less of its length follows from those before it.
-
-
-def lower_root(rows: FloatArray) -> FloatArray:
-    """The Cholesky factor of `rows` times its transpose, without squaring."""
-    triangle = np.asarray(np.linalg.qr(rows.mT, mode="r")).mT
-    return floats(triangle * np.sign(np.diagonal(triangle, axis1=-2, axis2=-1))[..., None, :])
 
 
 class Cone:
@@ -67,13 +63,13 @@ class Cone:
         multipliers[:, self._active] = self._multipliers(location, root)
         x = (slack + np.vecdot(gram, multipliers[:, None])) / own - multipliers * own
         for _ in range(_NEWTON_STEPS):
-            h = _hazard(x)
+            h = inverse_mills_ratio(x)
             fall = np.clip(h * (h + x), 0, 1 - 1e-10)  # Minus the derivative of h.
             jacobian = gram * (fall / own)[:, None]
             jacobian[:, rows, rows] += own * (1 - fall)
             gap = slack + np.vecdot(gram, (h / own)[:, None]) - own * (h + x)
             x += np.linalg.solve(jacobian, gap[..., None])[..., 0]
-        h = _hazard(x)
+        h = inverse_mills_ratio(x)
         pulls = (h / own)[..., None] * slopes
         later = self._bounded[:, None] > np.arange(self.dimensions)
         log_p = (special.log_ndtr(x) + h**2 / 2).sum(axis=1) - (pulls.sum(axis=1) ** 2).sum(1) / 2
@@ -93,7 +89,7 @@ class Cone:
             own, slope = self._bounded == i, slopes[:, None, :, i]
             bounds, is_low = -slack[..., own] / slope[..., own], self._in_pivots[own, i] > 0
             low, high = bounds[..., is_low].max(2), bounds[..., ~is_low].min(2, initial=np.inf)
-            log_mass, value = _truncated_normal(low - shift, high - shift, uniform[..., i])
+            log_mass, value = log_mass_and_quantile(low - shift, high - shift, uniform[..., i])
             log_weights += log_mass - shift * (value + shift / 2)
             slack += slope * (shift + value)[..., None]
         return log_weights, slack[..., self._chosen]
@@ -105,11 +101,6 @@ class Cone:
         return floats(free + (root @ step)[..., 0])
 
 
-def _hazard(x: FloatArray) -> FloatArray:
-    """φ(x)/Φ(x): the mean of a standard normal variable above −x."""
-    return floats(np.sqrt(2 / np.pi) / special.erfcx(-np.minimum(x, 30) / np.sqrt(2)))
-
-
 def _least_probable_first(slack: FloatArray, whitened: FloatArray) -> list[int]:
     """Independent rows, each the least probable given those before it at their truncated means."""
     chosen: list[int] = []
@@ -118,20 +109,8 @@ def _least_probable_first(slack: FloatArray, whitened: FloatArray) -> list[int]:
         chosen.append(row := left[np.argmin(slack[left] / lengths[left])])
         t, direction = slack[row] / lengths[row], whitened[row] / lengths[row]
         along = whitened @ direction
-        slack, whitened = slack + along * _hazard(t), whitened - np.outer(along, direction)
+        slack, whitened = (
+            slack + along * inverse_mills_ratio(t),
+            whitened - np.outer(along, direction),
+        )
     return chosen
-
-
-def _truncated_normal(
-    low: FloatArray, high: FloatArray, uniform: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """The log mass between two bounds, and the quantile there. Upper tails are mirrored."""
-    high = np.maximum(high, low)
-    mirror = low > -high
-    below = special.log_ndtr(np.where(mirror, -high, low))
-    above = special.log_ndtr(np.where(mirror, -low, high))
-    with np.errstate(divide="ignore"):
-        log_mass = above + np.log(-np.expm1(np.minimum(below - above, 0)))
-    share = np.where(mirror, 1 - uniform, uniform)
-    value = special.ndtri_exp(np.logaddexp(below, log_mass + np.log(share)))
-    return log_mass, np.where(mirror, -value, value)

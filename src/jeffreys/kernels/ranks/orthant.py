@@ -18,6 +18,7 @@ from scipy import special
 from jeffreys.kernels.ranks.replicates import REPLICATES, effective_share, log_mean, resampled
 from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue, floats, seeded_generator
 from jeffreys.numerics.special import log_sum_exp
+from jeffreys.numerics.truncated_normal import inverse_mills_ratio, log_mass_and_quantile
 
 # In place of a variable's index, where there is no bound.
 _NONE = -1
@@ -119,7 +120,7 @@ class Orthant:
             variance -= 2 * covariance[above, below]
             sd = (1 / variance - self.precision) ** -0.5
             centre = (mean / variance - self.shift) * sd
-            hazard = math.sqrt(2 / math.pi) / special.erfcx(-centre / math.sqrt(2))
+            hazard = inverse_mills_ratio(centre)
             wanted, spread = sd * (centre + hazard), sd**2 * (1 - hazard * (centre + hazard))
             own, shifts = 1 / spread - sd**-2, wanted / spread - centre / sd
             # The exponential draw's rate is about inverse to the tie's width.
@@ -153,7 +154,8 @@ class Orthant:
             mean -= slope * sd**2
             logs += (slope * sd) ** 2 / 2 + math.log(sd)
             high = np.inf if upper == _NONE else values[upper]
-            draws, log_mass = _truncated((floor[margin] - mean) / sd, (high - mean) / sd, self.rng)
+            ends = (floor[margin] - mean) / sd, (high - mean) / sd
+            log_mass, draws = log_mass_and_quantile(*ends, self.rng.random(len(logs)))
             values[t] = mean + sd * draws
             logs += log_mass
             # The density of a cut's exponential draw, whose rate the next level's members share.
@@ -170,14 +172,3 @@ class Orthant:
                     state[:] = state.take(chosen, axis=1)
                 by_population[:] = log_sum_exp(by_population, axis=1)[:, None] - math.log(size)
         return logs.reshape(REPLICATES, size)
-
-
-def _truncated(
-    low: FloatArray, high: FloatArray, rng: np.random.Generator
-) -> tuple[FloatArray, FloatArray]:
-    """Standard normal draws between these ends, and the log of the mass there."""
-    sign = np.where(low + high > 0, -1, 1)
-    near, far = (special.log_ndtr(end(sign * low, sign * high)) for end in (np.maximum, np.minimum))
-    share = -np.expm1(far - near)
-    draws = special.ndtri_exp(near + np.log1p(-share * rng.random(len(share))))
-    return sign * draws, near + np.log(share)

@@ -1,7 +1,6 @@
 """What an ANOVA tells its comparison: its design and priors in words, and its posterior."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 
 from jeffreys.content.background import Background
@@ -43,11 +42,14 @@ from jeffreys.text.code import Code
 
 
 class AnovaFamily(LinearFamily):
+    """`call` gives the code that compared the models, with any options that it is passed."""
+
     def __init__(
-        self, evidence: AnovaEvidence, roles: Roles, model_prior: ModelPrior, code: Code
+        self, evidence: AnovaEvidence, roles: Roles, model_prior: ModelPrior, call: partial[Code]
     ) -> None:
         frame = with_distinct_labels(evidence.design, roles.all_random)
-        super().__init__(frame, evidence.lattice, code)
+        super().__init__(frame, evidence.lattice, call())
+        self._call = call
         self.evidence, self.design, self.roles = evidence, evidence.design, roles
         self.random, self.model_prior = roles.all_random, model_prior
         unit_terms = self.design.terms[len(self.lattice.terms) :]
@@ -220,13 +222,12 @@ class AnovaFamily(LinearFamily):
         return len(self._fixed_factors) == 1 and not (self.random or self.roles.covariates)
 
     def checks(self, space: ModelSpace) -> Sequence[Check]:
-        return (
-            [Check("ranks", tr("ranks"), self._by_ranks)] if self._is_one_way and self.terms else []
-        )
+        if not (self._is_one_way and self.terms):
+            return []
+        return [Check("ranks", tr("ranks"), self._by_ranks)]
 
     def _by_ranks(self) -> BayesFactor:
-        code = replace(self.code, source=f"{self.code.source.removesuffix(')')}, ranks=True)")
-        scale = self.evidence.scales.fixed
+        code, scale = self._call(ranks=True, rtol=None, rng=None), self.evidence.scales.fixed
         found = compare_ranks(
             self.frame, self.lattice, self.model_prior, scale=scale, rtol=None, seed=None, code=code
         )

@@ -16,9 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys.linear.factorial.likelihood import Likelihood
-from jeffreys.linear.factorial.normal_equations import NormalEquations, log_determinant
+from jeffreys.linear.factorial.normal_equations import NormalEquations
 from jeffreys.linear.factorial.reduced import ReducedDesign
 from jeffreys.numerics.arrays import BoolArray, FloatArray, chunks, floats
+from jeffreys.numerics.cholesky import log_determinant
 
 _NUMBERS_AT_ONCE = 2**18
 _HUGE = 1e300

@@ -15,9 +15,10 @@ import numpy as np
 
 from jeffreys.linear.collinearity import qr_triangle
 from jeffreys.linear.factorial import rules
-from jeffreys.linear.factorial.normal_equations import NormalEquations, log_determinant
+from jeffreys.linear.factorial.normal_equations import NormalEquations
 from jeffreys.linear.factorial.reduced import INTERCEPT, ReducedDesign
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, chunks, floats
+from jeffreys.numerics.cholesky import log_determinant
 
 _NUMBERS_AT_ONCE = 2**16
 # Past this ratio of a random term's variance to the residual's, doubles lose the residual.

@@ -11,6 +11,7 @@ from jeffreys.errors import AccuracyError
 from jeffreys.linear.factorial.reduced import ReducedDesign
 from jeffreys.linear.groups import Groups
 from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, IntArray, floats
+from jeffreys.numerics.cholesky import log_determinant
 from jeffreys.progress import still_working
 from jeffreys.text import tr
 
@@ -70,11 +71,6 @@ def _cholesky(matrices: FloatArray) -> FloatArray:
         return floats(np.linalg.cholesky(matrices))
     except np.linalg.LinAlgError:
         raise residual_lost() from None
-
-
-def log_determinant(root: FloatArray) -> FloatArray:
-    """Of each matrix of a batch, from its Cholesky factor."""
-    return floats(2 * np.log(np.diagonal(root, axis1=-2, axis2=-1)).sum(axis=-1))
 
 
 def residual_lost() -> AccuracyError:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jeffreys.content.charts import Curves, Line, Plot
-from jeffreys.content.interaction import Layout
+from jeffreys.content.interaction import InteractionPlot
 from jeffreys.content.observed import CellSamples, Samples
 from jeffreys.linear.frame import ModelFrame
 from jeffreys.linear.groups import Groups
@@ -75,7 +75,7 @@ def subjects_by_factor(
     caption = tr(
         "Each thin line joins the means of one subject, and a thick line is the mean of all.",
     )
-    chart = Layout(levels, across).chart(frame.outcome, bounds, values=values, linked=True)
+    chart = InteractionPlot(levels, across).chart(frame.outcome, bounds, values=values, linked=True)
     return Plot(join([caption, *part], " "), chart)
 
 

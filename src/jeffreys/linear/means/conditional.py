@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jeffreys.kernels.orders.correlated import lower_root
 from jeffreys.linear.factorial.likelihood import DensityParts, Likelihood
 from jeffreys.numerics.arrays import FloatArray, chunks, floats
+from jeffreys.numerics.cholesky import log_determinant, lower_root
 from jeffreys.numerics.special import log_t_cdf
 
 _NUMBERS_AT_ONCE = 2**18
@@ -55,7 +55,7 @@ class Conditional:
         """Times the density at 0 of the combinations over σ: |2πV|^(−1/2) (1 + mᵀV⁻¹m/Q)^(−ν/2)."""
         z = np.linalg.solve(self.root, self.location[..., None])[..., 0]
         return self.with_squares(
-            np.vecdot(z, z), _log_det(self.root) + z.shape[1] * math.log(math.tau)
+            np.vecdot(z, z), log_determinant(self.root) + z.shape[1] * math.log(math.tau)
         )
 
     def positive(self) -> DensityParts:
@@ -81,14 +81,9 @@ class Conditional:
         misfit = z - columns @ location
         squares = (misfit.mT @ misfit + location.mT @ change @ location)[:, 0, 0]
         parts = self.with_squares(
-            squares, _log_det(self.root) + _log_det(factor) - (size - kept) * log_g
+            squares, log_determinant(self.root) + log_determinant(factor) - (size - kept) * log_g
         )
         return replace(self, **parts._asdict(), location=location[..., 0], root=root)
-
-
-def _log_det(triangle: FloatArray) -> FloatArray:
-    """ln |R Rᵀ|."""
-    return floats(2 * np.log(np.diagonal(triangle, axis1=1, axis2=2)).sum(axis=1))
 
 
 # Some combinations of a likelihood's coefficients, at some points.

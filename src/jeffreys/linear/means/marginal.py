@@ -7,7 +7,7 @@ import numpy as np
 
 from jeffreys.content.background import Background
 from jeffreys.content.charts import Plot, PlotMaker
-from jeffreys.content.interaction import Layout
+from jeffreys.content.interaction import InteractionPlot
 from jeffreys.content.table import Table
 from jeffreys.linear.factorial.effects import Effects
 from jeffreys.linear.means.cells import MARGINAL_MEANS, Cells
@@ -100,8 +100,8 @@ class MarginalMeans(Result):
 
     def _plot(self) -> Plot:
         design = self.cells.design
-        layout = Layout({name: design.factors[name].levels for name in self.cells.factors})
-        chart = layout.chart(design.frame.outcome, np.array([self.low, self.mean, self.high]).T)
+        plot = InteractionPlot({name: design.factors[name].levels for name in self.cells.factors})
+        chart = plot.chart(design.frame.outcome, np.array([self.low, self.mean, self.high]).T)
         caption = tr(
             "The posterior means, with {share} % credible intervals.",
             share=100 * self.level,
