@@ -1,58 +1,74 @@
-"""Whole processes, from start to answer, against R and pingouin doing the same."""
+"""Every command as a whole process, from start to answer, against the fastest peer's process.
+
+The jobs are those of `jobs.py` that have a command. A peer loads only what it needs, and prints its
+bare result. `jeffreys app` is timed in `app.py`.
+
+    python benchmarks/command_line.py [WORD]
+"""
 
 import sys
 import tempfile
-from pathlib import Path
 
-import numpy as np
-import pandas as pd
-from timing import EXAMPLES, heading, peer, process, row
+from jobs import IMPORTS, IN_R, MEMBERS, ON_FILES, ON_TABLES, OUR_SETUP, SIZES, write
+from timing import HERE, duration, heading, peer, process, row
 
-
-def ours(*arguments: str | Path) -> float:
-    return process(sys.executable, "-m", "jeffreys", *arguments)
+JEFFREYS = (sys.executable, "-m", "jeffreys")
+ALSO_LARGE = ("ttest", "correlation", "contingency", "Study, run")
 
 
-def r(code: str) -> float:
-    return process(peer("Rscript"), "-e", f"suppressMessages(library(BayesFactor)); {code}")
+def peer_time(name, code, path, studies):
+    if name in IN_R:
+        read = (
+            f"d <- read.csv({path!r}, stringsAsFactors = TRUE)"
+            if "d$" in code or "d)" in code
+            else ""
+        )
+        script = "\n".join([IMPORTS[name], read, code])
+        return process(peer("Rscript"), "-e", script, budget=0.8)
+    lines = [f"import sys; sys.path.append({str(HERE)!r}); path = {path!r}", IMPORTS[name]]
+    names = compile(code, name, "eval").co_names
+    if {"d", "s", "pd"} & {*names}:
+        lines.append("import pandas as pd")
+    lines += [
+        f"{table} = pd.read_csv({file!r})"
+        for table, file in (("d", path), ("s", studies))
+        if table in names
+    ]
+    return process(peer("python"), "-c", "\n".join([*lines, f"print(({code}))"]), budget=0.8)
 
 
-def pingouin(code: str) -> float:
-    return process(peer("python"), "-c", f"import pandas as pd, pingouin as pg; {code}")
+def compare(jobs, rows, folder):
+    """Print a table, and return the jobs that are under 2×."""
+    paths, gaps = write(rows, folder), []
+    exec(OUR_SETUP, dict(paths))
+    heading(f"Commands, with a file of {rows:,} rows")
+    for job in jobs:
+        words = [
+            word.replace("FILE", paths["path"]).replace("STUDIES", paths["studies"])
+            for word in job.command.split()
+        ]
+        ours = process(*JEFFREYS, *words, budget=0.6)
+        theirs, name = min((peer_time(*pair, **paths), pair[0]) for pair in job.peers.items())
+        row(f"`{job.command}`", ours, name, theirs)
+        if theirs < 2 * ours:
+            gaps.append((f"`{job.command}`, {rows:,} rows", ours, name, theirs))
+    return gaps
 
 
-def ttest_on(path: Path, size: str) -> None:
-    time = ours("ttest", path, "--value", "len", "--group", "supp")
-    in_r = f"d <- read.csv('{path}'); s <- split(d$len, d$supp); ttestBF(s$OJ, s$VC)"
-    in_python = (
-        f"d = pd.read_csv('{path}'); print(pg.ttest(d.len[d.supp == 'OJ'], d.len[d.supp == 'VC']))"
-    )
-    row(f"`ttest` on {size}", time, "Rscript", r(in_r))
-    row(f"`ttest` on {size}", time, "pingouin", pingouin(in_python))
-
-
-def main() -> None:
-    heading("The command line, as a whole process")
-    time = ours("ttest", "--t", "2.5", "--n1", "20", "--n2", "22")
-    row("`ttest --t 2.5 --n1 20 --n2 22`", time, "Rscript", r("ttest.tstat(2.5, 20, 22)"))
-    teeth = EXAMPLES / "toothgrowth.csv"
-    ttest_on(teeth, "60 rows")
-    in_r = (
-        f"anovaBF(len ~ supp * dose, read.csv('{teeth}', colClasses = c(NA, 'factor', 'factor')))"
-    )
-    row("`anova` on 60 rows", ours("anova", teeth, "len ~ supp * dose"), "Rscript", r(in_r))
-
-    rng, rows = np.random.default_rng(0), 10**6
-    frame = pd.DataFrame(
-        {
-            "len": rng.normal(20, 5, rows).round(6),
-            "supp": rng.choice(["OJ", "VC"], rows),
-            "dose": rng.choice([0.5, 1, 2], rows),
-        }
-    )
+def main():
+    word = "".join(sys.argv[1:])
+    jobs = [job for job in ON_TABLES + ON_FILES + MEMBERS if job.command and word in job.command]
     with tempfile.TemporaryDirectory() as folder:
-        frame.to_csv(path := Path(folder) / "long.csv", index=False)
-        ttest_on(path, "10⁶ rows")
+        gaps = compare(jobs, SIZES["small"], folder)
+        gaps += compare([job for job in jobs if job.name in ALSO_LARGE], SIZES["large"], folder)
+    print()
+    for words in ("--version", "--help", "ttest --help"):
+        print(
+            f"`jeffreys {words}` takes {duration(process(*JEFFREYS, *words.split(), budget=0.6))}."
+        )
+    heading("Under 2×")
+    for gap in gaps:
+        row(*gap)
 
 
 if __name__ == "__main__":

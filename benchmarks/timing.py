@@ -1,10 +1,12 @@
 """What the benchmarks share: a clock, the peers' processes and the table of ratios.
 
 The peers live in a folder that `benchmarks/install_peers.sh` fills, named by JEFFREYS_PEERS.
+On a busy machine, JEFFREYS_CLOCK=cpu makes `seconds` count CPU time instead of wall time.
 """
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -19,7 +21,10 @@ _R_PRELUDE = """
 suppressMessages(library(BayesFactor)); options(BFprogress = FALSE)
 given <- jsonlite::fromJSON(file("stdin"))
 seconds <- function(job, repeats = 3) min(replicate(repeats, {
-  start <- Sys.time(); job(); as.numeric(Sys.time() - start, units = "secs") }))
+  used <- proc.time(); start <- Sys.time(); job()
+  wall <- as.numeric(Sys.time() - start, units = "secs")
+  cpu <- sum((proc.time() - used)[1:2]) + 0.001  # R counts whole milliseconds.
+  if (Sys.getenv("JEFFREYS_CLOCK") == "cpu") min(wall, cpu) else wall }))
 answer <- function(value) cat("\\n", jsonlite::toJSON(value, digits = NA, auto_unbox = TRUE), "\\n")
 """
 _PYTHON_PRELUDE = f"""
@@ -32,13 +37,21 @@ def answer(value): print("\\n" + json.dumps(value))
 """
 
 
+def cpu_time() -> float:
+    """Of this process, and of those that it has waited for."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+clock = cpu_time if os.environ.get("JEFFREYS_CLOCK") == "cpu" else time.perf_counter
+
+
 def seconds(job: Callable[[], object], budget: float = 0.5) -> float:
     """The best time of `job`, over as many runs as fit the budget."""
-    best, end = float("inf"), time.perf_counter() + budget
+    best, end = float("inf"), clock() + budget
     while True:
-        start = time.perf_counter()
+        start = clock()
         job()
-        now = time.perf_counter()
+        now = clock()
         best = min(best, now - start)
         if now > end:
             return best

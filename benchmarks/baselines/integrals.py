@@ -1,9 +1,8 @@
-"""What a user would write with SciPy and pingouin, for the jobs that no other tool does."""
+"""Closed forms and quadrature, with SciPy."""
+
+from math import exp, log
 
 import numpy as np
-import pandas as pd  # noqa: F401  (the jobs use it)
-import pingouin as pg
-from matplotlib.figure import Figure
 from scipy import integrate, optimize, special, stats
 from scipy.stats.sampling import NumericalInversePolynomial
 
@@ -69,15 +68,6 @@ def plane():
     return integrate.dblquad(f, -np.inf, np.inf, 0, np.inf)[0]
 
 
-def sequence(y):
-    n = np.arange(1, y.size + 1)
-    mean = y.cumsum() / n
-    t = mean[1:] * np.sqrt(n[1:] * n[:-1] / ((y**2).cumsum() - n * mean**2)[1:])
-    return [
-        pg.bayesfactor_ttest(value, size) for value, size in zip(t, n[1:].tolist(), strict=True)
-    ]
-
-
 def mean_factor(x):
     mean, se = x.mean(), x.size**-0.5
 
@@ -136,20 +126,6 @@ def rate_mean(counts):
     return Rate(counts).mean()
 
 
-def power(n, effect):
-    t = optimize.brentq(lambda t: np.log(pg.bayesfactor_ttest(t, n, n) / 10), 0.0, 9.0)
-    law = stats.nct(2 * n - 2, effect * (n / 2) ** 0.5)
-    return law.sf(t) + law.cdf(-t)
-
-
-def least_n(effect):
-    low, high = 5, 2000
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if power(middle, effect) >= 0.8 else (middle, high)
-    return high
-
-
 def bayes_risk(n, a, b):
     k = np.arange(n + 1)
 
@@ -167,11 +143,61 @@ def shrink(hits, trials):
     return (a + hits) / (a + b + trials)
 
 
-def figure(path):
-    """Two ready-made curves with labels and a legend: matplotlib's own share of a plot."""
-    x, ax = np.linspace(-2, 2, 400), Figure(layout="constrained").subplots()
-    ax.plot(x, stats.cauchy.pdf(x), "--", label="prior")
-    ax.plot(x, stats.norm.pdf(x, 0.5, 0.25), label="posterior")
-    ax.set(xlabel="effect size", ylabel="density", title="A t-test")
-    ax.legend()
-    ax.figure.savefig(path)
+def variances(x, y):
+    ratio, df = x.var(ddof=1) / y.var(ddof=1), (x.size - 1, y.size - 1)
+
+    def f(rho):
+        return stats.f.pdf(ratio, *df, scale=(1 - rho) / rho) * stats.beta.pdf(rho, 0.5, 0.5)
+
+    return integrate.quad(f, 0, 1, points=[1 / (1 + ratio)])[0] / stats.f.pdf(ratio, *df)
+
+
+def unequal_variances(x, y):
+    """Given ρ, the share of the precision, this is a t-test. The other variable is Rouder's g."""
+    n1, n2, difference = x.size, y.size, float(x.mean() - y.mean())
+    squares1, squares2, n = float(n1 * x.var()), float(n2 * y.var()), n1 + n2
+
+    def log_f(g, rho):
+        v1, v2 = 1 / rho, 1 / (1 - rho)
+        spread = v1 / n1 + v2 / n2 + g * (n1 * v1 + n2 * v2) / n
+        squares = squares1 / v1 + squares2 / v2 + difference**2 / spread
+        logs = (n1 - 1) * log(v1) + (n2 - 1) * log(v2) + log(spread) + (n - 1) * log(squares)
+        return -logs / 2
+
+    centre, reach = y.var() / (x.var() + y.var()), 4 / n**0.5
+    top, ends = log_f(0, centre), (max(centre - reach, 0), min(centre + reach, 1))
+    h1 = integrate.dblquad(
+        lambda g, rho: exp(log_f(g, rho) - top - 0.25 / g) / g**1.5, *ends, 0, np.inf
+    )[0]
+    return h1 / (4 * np.pi) ** 0.5 / integrate.quad(lambda r: exp(log_f(0, r) - top), *ends)[0]
+
+
+def value_of_trials(size, a=8, b=14):
+    """What `size` more trials are worth, before a choice between the losses 0.35 − p and 0."""
+    k = np.arange(size + 1)
+    after = np.minimum(0.35 - (a + k) / (a + b + size), 0)
+    return min(0.35 - a / (a + b), 0) - stats.betabinom.pmf(k, size, a, b) @ after
+
+
+def best_trials(cost):
+    """No sample is worth more than perfect information, which bounds the search."""
+    most = int(value_of_trials(10_000) / cost)
+    return max(range(1, most), key=lambda size: value_of_trials(size) - cost * size)
+
+
+def risk_curve(n, a, b, p):
+    k, p = np.arange(n + 1), np.array(p)[:, None]
+    return (stats.binom.pmf(k, n, p) * ((a + k) / (a + b + n) - p) ** 2).sum(axis=1)
+
+
+def replication(*studies):
+    """Each study is a t value and two sizes. The first one's posterior is the prior."""
+
+    def likelihood(delta, t, n1, n2):
+        return stats.nct.pdf(t, n1 + n2 - 2, delta * (n1 * n2 / (n1 + n2)) ** 0.5)
+
+    def original(delta):
+        return likelihood(delta, *studies[:3]) / (0.5 + delta**2)
+
+    both = integrate.quad(lambda delta: original(delta) * likelihood(delta, *studies[3:]), -2, 3)
+    return both[0] / integrate.quad(original, -2, 3)[0] / likelihood(0, *studies[3:])
