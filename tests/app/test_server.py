@@ -119,3 +119,9 @@ def test_the_command_refuses_what_it_cannot_serve(shell, server):
     assert "Cannot serve on port" in shell.error(f"app --port {urlsplit(server.address).port}")
     assert "65535" in shell.error("app --port 70000")
     assert "--no-browser" in shell.text("app --help")
+
+
+def test_a_study_beside_its_data_is_listed_on_the_start_page(server, teeth):
+    server.edit("open_file", path=str(teeth))
+    server.edit("set_text", field="title", text="Kept elsewhere")
+    assert server.post("view/recent")["studies"][0]["path"] == str(teeth.with_suffix(".toml"))

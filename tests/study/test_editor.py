@@ -89,3 +89,10 @@ def test_analyses_that_are_written_inline_are_not_moved_wrongly(study):
     with pytest.raises(jf.InputError, match="by hand"):
         study.rearrange([1, 0])
     assert study.text == text
+
+
+def test_a_file_that_awaits_its_analysis_does_not_stop_the_study(study):
+    name = study.add_file(study.path.with_name("d.csv"))
+    study.update(["data", name], {"decimal": ","})
+    study.save()
+    assert len(jf.Study(study.path).run()) == 2

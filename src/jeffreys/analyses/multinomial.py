@@ -45,6 +45,7 @@ _EXPECTED = Option(
     bounds=POSITIVE,
     or_column=True,
     fewest=2,
+    lists_levels=True,
 )
 _CONCENTRATION = Option(
     "concentration",
@@ -60,6 +61,7 @@ _ORDER = Option(
         'An order of the proportions as H1, as in "1 > 2 = 3 > 4". Categories go by their labels, '
         "or count from 1."
     ),
+    lists_levels=True,
 )
 _DRAWS = 2**15
 _MOST_COUNTS = 8  # In a sentence.

@@ -59,7 +59,6 @@ _MODEL = (
         SUCCESS,
         needs=("family",),
         excludes=("trials",),
-        among=None,
         only_for=("family", ("binomial",)),
     ),
     Option(
@@ -226,7 +225,7 @@ register(
         name="regression",
         title=tr("Regression analysis"),
         topic=Topic.RELATIONS,
-        question=tr("Which predictors matter?"),
+        question=tr("Which predictors matter? Linear, logistic or Poisson."),
         function=regression,
         model=_MODEL,
         columns=(

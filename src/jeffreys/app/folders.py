@@ -15,6 +15,9 @@ from jeffreys.study.editor import EditableStudy
 from jeffreys.text import tr
 
 STUDY_SUFFIX = ".toml"
+# In the app's folder: the paths of the studies that were opened elsewhere, one on each line.
+_OPENED = "recent.txt"
+_MOST_REMEMBERED = 50
 _MOST_RECENT, _MOST_LISTED, _LONGEST_NAME = 8, 2000, 60
 
 
@@ -75,11 +78,29 @@ def study_beside(data: Path) -> EditableStudy:
     return EditableStudy(path)
 
 
+def remember(home: Path, study: Path) -> None:
+    """Note a study for the start page. The app also works where that cannot be written."""
+    if study.parent.parent == home:
+        return
+    paths = list(dict.fromkeys([study, *_remembered(home)]))[:_MOST_REMEMBERED]
+    with suppress(OSError):
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (home / _OPENED).write_bytes(b"\n".join(map(os.fsencode, paths)))
+
+
+def _remembered(home: Path) -> list[Path]:
+    try:
+        return [Path(os.fsdecode(line)) for line in (home / _OPENED).read_bytes().splitlines()]
+    except OSError:
+        return []
+
+
 def recent_studies(home: Path) -> list[dict[str, object]]:
-    """The studies in the app's own folder and in the working folder, the newest first."""
+    """Those in the app's folder, in the working folder or opened elsewhere, the newest first."""
     found: list[dict[str, object]] = []
     paths = {*home.glob(f"*/*{STUDY_SUFFIX}"), *Path.cwd().glob(f"*{STUDY_SUFFIX}")}
-    times = {path: path.stat().st_mtime for path in paths if path.is_file()}
+    paths.update(_remembered(home))
+    times = {path: path.stat().st_mtime for path in paths if os.path.isfile(path)}
     for path in sorted(times, key=times.__getitem__, reverse=True):
         with suppress(JeffreysError):
             title = EditableStudy(path).contents.title or path.stem

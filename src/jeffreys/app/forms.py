@@ -3,10 +3,10 @@
 A field holds what was typed or picked: text, a truth value, a list of texts, or rows of them.
 """
 
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from jeffreys.app.typed_numbers import refuse_ambiguous
 from jeffreys.calls.call import Call, naming
 from jeffreys.calls.commands import Command, Section, find_command
 from jeffreys.calls.workflows import WORKFLOWS, Workflow
@@ -24,12 +24,6 @@ from jeffreys.spec.values import Plain, as_plain, from_words, to_words
 from jeffreys.text import Language, Message, tr
 
 _LISTS_OF_TEXT = (Kind.NAMES, Kind.COLUMNS, Kind.DEFINITIONS)
-_OF_NUMBERS = (Kind.NUMBER, Kind.COUNT, Kind.NUMBERS, Kind.TABLE)
-_THOUSANDS = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(,\d{3})+(?!\d)")
-_AMBIGUOUS = tr(
-    "This mark may separate thousands or decimals. Write thousands without one, as in 1000, and "
-    "decimals with a point, as in 1.5.",
-)
 _OF_COLUMNS = (Kind.COLUMN, Kind.COLUMNS)
 
 
@@ -52,7 +46,8 @@ def form_of(command: Command, with_file: bool, language: Language) -> dict[str, 
                 "title": section.title.render(language),
                 "folded": folded,
                 "fields": [
-                    field_of(option, language) | {"followUp": option.name in follow_ups}
+                    field_of(option, language)
+                    | {"followUp": option.name in follow_ups, "ofModel": option in spec.model}
                     for option in section.options
                 ],
             }
@@ -60,7 +55,9 @@ def form_of(command: Command, with_file: bool, language: Language) -> dict[str, 
         ],
         # The sets of columns that the analysis takes, and the roles that name groups.
         "roleSets": list(role_sets(standard)) if standard else [],
-        "labelRoles": [role for one in standard.layouts for role in one.labels] if standard else [],
+        "labelRoles": [role for one in standard.layouts for role in one.labels]
+        if standard
+        else [one.name for one in spec.columns if with_file and one.name == "group"],
         # Whether a new predictor brings its interactions, as in the analysis's own example.
         "crossed": "*" in spec.examples[0],
         "shapesTable": names_of((*PREPARING, *READING)),
@@ -77,8 +74,9 @@ def _sections(command: Command, with_file: bool) -> list[tuple[Section, bool]]:
 
     def rank(option: Option) -> int:
         """A model's choices come before its numbers; an analysis's own follow-ups before all's."""
-        is_choice = option in spec.model and option.kind in (Kind.CHOICE, Kind.FLAG)
-        return -1 if is_choice else int(option.name in general)
+        if option in spec.model and option.kind in (Kind.CHOICE, Kind.FLAG):
+            return -1
+        return 1 if option.name in general else 2 * any(one in general for one in option.needs)
 
     found, rare = list[tuple[Section, bool]](), list[Option]()
     for section in command.sections:
@@ -112,6 +110,7 @@ def field_of(option: Option, language: Language) -> dict[str, object]:
         "excludes": option.excludes,
         "onlyFor": option.only_for,
         "among": option.among,
+        "listsLevels": option.lists_levels,
         "orColumn": option.or_column,
     }
 
@@ -137,8 +136,7 @@ def values_of(options: Iterable[Option], fields: Mapping[str, object]) -> dict[s
         if (value := fields.get(option.name)) in (None, "", []):
             continue
         with naming(option):
-            if option.kind in _OF_NUMBERS and _THOUSANDS.search(str(value)):
-                raise InputError(_AMBIGUOUS)
+            refuse_ambiguous(option.kind, str(value))
             if isinstance(value, str):
                 value = from_words(option, [value])
             elif option.kind is Kind.TABLE and isinstance(value, list):

@@ -27,6 +27,7 @@ from jeffreys.calls.workflows import WORKFLOWS
 from jeffreys.data.formula import parse_formula
 from jeffreys.present.documents.html import as_inline
 from jeffreys.spec import registry
+from jeffreys.spec.labels import choice_label, label_of
 from jeffreys.spec.options import FILE, Kind, Option
 from jeffreys.spec.registry import Topic
 from jeffreys.spec.table_file import PREPARING, READING
@@ -108,6 +109,7 @@ def catalogue(workspace: Workspace, request: Request) -> dict[str, object]:
             "title": title_of(spec).render(language),
             "topic": spec.topic.name,
             "question": as_inline(spec.question, language),
+            "keywords": _keywords(command, language),
             "takesFile": takes_data and bool(spec.columns),
             "takesSummary": not (command.workflow and command.workflow.needs_file)
             and (not takes_data or bool(spec.summary) or not spec.columns),
@@ -135,6 +137,19 @@ def catalogue(workspace: Workspace, request: Request) -> dict[str, object]:
         ],
         "fileFields": [field_of(option, language) for option in FILE_OPTIONS.values()],
     }
+
+
+def _keywords(command: Command, language: Language) -> str:
+    """The words of its options, by which a search finds "logistic" or "repeated measures"."""
+    spec, workflow = command.spec, command.workflow
+    asked = (option for follow_up in spec.follow_ups for option in follow_up.options)
+    options = workflow.options(spec) or () if workflow else (*spec.columns, *spec.model, *asked)
+    texts = (
+        text
+        for option in options
+        for text in (label_of(option), option.help, *map(choice_label, option.choices))
+    )
+    return " ".join(sorted({word for text in texts for word in text.render(language).split()}))
 
 
 def form(workspace: Workspace, request: Request) -> dict[str, object]:

@@ -181,4 +181,6 @@ WORDS = {
     "welcomeMore": tr("Bayes estimates and Bayes factors. Everything stays on this computer."),
     "whatQuestion": tr("What is your question?"),
     "wideOrLong": tr("Wide or long"),
+    "widen": tr("Give the result the whole width"),
+    "workflows": tr("Checking and planning"),
 }

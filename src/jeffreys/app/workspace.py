@@ -129,6 +129,7 @@ class Workspace:
 
     def _switch_to(self, study: EditableStudy) -> None:
         self._study, self.revision = study, self.revision + 1
+        folders.remember(self.home, study.path)
         self.done.clear()
         self.undone.clear()
         self._last_change = ("", 0.0)

@@ -104,7 +104,7 @@ def models_table(family: ModelFamily, space: ModelSpace) -> Table:
     if space.size > len(masks):
         notes.append(
             tr(
-                "The best {shown} of {size} models; models() has more.",
+                "These are the best {shown} of {size} models.",
                 shown=len(masks),
                 size=model_count(space),
             )

@@ -142,6 +142,7 @@ _CONTRAST = FollowUp(
             tr("The contrast's weights, in the order of the levels. They sum to zero."),
             needs=("contrast",),
             fewest=2,
+            lists_levels=True,
         ),
         replace(
             ALTERNATIVE, help=tr("greater says that the contrast is positive."), needs=("contrast",)
@@ -156,6 +157,7 @@ _HYPOTHESIS = FollowUp(
             Kind.TEXT,
             tr('Add the test of an order of the means, as in "a = b < c, d".'),
             needs=WITH_FILE,
+            lists_levels=True,
         ),
         Option(
             "term",

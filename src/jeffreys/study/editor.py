@@ -92,9 +92,6 @@ class EditableStudy(Study):
             raise ChangedDataError(join(map(self._change, changed), " "))
         return self._result(call)
 
-    def _require_settings_used(self) -> None:
-        """Here a file is prepared before it is analysed, and its settings are in plain sight."""
-
     def as_python(self, call: Call) -> str:
         """A program that repeats the call, from the study's folder."""
         data = self._contents.data.get(str(call.options.get(FILE.name)), DataFile())

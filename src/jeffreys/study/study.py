@@ -129,6 +129,7 @@ class Study:
 
     def accept_data(self) -> list[str]:
         """Record the checksums of the files as they now are, and return those that had changed."""
+        self._require_settings_used()
         changed = self._changed()
         for name, checksum in changed.items():
             self._become(editing.updated(self._text, ["data", name], {"sha256": checksum}))
@@ -196,8 +197,13 @@ class Study:
         return result.with_notices(call=repeat)
 
     def _require_settings_used(self) -> None:
-        """After a file was renamed in only one place, its filter would be dropped in silence."""
+        """After a file was renamed in only one place, its filter would be dropped in silence.
+
+        Then an analysis reads a file that has no record. Otherwise, a file may await its analysis.
+        """
         analysed = {entry.call.options.get(FILE.name) for entry in self.analyses}
+        if analysed <= {None, *self._contents.data}:
+            return
         analysed |= {data.source for data in self._contents.data.values()}
         for name, data in self._contents.data.items():
             if data.has_settings and name not in analysed:

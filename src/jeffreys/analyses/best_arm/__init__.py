@@ -72,6 +72,7 @@ _MODEL = (
             "The arm that lifts refer to. By default, the one named control, or else the first.",
         ),
         label=tr("Control arm"),
+        among="levels",
     ),
     Option(
         "prior",

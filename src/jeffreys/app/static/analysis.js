@@ -20,16 +20,12 @@ export function analysisView(index, leaving) {
   const question = h("p.hint");
   const fields = h("div");
   const peek = h("section.peek", { "aria-label": t("data") });
-  const toggle =
-    values.file &&
-    button(t("data"), () => ((showsData = !showsData), drawPeek()), {
-      kind: "quiet",
-      symbol: "table",
-    });
+  const toggle = values.file && button(t("data"), togglePeek, { kind: "quiet", symbol: "table" });
+  const widen = iconButton("widen", t("widen"), toggleWidth, { "aria-pressed": false });
   const results = new Results(
     index,
     leaving,
-    toggle,
+    [toggle, widen],
     textControl("notes", index, { placeholder: t("addNote"), rows: notes ? 4 : 1 }),
   );
   let form, changed, timer, tableKey, table;
@@ -92,12 +88,22 @@ export function analysisView(index, leaving) {
     tableKey = key;
     const found = await view("table", source);
     if (key !== tableKey || (found.problem && table)) return;
-    if (found.problem)
-      return void view("table", { file: values.file }).then(
-        (one) => one.problem || form.setColumns(one.columns),
-      );
+    if (found.problem) {
+      const { columns } = await view("table", { file: values.file });
+      if (columns && !table) form.setColumns(columns);
+      return;
+    }
     table = { ...found, source };
     form.setColumns(table.columns);
+    drawPeek();
+  }
+
+  function toggleWidth() {
+    widen.ariaPressed = widen.closest(".analysis").classList.toggle("wide");
+  }
+
+  function togglePeek() {
+    showsData = !showsData;
     drawPeek();
   }
 

@@ -33,8 +33,11 @@ export function chooseAnalysis({ fresh = false } = {}) {
     );
   };
   const list = h("div.offers");
-  const onkeydown = (event) =>
-    event.key === "Enter" && (event.preventDefault(), list.querySelector("button")?.click());
+  function onkeydown(event) {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    list.querySelector("button")?.click();
+  }
   const search = h("input", {
     type: "search",
     placeholder: t("search"),
@@ -44,13 +47,22 @@ export function chooseAnalysis({ fresh = false } = {}) {
   });
   const box = dialog(t("whatQuestion"), "chooser", search, list);
 
-  function show() {
+  /** With `deeply`, the words may also be those of an analysis's options. */
+  function sections(deeply) {
     const words = search.value.toLowerCase().split(/\s+/);
-    const has = (...texts) => words.every((word) => texts.join(" ").toLowerCase().includes(word));
     const fitting = (offers, ...more) =>
-      offers.filter(
-        (one) => usable(one) && has(one.command, one.title, plain(one.question), ...more),
-      );
+      offers.filter((one) => {
+        const texts = [
+          one.command,
+          one.title,
+          plain(one.question),
+          deeply ? one.keywords : "",
+          ...more,
+        ];
+        const text = texts.join(" ").toLowerCase();
+        return usable(one) && words.every((word) => text.includes(word));
+      });
+    const section = (title, cards) => cards.length && h("section", {}, h("h3", {}, title), cards);
     const card = (offer) =>
       h(
         "button.offer",
@@ -59,28 +71,27 @@ export function chooseAnalysis({ fresh = false } = {}) {
         h("span", { html: offer.question }),
       );
     const topics = setup.catalogue.topics.map(([topic, title]) => {
-      const found = fitting(
-        setup.catalogue.analyses.filter((one) => one.topic === topic),
-        title,
-      );
-      return found.length && h("section", {}, h("h3", {}, title), found.map(card));
+      const own = setup.catalogue.analyses.filter((one) => one.topic === topic);
+      return section(title, fitting(own, title).map(card));
     });
     const workflows = setup.catalogue.workflows.map(({ title, question, commands }) => {
       const found = fitting(commands, title, plain(question));
       const chip = (offer) => button(offer.title, add(offer), { "data-command": offer.command });
       const summary = h("summary", {}, h("b", {}, title), h("span", { html: question }));
+      const chips = h("p.buttons", {}, found.map(chip));
+      const ontoggle = ({ target }) => search.value || target.scrollIntoView({ block: "nearest" });
       return (
         found.length &&
-        h(
-          "details.workflow",
-          { open: Boolean(search.value) },
-          summary,
-          h("p.buttons", {}, found.map(chip)),
-        )
+        h("details.workflow", { open: Boolean(search.value), ontoggle }, summary, chips)
       );
     });
-    fill(list, topics.some(Boolean) && h("div.topics", {}, topics), workflows);
-    if (!list.firstChild) fill(list, h("p.hint", {}, t("nothingFound")));
+    return [...topics, section(t("workflows"), workflows.filter(Boolean))].filter(Boolean);
+  }
+
+  function show() {
+    let found = sections(false);
+    if (!found.length) found = sections(true);
+    fill(list, found.length ? h("div.topics", {}, found) : h("p.hint", {}, t("nothingFound")));
   }
   show();
   search.focus();

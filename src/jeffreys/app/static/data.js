@@ -43,16 +43,27 @@ export function dataView(name, leaving) {
     },
   );
 
+  function openColumn(column) {
+    opened = column.name;
+    drawSide();
+    (side.querySelector("input:checked") ?? side.querySelector("button")).focus();
+  }
+
+  function closeColumn() {
+    opened = null;
+    drawSide();
+    place.firstChild.focus();
+  }
+
   function drawSide() {
     const column = table?.columns.find((one) => one.name === opened);
-    const close = () => ((opened = null), drawSide(), place.firstChild.focus());
     const settings = file().columns[opened] ?? {};
     const focused = side.contains(document.activeElement) && document.activeElement.dataset.key;
     if (!column && side.contains(form.element)) return;
     fill(
       side,
       column
-        ? columnPanel(name, column, settings, load, close)
+        ? columnPanel(name, column, settings, load, closeColumn)
         : [h("h2", {}, t("forAllAnalyses")), form.element, h("p.hint", {}, t("columnHint"))],
     );
     if (focused) side.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
@@ -80,12 +91,7 @@ export function dataView(name, leaving) {
       size.textContent = "";
     } else {
       table = { ...found, source: { file: name } };
-      const onColumn = (column) => (
-        (opened = column.name),
-        drawSide(),
-        (side.querySelector("input:checked") ?? side.querySelector("button")).focus()
-      );
-      fill(place, grid(table, { onColumn, position }));
+      fill(place, grid(table, { onColumn: openColumn, position }));
       fill(
         notices,
         found.notices.map((notice) => problemBox(notice, onFix, "notice")),

@@ -59,6 +59,7 @@ const ICONS = {
   file: "M5 3h7l3 3v11H5zM8 10h4m-4 3h4",
   curve: "M2 16c5 0 5-11 8-11s3 11 8 11",
   note: "m4 16 1-4 8-8 3 3-8 8zM11.5 5.5l3 3",
+  widen: "M2 10h16M6 6l-4 4 4 4m8-8 4 4-4 4",
   filter: "M3 4h14l-5.5 7v5l-3-1.5V11z",
   numbers: "M2 7h16v6H2zM6 7v3m4-3v3m4-3v3",
   labels: "M4 4h5v5H4zM14 9a2.5 2.5 0 1 0-.1 0M10 11.5l3 5H7z",
@@ -106,7 +107,11 @@ export function labelled(label, control) {
 export function menu(items) {
   return ({ currentTarget: opener }) => {
     const list = h("div.menu", { popover: "auto", role: "menu", onkeydown: walk });
-    const choose = (action) => () => (list.hidePopover(), opener.focus(), action());
+    const choose = (action) => () => {
+      list.hidePopover();
+      opener.focus();
+      action();
+    };
     fill(
       list,
       items()
@@ -152,7 +157,10 @@ let toastTimer;
 /** A short message. One with an `action`, a [label, function] pair, has a button for it. */
 export function toast(text, { seconds = 3, action } = {}) {
   const box = document.getElementById("toast");
-  const run = () => (fill(box), action[1]());
+  function run() {
+    fill(box);
+    action[1]();
+  }
   fill(box, h("p", {}, text, action && button(action[0], run)));
   clearTimeout(toastTimer);
   if (seconds < Infinity) toastTimer = setTimeout(() => fill(box), 1000 * seconds);

@@ -7,7 +7,10 @@ import { edit, follow, upload, view } from "./server.js";
 async function take(files, add) {
   const isStudy = (file) => file.name.toLowerCase().endsWith(".toml");
   for (const file of [...files].sort((a, b) => isStudy(b) - isStudy(a))) {
-    if (file.size > setup.mostBytes) return void toast(setup.tooLarge, { seconds: 12 });
+    if (file.size > setup.mostBytes) {
+      toast(setup.tooLarge, { seconds: 12 });
+      return;
+    }
     const hide = toast(t("opening", { name: file.name }), { seconds: Infinity });
     if (!(await follow(upload(file, add)))) return;
     hide();
@@ -36,12 +39,17 @@ export function browse(add) {
   const address = h("input", { type: "text", "aria-label": t("folder"), onkeydown });
   const box = dialog(t("browse"), "browser", h("p.hint", {}, t("browseHint")), address, list);
 
+  function open(path) {
+    box.close();
+    openPath(path, add);
+  }
+
   async function show(path) {
     const found = await view("browse", { path });
     if (found.problem) return fill(list, h("div.problem", { role: "alert" }, found.problem.text));
     address.value = found.path;
     const entry = ({ name, path, folder }) =>
-      button(name, () => (folder ? show(path) : (box.close(), openPath(path, add))), {
+      button(name, () => (folder ? show(path) : open(path)), {
         kind: "quiet",
         symbol: folder ? "folder" : "file",
       });
@@ -57,10 +65,11 @@ export function browse(add) {
 export function acceptDrops(shouldAdd) {
   const cover = document.getElementById("drop");
   const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-  addEventListener(
-    "dragover",
-    (event) => hasFiles(event) && (event.preventDefault(), (cover.hidden = false)),
-  );
+  addEventListener("dragover", (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    cover.hidden = false;
+  });
   cover.addEventListener("dragleave", () => (cover.hidden = true));
   addEventListener("drop", (event) => {
     if (!hasFiles(event)) return;

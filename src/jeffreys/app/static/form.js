@@ -6,12 +6,14 @@ import { fill, fixed, h, newId, plain, problemBox, t } from "./dom.js";
 // These controls are too large to stand beside their label. The help of some is about typing them.
 const SELF_EXPLAINING = ["loss", "formula", "condition", "definitions", "table"];
 const LARGE = ["prior", ...SELF_EXPLAINING];
+const MOST_LISTED = 12;
 const isSet = (value) => value !== undefined && value !== "" && value?.length !== 0;
 
 export class Form {
   columns = [];
   /** The terms of the formula, each a list of names. */
   terms = [];
+  outcome = "";
   #rows = new Map();
 
   /** `onChange` is called with the field that the user changed. */
@@ -45,6 +47,7 @@ export class Form {
     };
     const own = { named, get: () => this.values[name], set: (value) => this.#set(field, value) };
     row.control = controlFor(field, own, this);
+    row.levels = field.listsLevels && h("p.help.levels-listed");
     row.problem = h("div", { id: `${id}-problem` });
     const large = LARGE.includes(field.kind);
     // A flag's help says what it means to depart from the default, which a tick does not.
@@ -55,6 +58,7 @@ export class Form {
     fill(
       element,
       h(large ? "div.stack" : "div.row", {}, label, row.control.element),
+      row.levels && h("div", {}, row.levels),
       help,
       row.problem,
     );
@@ -87,7 +91,7 @@ export class Form {
 
   update() {
     const given = this.read();
-    for (const { field, element, control } of this.#rows.values()) {
+    for (const { field, element, control, levels } of this.#rows.values()) {
       element.hidden = !this.#applies(field) || !this.#fitsRoles(field, given);
       const rival =
         !(field.name in given) &&
@@ -95,6 +99,7 @@ export class Form {
       element.inert = Boolean(rival);
       element.dataset.reason = rival ? t("notWith", { label: plain(rival.label) }) : "";
       control.update?.();
+      if (levels) fill(levels, this.#listedLevels(field));
     }
     for (const section of this.element.querySelectorAll(":scope > details")) {
       section.hidden = !section.querySelector(".field:not([hidden])");
@@ -113,6 +118,10 @@ export class Form {
     ) {
       return isSet(this.values[field.name]);
     }
+    // Where a column holds measurements, there is no label to pick.
+    const measured = (name) =>
+      this.columns.some((one) => one.name === this.values[name] && !one.levels);
+    if (!isSet(this.values[field.name]) && this.#levelSources(field).some(measured)) return false;
     if (!field.onlyFor) return true;
     const [name, choices] = field.onlyFor;
     return choices.includes(this.values[name] ?? this.#rows.get(name)?.field.default);
@@ -144,8 +153,28 @@ export class Form {
   candidates(field) {
     if (field.among === "terms") return this.terms.map((term) => term.join(":"));
     if (field.among === "variables") return [...new Set(this.terms.flat())];
-    const names = this.#levelSources(field).map((name) => this.values[name]);
-    return this.columns.find((column) => names.includes(column.name))?.levels ?? [];
+    const sources = this.#levelSources(field).map((name) => this.values[name]);
+    return (
+      (this.outcome ? [this.outcome] : sources).map((name) => this.#levelsOf(name)).find(Boolean) ??
+      []
+    );
+  }
+
+  #levelsOf(name) {
+    return this.columns.find((column) => column.name === name)?.levels;
+  }
+
+  /** The levels of the factors that a field refers to, unless the form gives them another order. */
+  #listedLevels(field) {
+    if (this.fields.some(({ name }) => name === "levels" && isSet(this.values[name]))) return [];
+    const term = field.needs
+      .map((name) => this.values[name])
+      .find((one) => this.terms.some((names) => names.join(":") === one));
+    const roles = this.description.labelRoles.map((role) => this.values[role]);
+    const names = term?.split(":") ?? [...new Set(this.terms.flat()), ...roles];
+    return names
+      .filter((name) => this.#levelsOf(name)?.length <= MOST_LISTED)
+      .map((name) => h("span", {}, `${name}: ${this.#levelsOf(name).join(" · ")}`));
   }
 
   read() {

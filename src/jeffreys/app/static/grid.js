@@ -83,11 +83,11 @@ export function grid({ rows, columns, source }, { onColumn, position = {} } = {}
     const cell = (name, row, j, more, content) => {
       const column = left + j;
       const isActive = row === active.row && column === active.column;
-      const onclick = () => (
-        Object.assign(active, { row, column }),
-        row < 0 && onColumn?.(columns[column]),
-        draw()
-      );
+      function onclick() {
+        Object.assign(active, { row, column });
+        if (row < 0) onColumn?.(columns[column]);
+        draw();
+      }
       return h(
         name,
         {

@@ -104,10 +104,11 @@ function outlineOf(study) {
         ondragstart: (event) => event.dataTransfer.setData("text/x-analysis", index),
         ondragover: (event) =>
           event.dataTransfer.types.includes("text/x-analysis") && event.preventDefault(),
-        ondrop: (event) => (
-          event.preventDefault(),
-          move(+event.dataTransfer.getData("text/x-analysis"), index)
-        ),
+        ondrop(event) {
+          event.preventDefault();
+          if (!event.dataTransfer.types.includes("text/x-analysis")) return;
+          move(+event.dataTransfer.getData("text/x-analysis"), index);
+        },
       },
       link(
         `analysis/${index}`,

@@ -12,7 +12,10 @@ export function reshapeDialog(file, columns, to) {
 
   function picker(key, label, among) {
     const id = newId();
-    const set = (names) => ((chosen[key] = names), control.update());
+    function set(names) {
+      chosen[key] = names;
+      control.update();
+    }
     const offered = (names) =>
       among && columnOptions(among.filter(({ name }) => !names.includes(name)));
     const control = chips({ named: { id }, get: () => chosen[key], set }, offered);

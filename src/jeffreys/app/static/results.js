@@ -14,7 +14,7 @@ export class Results {
   #workflow = "";
   #workflows = [];
 
-  constructor(index, leaving, dataButton, notes) {
+  constructor(index, leaving, buttons, notes) {
     Object.assign(this, { index, leaving });
     leaving.addEventListener("abort", () => this.#control.abort());
     this.tabs = h("div.tabs", { role: "tablist", onkeydown: walk });
@@ -26,7 +26,7 @@ export class Results {
     this.element = h(
       "section.results",
       { "aria-label": t("result") },
-      h("header", {}, this.tabs, h("span.space"), dataButton, save),
+      h("header", {}, this.tabs, h("span.space"), buttons, save),
       h("div.scroller", {}, notes, this.report),
       this.progress,
     );
@@ -82,7 +82,10 @@ export class Results {
         if (piece.problem) return this.#fail(piece.problem, last);
         if (piece.progress) this.#showProgress(piece);
         else pieces.push(piece);
-        if (piece.workflows) ((this.#workflows = piece.workflows), this.#drawTabs());
+        if (piece.workflows) {
+          this.#workflows = piece.workflows;
+          this.#drawTabs();
+        }
         if (piece.part === "answer") listeners.onAnswer();
         const part = piece.part && this.#place(piece, last);
         last = part ?? last;
@@ -137,7 +140,10 @@ export class Results {
 
   #place(piece, previous) {
     const old = this.#parts.get(piece.part);
-    if (!piece.blocks.length) return void old?.remove();
+    if (!piece.blocks.length) {
+      old?.remove();
+      return null;
+    }
     const blocks = piece.blocks.map((block) => {
       const content = h("div", { html: block.html });
       return h("div.block", { "data-kind": block.kind }, content, toolsFor(block, content));

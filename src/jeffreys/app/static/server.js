@@ -74,7 +74,11 @@ export function edit(name, body = {}) {
 /** A function that sends this edit. Calls that come while it waits its turn are merged into it. */
 export function mergingEdit(name, body) {
   let waiting;
-  return () => (waiting ??= edit(name, () => ((waiting = null), body())));
+  function latest() {
+    waiting = null;
+    return body();
+  }
+  return () => (waiting ??= edit(name, latest));
 }
 
 export function upload(file, add) {
@@ -85,7 +89,10 @@ export function upload(file, add) {
 /** Show an edit's refusal, or else the place that it names. True if it succeeded. */
 export async function follow(edited, place) {
   const { problem, ...answer } = await edited;
-  if (problem) return void (problem.outdated || toast(problem.text, { seconds: 12 }));
+  if (problem) {
+    if (!problem.outdated) toast(problem.text, { seconds: 12 });
+    return false;
+  }
   if ((place ??= answer.place)) history.pushState(null, "", `#${encodeURI(place)}`);
   announce("reset");
   return true;

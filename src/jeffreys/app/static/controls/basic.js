@@ -1,23 +1,22 @@
 // Ticks, choices, numbers and text.
 
-import { fill, h, language, select, t } from "../dom.js";
+import { fill, h, select, t } from "../dom.js";
+import { shownExpression, shownNumber, storedExpression, storedNumber } from "./notation.js";
 
-// A study has decimal points, so in German the two marks are swapped. A German "1.000" becomes
-// "1,000", which the server refuses as ambiguous. Any other point is taken for a decimal point.
-const THOUSANDS = /(?<![\d.,])[1-9]\d{0,2}(\.\d{3})+(?!\d)/;
-const swapped = (text) => text.replace(/(?<=\d)[.,](?=\d)/g, (mark) => (mark === "." ? "," : "."));
-
-export function withPoint(typed) {
-  if (language !== "de") return typed.trim();
-  return (THOUSANDS.test(typed) ? swapped(typed) : typed.replace(/(?<=\d),(?=\d)/g, ".")).trim();
-}
-
-export const shown = (stored) => (language === "de" ? swapped(stored) : stored);
 export const brief = (stored) =>
   /^-?\d*\.\d{6,}$/.test(stored) ? `${+(+stored).toPrecision(4)}` : stored;
 
 export const textInput = (attributes) =>
   h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
+
+/** A box for an expression. `onValue` is called at each key, or with `lazy` once it is left. */
+export function expressionInput(value, onValue, { lazy = false, ...attributes }) {
+  const input = textInput({ value: shownExpression(value), class: "code", ...attributes });
+  input.addEventListener(lazy ? "change" : "input", () =>
+    onValue(storedExpression(input.value.trim())),
+  );
+  return input;
+}
 
 export function flag(field, own) {
   const onchange = ({ target }) =>
@@ -63,16 +62,16 @@ export function choice(field, own) {
 export function numberInput(value, onValue, attributes) {
   function onkeydown(event) {
     const sign = { ArrowUp: 1, ArrowDown: -1 }[event.key];
-    const old = withPoint(input.value || input.placeholder);
+    const old = storedNumber(input.value || input.placeholder);
     if (!sign || !/^-?\d+(\.\d{1,15})?$/.test(old)) return;
     event.preventDefault();
     const decimals = old.split(".")[1]?.length ?? 0;
-    input.value = shown((+old + sign * 10 ** -decimals).toFixed(decimals));
-    onValue(withPoint(input.value));
+    input.value = shownNumber((+old + sign * 10 ** -decimals).toFixed(decimals));
+    onValue(storedNumber(input.value));
   }
   const input = textInput({
-    value: shown(value),
-    oninput: () => onValue(withPoint(input.value)),
+    value: shownNumber(value),
+    oninput: () => onValue(storedNumber(input.value)),
     onkeydown,
     ...attributes,
   });
@@ -81,11 +80,10 @@ export function numberInput(value, onValue, attributes) {
 
 export function number(field, own, form) {
   if (field.orColumn && form.values.file) return text(field, own, form);
-  const placeholder = field.default
-    ? shown(brief(field.default))
-    : field.kind === "numbers"
-      ? t("severalNumbers")
-      : "";
+  let placeholder = "";
+  if (field.default) placeholder = shownNumber(brief(field.default));
+  else if (field.kind === "numbers") placeholder = t("severalNumbers");
+  else if (field.ofModel && !field.required) placeholder = t("automatic");
   return { element: numberInput(own.get() ?? "", own.set, { placeholder, ...own.named }) };
 }
 
@@ -100,8 +98,8 @@ export function text(field, own, form) {
       : field.orColumn
         ? form.columns.map((one) => one.name)
         : [];
-    if (before === (before = JSON.stringify(offered)) || element.querySelector("input:focus"))
-      return;
+    if (before === JSON.stringify(offered) || element.querySelector("input:focus")) return;
+    before = JSON.stringify(offered);
     const value = own.get() ?? "";
     if (field.among && offered.length) {
       const options = [...new Set(["", ...offered, value])].map((one) => [one, one || "–"]);
@@ -110,16 +108,20 @@ export function text(field, own, form) {
         select(options, { value, onchange: ({ target }) => own.set(target.value), ...own.named }),
       );
     }
-    const read = (typed) => (field.orColumn && !offered.includes(typed) ? withPoint(typed) : typed);
-    const oninput = ({ target }) => own.set(read(target.value));
+    const attributes = { placeholder: field.default, ...own.named };
+    const isName =
+      field.among || field.listsLevels || form.description.shapesTable.includes(field.name);
+    if (!field.orColumn && !isName)
+      return fill(element, expressionInput(value, own.set, attributes));
+    const isNumber = (text) => field.orColumn && !offered.includes(text);
     fill(
       element,
       textInput({
-        value,
-        placeholder: field.default,
-        oninput,
+        value: isNumber(value) ? shownNumber(value) : value,
+        oninput: ({ target: { value: typed } }) =>
+          own.set(isNumber(typed) ? storedNumber(typed) : typed),
         list: offered.length ? list : null,
-        ...own.named,
+        ...attributes,
       }),
       h(
         "datalist",

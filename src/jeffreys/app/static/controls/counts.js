@@ -14,12 +14,22 @@ export function counts(field, own) {
   const save = () => own.set(rows.flat().some(Boolean) ? structuredClone(rows) : undefined);
 
   function draw() {
-    const cell = (row, i) => (value, j) =>
-      numberInput(value, (typed) => ((row[j] = typed), save()), {
+    const cell = (row, i) => (value, j) => {
+      function onValue(typed) {
+        row[j] = typed;
+        save();
+      }
+      return numberInput(value, onValue, {
         "aria-label": t("cell", { row: i + 1, column: j + 1 }),
       });
+    };
+    const resized = (change) => () => {
+      change();
+      draw();
+      save();
+    };
     const resize = (key, change, disabled) =>
-      button(t(key), () => (change(), draw(), save()), {
+      button(t(key), resized(change), {
         kind: "quiet",
         disabled,
         "data-key": key,

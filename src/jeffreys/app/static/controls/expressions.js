@@ -1,7 +1,8 @@
 // A row filter and computed columns, typed or put together by picking. Enter applies them.
 
 import { button, fill, h, iconButton, refill, select, t } from "../dom.js";
-import { textInput, withPoint } from "./basic.js";
+import { expressionInput, textInput } from "./basic.js";
+import { shownExpression, storedExpression, storedNumber } from "./notation.js";
 import { columnOptions } from "./picking.js";
 
 const WORDS = /^(and|or|not|in|if|true|false|na|pi|inf)$/i;
@@ -27,11 +28,9 @@ export const quoted = (name) =>
     : `\`${name.replaceAll("`", "``")}\``;
 
 export function condition(field, own, form) {
-  const input = textInput({
-    value: own.get() ?? "",
-    class: "code",
+  const input = expressionInput(own.get() ?? "", own.set, {
+    lazy: true,
     placeholder: t("conditionExample"),
-    onchange: () => own.set(input.value.trim()),
     ...own.named,
   });
   const columns = select([], { "aria-label": t("column"), onchange: draw });
@@ -59,14 +58,15 @@ export function condition(field, own, form) {
     function add() {
       if (!value.hidden && !value.value.trim()) return value.focus();
       const name = quoted(column.name);
-      const literal = labels ? `'${value.value.replaceAll("'", "''")}'` : withPoint(value.value);
+      const literal = labels ? `'${value.value.replaceAll("'", "''")}'` : storedNumber(value.value);
       const part = value.hidden ? `not missing(${name})` : `${name} ${relation.value} ${literal}`;
-      const old = input.value.trim();
-      input.value = old ? `${/\bor\b|\|/i.test(old) ? `(${old})` : old} and ${part}` : part;
+      const old = storedExpression(input.value.trim());
+      const whole = old ? `${/\bor\b|\|/i.test(old) ? `(${old})` : old} and ${part}` : part;
+      input.value = shownExpression(whole);
       columns.value = "";
       draw();
       columns.focus();
-      own.set(input.value);
+      own.set(whole);
     }
     fill(rest, relation, value, button(t("keepThese"), add));
   }
@@ -104,23 +104,24 @@ export function definitions(field, own, form) {
 
   function row(parts, index) {
     const box = (side, label) => {
-      const onchange = () => ((parts[side] = input.value.trim()), save());
-      const input = textInput({
-        value: parts[side],
-        class: "code",
+      const onValue = (value) => {
+        parts[side] = value;
+        save();
+      };
+      return expressionInput(parts[side], onValue, {
+        lazy: true,
         placeholder: label,
         "aria-label": label,
-        onchange,
         "data-key": `${side}-${index}`,
       });
-      return input;
     };
     const value = box(1, t("expression"));
-    const remove = iconButton(
-      "close",
-      t("remove"),
-      () => (rows.splice(index, 1), draw(), save(), element.lastChild.focus()),
-    );
+    const remove = iconButton("close", t("remove"), () => {
+      rows.splice(index, 1);
+      draw();
+      save();
+      element.lastChild.focus();
+    });
     return h(
       "div.definition",
       {},
@@ -171,11 +172,11 @@ export function definitions(field, own, form) {
   }
 
   function draw() {
-    const add = () => (
-      rows.push(["", ""]),
-      draw(),
-      element.querySelector(`[data-key="0-${rows.length - 1}"]`).focus()
-    );
+    function add() {
+      rows.push(["", ""]);
+      draw();
+      element.querySelector(`[data-key="0-${rows.length - 1}"]`).focus();
+    }
     refill(
       element,
       !ofColumns && h("p.help", { html: field.help }),

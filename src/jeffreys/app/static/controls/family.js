@@ -2,7 +2,8 @@
 
 import { fill, formatted, h, iconButton, plain, select, setup, t } from "../dom.js";
 import { view } from "../server.js";
-import { brief, numberInput, shown, textInput } from "./basic.js";
+import { brief, expressionInput, numberInput } from "./basic.js";
+import { AMBIGUOUS, shownNumber } from "./notation.js";
 
 const TYPED = "typed";
 const OWN = { prior: "0.5 * point(0) + 0.5 * normal(0, 1)", loss: "abs(action - theta)^1.5" };
@@ -43,14 +44,19 @@ export function family(field, own) {
   const body = h("div.parameters");
   const picture = field.kind === "prior" && priorPicture();
   const text = () => own.get() ?? field.default ?? "";
-  const none = field.default ? [] : [["", field.required ? t("choose") : "–"]];
+  const unset = field.kind === "prior" ? t("automatic") : "–";
+  const none = field.default ? [] : [["", field.required ? t("choose") : unset]];
   const list = select(
     [...none, ...families.map((one) => [one.name, one.label]), [TYPED, t("typeOwn")]],
     { onchange: pick, ...own.named },
   );
-  const reset =
-    field.default &&
-    iconButton("undo", t("toDefault"), () => (set(undefined, true), draw(), list.focus()));
+  const reset = field.default && iconButton("undo", t("toDefault"), toDefault);
+
+  function toDefault() {
+    set(undefined, true);
+    draw();
+    list.focus();
+  }
 
   function set(value, anew) {
     own.set(value);
@@ -79,12 +85,18 @@ export function family(field, own) {
     const [label, , range] = chosen.parameters[index];
     const { to, from, ...ends } = sliderOf(range, +values[index]);
     const name = `${plain(field.label)}: ${label}`;
-    const change = (value) => ((values[index] = value), set(notation(chosen, values)));
-    // In quotes it is refused, where a comma in it would begin the next parameter.
-    const onValue = (value) => ((slider.value = to(+value)), change(value.includes(",") ? `'${value}'` : value));
+    function change(value) {
+      values[index] = value;
+      set(notation(chosen, values));
+    }
+    // An empty box would leave the parameter to its default, and a comma would begin the next one.
+    function onValue(value) {
+      slider.value = to(+value);
+      change(!value || value.includes(",") ? AMBIGUOUS + value : value);
+    }
     const box = numberInput(brief(values[index]), onValue, { "aria-label": name });
     const oninput = () => {
-      box.value = slider.ariaValueText = shown(`${from(+slider.value)}`);
+      box.value = slider.ariaValueText = shownNumber(`${from(+slider.value)}`);
       change(`${from(+slider.value)}`);
     };
     const attributes = {
@@ -103,11 +115,7 @@ export function family(field, own) {
     list.value = chosen?.name ?? (text() && TYPED);
     if (chosen || !text())
       return fill(body, chosen && values.map((_, index) => parameter(chosen, values, index)));
-    const oninput = ({ target }) => set(target.value);
-    const input = textInput({
-      value: text(),
-      oninput,
-      class: "code",
+    const input = expressionInput(text(), set, {
       "aria-label": t("typedAs", { name: plain(field.label) }),
     });
     fill(body, input, h("p.help", {}, t(field.kind === "loss" ? "lossHelp" : "priorHelp")));

@@ -62,7 +62,10 @@ export function formula(field, own, form) {
   const outcomes = columnSelect(form, {
     named: { id: newId() },
     get: () => outcome,
-    set: (name) => ((outcome = name), write(form.terms)),
+    set(name) {
+      outcome = name;
+      write(form.terms);
+    },
   });
   const free = (chosen) =>
     columnOptions(form.columns.filter(({ name }) => name !== outcome && !chosen.includes(name)));
@@ -111,6 +114,7 @@ export function formula(field, own, form) {
 
   function update() {
     if (read?.[0] !== input.value || read[1] !== form.columns) parse();
+    form.outcome = outcome;
     outcomes.update();
     picker.update();
     drawInteractions();

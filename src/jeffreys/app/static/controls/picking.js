@@ -87,12 +87,16 @@ export function chips(own, offered, { typable = false } = {}) {
 
   function picked(options) {
     // The arrow keys change a closed select at once, so they open it instead.
-    const onkeydown = (event) =>
-      event.key.startsWith("Arrow") &&
-      event.target.showPicker &&
-      (event.preventDefault(), event.target.showPicker());
-    const onchange = ({ target: { value } }) =>
-      value === OTHER ? ((typing = true), update()) : add(value);
+    function onkeydown(event) {
+      if (!event.key.startsWith("Arrow") || !event.target.showPicker) return;
+      event.preventDefault();
+      event.target.showPicker();
+    }
+    function onchange({ target: { value } }) {
+      if (value !== OTHER) return add(value);
+      typing = true;
+      update();
+    }
     const all = [["", t("add")], ...options, ...(typable ? [[OTHER, t("otherName")]] : [])];
     return select(all, {
       onchange,
@@ -104,10 +108,10 @@ export function chips(own, offered, { typable = false } = {}) {
   }
 
   function update() {
-    const without = (name) => () => (
-      own.set(chosen().filter((one) => one !== name)),
-      adder.firstChild.focus()
-    );
+    const without = (name) => () => {
+      own.set(chosen().filter((one) => one !== name));
+      adder.firstChild.focus();
+    };
     fill(
       list,
       chosen().map((name) =>
