@@ -76,13 +76,21 @@ class Totals:
         return [_LABELS[name] for name in STATISTICS[self.outcome]]
 
     def invalid_arms(self) -> Iterator[tuple[BoolArray, Message]]:
-        """Masks of the arms that have no posterior mean, each with its reason."""
+        """Masks of the arms that have too few data, each with its reason."""
         yield (
             self.statistics[-1] == 0,
             tr(
                 "An arm has no complete observation. Leave it out.",
             ),
         )
+        if self.outcome == "conversions":
+            yield (
+                self.statistics[-1] == 1,
+                tr(
+                    "An arm has only one observation, so the prior alone would rank it. Check its "
+                    "label for a slip; else add data, or leave it out.",
+                ),
+            )
         if self.outcome == "means":
             _, sd, n = self.statistics
             few = tr(
