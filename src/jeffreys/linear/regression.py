@@ -22,7 +22,7 @@ from jeffreys.linear.subsets.evidence import RegressionEvidence
 from jeffreys.linear.subsets.family import RegressionFamily
 from jeffreys.numerics.arrays import Seed
 from jeffreys.numerics.checks import as_scalar, positive
-from jeffreys.text import Message, option, tr
+from jeffreys.text import Message, argument, option, tr
 from jeffreys.text.code import Code, call_of
 
 MOST_LISTED, _MOST_LISTED_FOR_COUNTS = 2**25, 2**20
@@ -59,7 +59,8 @@ def regression(
         `"normal"` is linear regression, `"binomial"` logistic regression, and `"poisson"` is for
         counts. By default it is normal, but an outcome of two values must say which is meant.
     success
-        The value that counts as a success. By default the second in order, such as 1 or "yes".
+        The value that counts as a success. By default the second in order, such as 1 or "yes",
+        unless that one is a "no" or a "control".
     trials, exposure
         The column of each row's trials, where a binomial outcome counts successes; or that of the
         time or amount in which a Poisson outcome was counted.
@@ -124,6 +125,14 @@ def regression(
     )
     if is_normal:
         notices = _two_value_notices(columns, parsed.outcome, family)
+        if family == "auto" and sizes:
+            raise InputError(
+                tr(
+                    "{name} belongs to a model of counts. Add {family}.",
+                    name=argument("trials" if trials else "exposure"),
+                    family=option("family", "binomial" if trials else "poisson"),
+                )
+            )
         refuse_beside(
             option("family", "normal"),
             success=success,

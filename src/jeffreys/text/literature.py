@@ -60,6 +60,10 @@ LEE_WAGENMAKERS_2013 = (
     "Lee, M. D., & Wagenmakers, E.-J. (2013). Bayesian cognitive modeling: A practical course. "
     "Cambridge University Press."
 )
+LI_CLYDE_2018 = (
+    "Li, Y., & Clyde, M. A. (2018). Mixtures of g-priors in generalized linear models. Journal of "
+    "the American Statistical Association, 113(524), 1828–1845."
+)
 LIANG_2008 = (
     "Liang, F., Paulo, R., Molina, G., Clyde, M. A., & Berger, J. O. (2008). Mixtures of g priors "
     "for Bayesian variable selection. Journal of the American Statistical Association, 103(481), "
@@ -109,6 +113,10 @@ ROUDER_2012 = (
 ROUDER_MOREY_2012 = (
     "Rouder, J. N., & Morey, R. D. (2012). Default Bayes factors for model selection in "
     "regression. Multivariate Behavioral Research, 47(6), 877–903."
+)
+SABANES_BOVE_2011 = (
+    "Sabanés Bové, D., & Held, L. (2011). Hyper-g priors for generalized linear models. Bayesian "
+    "Analysis, 6(3), 387–410."
 )
 SARAFOGLOU_2023 = (
     "Sarafoglou, A., Haaf, J. M., Ly, A., Gronau, Q. F., Wagenmakers, E.-J., & Marsman, M. (2023). "

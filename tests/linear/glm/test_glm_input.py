@@ -34,12 +34,20 @@ BINOMIAL, POISSON = {"family": "binomial"}, {"family": "poisson"}
         ({}, BINOMIAL | {"prior": "jasp", "scale": 1}, "scale has no effect"),
         ({}, BINOMIAL | {"success": "yes"}, "never holds"),
         ({"y": [0, 0, 0, 1, 1, 1]}, BINOMIAL | {"prior": "jasp"}, "separate"),
+        ({"y": [0, 1, 2, 3, 1, 1]}, {"trials": "n"}, "Add family='binomial'"),
         ({}, {"family": "gamma"}, "family"),
     ],
 )
 def test_a_regression_refuses(columns, options, message):
     with pytest.raises(jf.InputError, match=message):
         jf.regression("y ~ x", DATA | columns, **options)
+
+
+@pytest.mark.parametrize("values", [(-1, 1), (-0.5, 0.5), ("nein", "ja"), ("control", "case")])
+def test_any_two_values_give_the_odds_ratio_of_zeros_and_ones(values):
+    found = jf.regression("y ~ x", DATA | {"y": [values[y] for y in DATA["y"]]}, **BINOMIAL)
+    assert found.success == str(values[1])
+    assert found.ratios().equals(jf.regression("y ~ x", DATA, **BINOMIAL).ratios())
 
 
 @pytest.mark.parametrize("options", [BINOMIAL, POISSON])

@@ -35,14 +35,6 @@ from jeffreys.text.code import Code
 
 _MOST_RATIOS_SHOWN, _MOST_RATIOS_IN_WORDS = 60, 6
 _LEVEL = 0.95
-LI_CLYDE_2018 = (
-    "Li, Y., & Clyde, M. A. (2018). Mixtures of g-priors in generalized linear models. Journal of "
-    "the American Statistical Association, 113(524), 1828–1845."
-)
-SABANES_BOVE_2011 = (
-    "Sabanés Bové, D., & Held, L. (2011). Hyper-g priors for generalized linear models. Bayesian "
-    "Analysis, 6(3), 387–410."
-)
 ODDS_RATIO = tr("odds ratio")
 _SEPARATED = tr(
     "The likelihood has no finite maximum: in some part of the data, the event never or always "
@@ -192,14 +184,14 @@ class GlmFamily(LinearFamily):
 
     def background(self) -> Background:
         if self.evidence.monte_carlo:
-            works: tuple[str, ...] = (literature.ZELLNER_SIOW_1980, SABANES_BOVE_2011)
+            works: tuple[str, ...] = (literature.ZELLNER_SIOW_1980, literature.SABANES_BOVE_2011)
             method = tr(
                 "Marginal likelihoods were computed by importance sampling, under a mixture of g "
                 "priors (Zellner & Siow, 1980; Sabanés Bové & Held, 2011): {priors}.",
                 priors=self.prior(),
             )
         else:
-            works = (LI_CLYDE_2018,)
+            works = (literature.LI_CLYDE_2018,)
             method = tr(
                 "Marginal likelihoods were approximated by the integrated Laplace method of Li "
                 "and Clyde (2018): {priors}.",

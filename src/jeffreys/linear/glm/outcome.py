@@ -11,12 +11,14 @@ from jeffreys.data.labels import two_apart_from_missing
 from jeffreys.data.row_numbers import data_row
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import BoolArray, FloatArray
+from jeffreys.pipeline.roles import is_control
 from jeffreys.pipeline.rows import read_outcomes
 from jeffreys.text import Message, option, tr
 
 # Past this, the rounding of a log likelihood would near the error of a Bayes factor.
 LARGEST_TOTAL = 1e11
 _FIRST_ROWS = 1000
+_NO = ("n", "no", "nein")  # In German, these sort after their opposites.
 
 
 class Outcome(NamedTuple):
@@ -37,7 +39,9 @@ def two_values(data: Frame, name: str) -> tuple[str, ...]:
         if len(set(first[first == first].tolist())) > 2:
             return ()
     levels = two_apart_from_missing(data.factor(name).levels)
-    return levels if len(levels) == 2 else ()
+    if len(levels) != 2:
+        return ()
+    return levels[::-1] if levels[1].casefold() in _NO or is_control(levels[1]) else levels
 
 
 def _refuse_rows(faulty: BoolArray, name: str, values: FloatArray, demand: Message) -> None:
@@ -86,16 +90,15 @@ def binomial_outcome(data: Frame, name: str, trials: str | None, success: object
         )
         _refuse_rows(counts > sizes, name, counts, demand)
         return _with_sizes(counts, sizes)
-    if data.is_numeric(name) and success is None:
-        read_counts(data, name)
-    levels = two_apart_from_missing(data.factor(name).levels)
-    if len(levels) != 2:
+    if not (levels := two_values(data, name)):
+        if data.is_numeric(name):
+            read_counts(data, name)
         raise InputError(
             tr(
                 "A logistic regression needs an outcome of two values, but {name!r} holds "
                 "{levels}. Check the column; if it counts successes, name their {trials}.",
                 name=name,
-                levels=reprlib.repr(list(levels)),
+                levels=reprlib.repr(list(data.factor(name).levels)),
                 trials=option("trials"),
             )
         )

@@ -36,7 +36,9 @@ def fitted_plot(
             **values,
         )
         bounds = np.column_stack([low, median, high])
-        return Plot(caption, Intervals(frame.factors[name].levels, bounds, x_label=response))
+        return Plot(
+            caption, Intervals(frame.factors[name].levels, bounds, x_label=response, title=name)
+        )
     at = rows.numbers[name].original()
     interval = tr("{share} % credible interval", share=100.0 * level)
     elements = (

@@ -139,6 +139,8 @@ class CountsFamily(GlmFamily):
                     y=self._event(),
                 )
             ]
+            if size := self.settings.size:
+                sentences.append(tr("The logarithm of {size} was an offset.", size=size))
         if (dispersion := self.settings.dispersion) != 1:
             sentences.append(
                 tr(
