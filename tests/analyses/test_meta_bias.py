@@ -81,6 +81,19 @@ def test_many_studies_need_no_more_than_a_few_nodes():
     assert result.log_bf("random H1, one-sided 0.05") == approx(np.log(expected), abs=1e-4)
 
 
+def test_one_precise_study_whose_weight_has_a_flat_posterior():
+    y, s = np.array([0.047]), np.array([0.0266])
+    result = jf.meta_analysis(y, s, bias="psma")
+    # The study is significant, and ∫ dω / (P + ω (1 − P)) = −ln P / (1 − P).
+    a, tau = np.arange(-7, 7, 0.02), np.exp(np.arange(-5, 12, 0.1))[:, None]
+    mu, sd = 0.02 * np.sinh(a), np.hypot(s, tau)
+    log_p = special.log_ndtr((mu - s * stats.norm.isf(0.05)) / sd)
+    prior = stats.norm.pdf(mu) * np.cosh(a) * 4e-4 * stats.invgamma.pdf(tau, 1, 0, 0.15) * tau / 10
+    evidence = np.sum(prior * stats.norm.pdf(y, mu, sd) / special.exprel(log_p))
+    expected = np.log(evidence / stats.norm.pdf(0.047, 0, 0.0266))
+    assert result.log_bf("random H1, one-sided 0.05") == approx(expected, abs=1e-4)
+
+
 def test_the_rule_of_a_sample_sums_polynomials_exactly():
     values = np.append(np.random.default_rng(0).normal(size=200), 9)
     nodes, weights = of_sample(12, values)

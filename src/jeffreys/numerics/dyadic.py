@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jeffreys.numerics.arrays import FloatArray, LogValue, floats
+from jeffreys.numerics.arrays import LogValue, floats
+from jeffreys.numerics.lagrange import lagrange_weights
 
 _STEPS = (1, 1 / 2, 1 / 4)
 _STENCIL = np.arange(-2.0, 4.0)
@@ -22,16 +23,7 @@ def interpolate(function: Callable[[float], LogValue], x: float, tolerance: floa
             break
         nodes = floats(math.floor(position) + _STENCIL)
         values, errors = np.transpose([function(float(step * node)) for node in nodes])
-        weights = _lagrange_weights(nodes - position)
-        gap = abs(weights @ values - _lagrange_weights(nodes[1:-1] - position) @ values[1:-1])
-        if gap <= tolerance:
-            return LogValue(weights @ values, math.hypot(gap, errors[2:4].max()))
+        six, four = (lagrange_weights(nodes, floats([position]), n)[0] @ values for n in (6, 4))
+        if (gap := abs(six - four)) <= tolerance:
+            return LogValue(six, math.hypot(gap, errors[2:4].max()))
     return function(x)
-
-
-def _lagrange_weights(nodes: FloatArray) -> FloatArray:
-    """The weights of the nodes' values in their interpolating polynomial at zero."""
-    weights: FloatArray = np.linalg.solve(
-        np.vander(nodes, increasing=True).T, np.eye(len(nodes))[0]
-    )
-    return weights

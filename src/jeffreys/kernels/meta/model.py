@@ -12,6 +12,8 @@ import numpy as np
 from jeffreys.distributions import Distribution
 from jeffreys.numerics.arrays import FloatArray, LogValue
 
+HIGHEST_LEVEL = 4
+
 
 class Draws(NamedTuple):
     """Posterior draws, on the first axis. A parameter that a model lacks is None.
@@ -45,7 +47,8 @@ class Likelihood(ABC):
 
     @abstractmethod
     def log(self, mu: FloatArray, tau: FloatArray, level: int) -> LogValue:
-        """At each pair of μ and τ. A higher level takes a finer rule for the other parameters."""
+        """At each pair of μ and τ. The rule for the other parameters gets finer with the level,
+        from 0 to `HIGHEST_LEVEL`."""
 
     def draw(self, mu: FloatArray, tau: FloatArray, rng: np.random.Generator) -> Draws:
         """The other parameters, given each pair."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from jeffreys.kernels.meta.model import Draws, Likelihood
+from jeffreys.kernels.meta.model import HIGHEST_LEVEL, Draws, Likelihood
 from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, LogValue, chunks, floats
 from jeffreys.numerics.fallbacks import legendre
 from jeffreys.numerics.special import log_sum_exp
@@ -151,7 +151,7 @@ class Regression(Likelihood):
 
     def draw(self, mu: FloatArray, tau: FloatArray, rng: np.random.Generator) -> Draws:
         distinct, at = np.unique(tau, return_inverse=True)
-        level = 4 if self.small_studies else 0
+        level = HIGHEST_LEVEL if self.small_studies else 0
         fit = self._fit(distinct, self._rho_rule(level)[0])
         node, drawn = np.empty(len(mu), int), np.empty(len(mu))
         for part in chunks(len(mu), _DRAWS_AT_ONCE):

@@ -16,7 +16,8 @@ from scipy import special
 from jeffreys.distributions import Distribution
 from jeffreys.kernels.meta.model import Draws, Model
 from jeffreys.kernels.meta.normal import pooled
-from jeffreys.kernels.meta.selection import Selection, WeightPosterior
+from jeffreys.kernels.meta.selection import Selection
+from jeffreys.kernels.meta.weights import WeightPosterior, weights_at
 from jeffreys.numerics.arrays import FloatArray, LogValue, chunks, floats
 from jeffreys.numerics.laplace_lattice import modes
 from jeffreys.numerics.resampling import systematic_resample
@@ -83,7 +84,7 @@ class SampledModel(Model):
             mean = mu[part, None] + slopes[part] @ self.moderators.T
             sd = np.sqrt(errors**2 + tau[part, None] ** 2)
             weights = WeightPosterior(
-                selection.chances(mean, sd, thresholds), ones, selection.counts
+                selection.interval_probabilities(mean, sd, thresholds), ones, selection.counts
             )
             logs[part] += weights.log_density(v[part, :, None])[:, 0]
             logs[part] -= (((effects - mean) / sd) ** 2 / 2 + np.log(sd)) @ ones
@@ -147,5 +148,4 @@ class SampledModel(Model):
     def draw(self, size: int, rng: np.random.Generator) -> Draws:
         _, z, logs = self._sample
         mu, tau, slopes, v = self._parts(z[systematic_resample(special.softmax(logs), size, rng)])
-        weights = WeightPosterior(np.empty(0), np.empty(0), self.selection.counts)
-        return Draws(mu, tau, slopes, omega=weights.omega(v))
+        return Draws(mu, tau, slopes, omega=weights_at(v, self.selection.counts))
