@@ -29,6 +29,7 @@ from jeffreys.numerics.arrays import FloatArray, Floats, LogValue
 from jeffreys.numerics.dyadic import interpolate
 from jeffreys.pipeline.analysis import SIGNS
 from jeffreys.pipeline.informed import flat_on
+from jeffreys.posteriors.averaged import OverSampledModels
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.posteriors.vector_draws import vector_posterior
@@ -136,8 +137,10 @@ class _ContrastTest(_PlannedTest):
         return self.model.estimates(self.weights[None], 0.95)
 
     def statistics(self) -> Mapping[str, Floats]:
-        mean, low, high, _ = np.ravel(self._estimate)
+        mean, low, high, error = map(float, np.ravel(self._estimate))
         found = {"estimate": mean, "low": low, "high": high}
+        if error:
+            found["interval_error"] = float(f"{error:.1g}")
         if not isinstance(self.model, OneWayMeans):
             return found
         observed = self.model.cells.outcome.sd * (self.weights @ self.model.groups.means)
@@ -149,6 +152,7 @@ class _ContrastTest(_PlannedTest):
             "estimate": tr("posterior mean"),
             "low": tr("95 % interval, from"),
             "high": tr("95 % interval, to"),
+            "interval_error": tr("error of the interval's ends"),
         }[name]
 
     def sentence(self, log_bf10: float, posterior: Callable[[], Posterior]) -> Message:
@@ -164,9 +168,14 @@ class _ContrastTest(_PlannedTest):
 
     def posterior(self) -> Posterior:
         within = h1_range(self.alternative)
-        curve = self.model.effect_density(self._unit, self.alternative)
-        fit = Fit(method=self.model.free_evidence().method, prior=restrict(self._prior, within))
-        return Marginal(posterior_distribution(flat_on(within), curve), "delta", fit, Message("δ"))
+        curve, error = self.model.effect_density(self._unit, self.alternative)
+        law = posterior_distribution(flat_on(within), curve)
+        fit = Fit(method="quadrature", prior=restrict(self._prior, within))
+        if not error:
+            return Marginal(law, "delta", fit, Message("δ"))
+        draws = round(error**-2)
+        fit = replace(fit, method="monte-carlo", diagnostics={"effective_draws": draws})
+        return Marginal(OverSampledModels(law, draws), "delta", fit, Message("δ"))
 
     def background(self) -> Background:
         methods = tr(
@@ -225,7 +234,9 @@ class _OrderTest(_PlannedTest):
         draws = cells.outcome.mean + cells.outcome.sd * draws
         tails = StudentT(cells.design.rows - 1, weights @ draws, spread)
         weighted = replace(Weights.equal(_DRAWS), values=weights)
-        return vector_posterior("mean", draws, weighted, tails, cells.labels)
+        means = vector_posterior("mean", draws, weighted, tails, cells.labels)
+        means.label = Message("μ")
+        return means
 
     def background(self) -> Background:
         methods = tr(

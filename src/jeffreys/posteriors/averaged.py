@@ -50,7 +50,7 @@ class _ModelAverage:
         ess = fit.diagnostics.get("effective_draws")
         if isinstance(ess, int | float):
             return Marginal(
-                _OverSampledModels(self.distribution(name), ess), name, own, self.labels.get(name)
+                OverSampledModels(self.distribution(name), ess), name, own, self.labels.get(name)
             )
         return Marginal(self.distribution(name), name, own, self.labels.get(name))
 
@@ -66,8 +66,8 @@ class _ModelAverage:
         return Weights.equal(FIXED_DRAWS).expectation(values_at_draws(fn, draws))
 
 
-class _OverSampledModels(MarginalBackend):
-    """The sampling of the models adds a Monte Carlo error of sd / √ESS to an estimate."""
+class OverSampledModels(MarginalBackend):
+    """A mixture of sampled components, which add an error of sd / √ESS to an estimate."""
 
     def __init__(self, distribution: Distribution, ess: float) -> None:
         super().__init__(distribution)

@@ -140,5 +140,10 @@ def test_progress_is_reported_before_the_first_model_is_done():
 
 
 def test_too_many_slopes_are_refused_with_what_to_leave_out():
-    with pytest.raises(jf.InputError, match=r"within s .* such terms, as b, or turn off"):
+    with pytest.raises(jf.InputError, match=r"within s .* such terms, as b, or pass random_sl"):
         jf.anova("y ~ a * b", trials(800, 3000, 30_000), **UNITS)
+
+
+def test_too_many_intercepts_are_not_blamed_on_the_slopes():
+    with pytest.raises(jf.InputError, match=r"The largest term is s: leave it out"):
+        jf.anova("y ~ a * b", trials(1600, 3000, 30_000), **UNITS)

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import re
 from itertools import permutations, product
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 from scipy import linalg, optimize, special, stats
 
 import jeffreys as jf
+from jeffreys.linear.means.intervals import Intervals
+from jeffreys.text import render
 
 SIZE = 2**15
 
@@ -149,6 +152,29 @@ def test_an_end_that_rests_on_rare_variances_gets_more_points(example):
     assert abs(found.high[0] - 26.854) < 3 * found.error[0] < 0.05
 
 
+def test_the_printed_ends_are_those_of_a_full_grid(example):
+    """The values are from a grid in the three ln g's, with steps of 0.5, for all five models."""
+    found = jf.anova("len ~ supp * dose", example("toothgrowth")).marginal_means("dose")
+    assert np.all(abs(found.high - [12.439103, 21.381288, 27.641696]) < 3 * found.error)
+    assert re.search(r"0.5 +10.75 +9.08 +12.44 .*\n +1 +19.72 +18.05 +21.38 ", str(found))
+
+
+def test_no_digit_of_an_interval_is_printed_that_its_error_could_change():
+    found = Intervals(*np.array([[0.5517, 0.5517], [0.00413, 0.00413], [1.0741] * 2, [0, 0.004]]))
+    assert [[render(x) for x in found.rounded(k)] for k in (0, 1)] == [
+        ["0.55", "0", "1.07"],
+        ["0.6", "0", "1.1"],
+    ]
+
+
+def test_the_errors_of_a_contrasts_estimates_hold_the_sampling_of_the_gs(data):
+    tests = [fit(data, rng=seed).contrast("a", [1, 0, 0, -1]) for seed in range(4)]
+    estimates = [test.posterior.estimate() for test in tests]
+    assert np.std([one.value for one in estimates]) < 2 * estimates[0].error < 0.02
+    highs = [test.statistics["high"] for test in tests]
+    assert np.std(highs) < 2 * tests[0].statistics["interval_error"] < 0.02
+
+
 @pytest.mark.parametrize(
     ("text", "prior", "holds"),
     [
@@ -218,7 +244,7 @@ def test_a_contrast_of_cells_is_the_density_ratio_at_zero(result, free):
     at_zero = free.weights @ (stats.norm.pdf(0, *free.given(weights / 2**0.5)) * free.sigma)
     assert found.bf01 == pytest.approx(at_zero * np.pi * scale, 0.01)
     assert found.posterior.mean() == pytest.approx(free.weights @ delta, abs=0.01)
-    assert list(found.statistics.values()) == pytest.approx(free.summary(weights), abs=0.01)
+    assert list(found.statistics.values())[:3] == pytest.approx(free.summary(weights), abs=0.01)
     for side, holds in [("greater", delta > 0), ("less", delta < 0)]:
         sided = result.contrast("a:b", weights, alternative=side)
         assert sided.bf10 / found.bf10 == pytest.approx(2 * free.weights @ holds, 0.05)
@@ -230,7 +256,8 @@ def test_simple_effects_of_two_levels_are_contrasts(result):
     found = result.simple_effects("b", at="a").to_frame()
     expected = result.contrast("a:b", {"q, u": 1, "q, v": -1})
     assert found.a[1] == "q" and found.log_bf10[1] == pytest.approx(expected.log_bf10, abs=0.002)
-    assert list(found.loc[1, "difference":]) == pytest.approx(list(expected.statistics.values()))
+    ends = list(expected.statistics.values())[:3]
+    assert list(found.loc[1, "difference":"high"]) == pytest.approx(ends)
 
 
 def test_simple_effects_of_an_additive_model_are_its_main_effect(data):

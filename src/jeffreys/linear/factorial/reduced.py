@@ -145,16 +145,19 @@ def _require_size(
         columns=sum(widths),
         limit=limit,
     )
+    sized = list(zip(widths, design.terms, strict=True))
+    # Leaving out slopes is no help where a factor's intercepts alone are too many.
+    too_many = [(w, term) for w, term in sized if w > limit and term.names == term.random]
     # Among equally wide terms, the one of the highest order is the one to do without.
-    _, largest = max(zip(widths, design.terms, strict=True), key=lambda t: (t[0], len(t[1].names)))
+    _, largest = max(too_many or sized, key=lambda t: (t[0], len(t[1].names)))
     slope = tuple(name for name in largest.names if name not in largest.random)
     if largest.random and slope:
         advice = tr(
             "Each term that varies within {random} has a random slope there. Leave out such terms, "
-            "as {term}, or turn off {slopes}.",
+            "as {term}, or pass {slopes}.",
             random=term_name(largest.random),
             term=term_name(slope),
-            slopes=option("random_slopes"),
+            slopes=option("random_slopes", False),
         )
     else:
         advice = tr(

@@ -78,7 +78,9 @@ class _Variances:
         )
         to_cells = np.vstack([likelihood.to_columns[:0], *rows])
         covariance = to_cells.T @ self._covariance @ to_cells
-        points = rng.choice(model.points, size, p=model.weights)
+        chosen = rng.choice(len(model.points), size, p=model.weights)
+        # In the order of the shifts, so that the replicates also show the error of the points.
+        points = model.points[chosen if model.shifts is None else np.sort(chosen)]
         locations, noises = [], []
         for location, root in model.conditionals(points):
             locations.append(location)

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import special
 
 from jeffreys.data.orders import Order
-from jeffreys.distributions.updating import LogLikelihood1D
 from jeffreys.errors import InputError
 from jeffreys.kernels.hypotheses import Alternative
 from jeffreys.kernels.orders.one_way import effect_density
@@ -23,7 +22,7 @@ from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
 from jeffreys.linear.factorial.shared_fit import Constraint, unconstrained
 from jeffreys.linear.means.conditional import Conditional, Constrained, Given
 from jeffreys.linear.means.intervals import Intervals, intervals
-from jeffreys.linear.means.model import Evidence, MeansModel
+from jeffreys.linear.means.model import EffectDensity, Evidence, MeansModel
 from jeffreys.linear.means.orders import Approximation, OrderedModel, total_evidence
 from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.numerics.special import log_t_cdf
@@ -103,14 +102,15 @@ class FactorialMeans(MeansModel):
         matrix = contrasts @ self.cells.on_coefficients(model.likelihood)
         return intervals([(1.0, model)], lambda _: matrix, level, self.anova.seed)
 
-    def effect_density(self, contrast: FloatArray, alternative: Alternative) -> LogLikelihood1D:
+    def effect_density(self, contrast: FloatArray, alternative: Alternative) -> EffectDensity:
         sign = _SIGNS.get(alternative, 0)
         side = partial(Constrained, self._given(sign * contrast[None]), Conditional.positive)
-        free, points, weights, _ = self._posterior(side if sign else unconstrained)
-        given = self._given(contrast[None])(free, points)
+        model = self._posterior(side if sign else unconstrained)
+        given = self._given(contrast[None])(model.likelihood, model.points)
         # The weights of one side's points hold its probability.
-        log_weights = np.log(weights) - log_t_cdf(sign * given.t, given.nu)
-        return effect_density(log_weights, given.t, given.root[:, 0, 0] ** 2, given.nu)
+        log_weights = np.log(model.weights) - log_t_cdf(sign * given.t, given.nu)
+        curve = effect_density(log_weights, given.t, given.root[:, 0, 0] ** 2, given.nu)
+        return EffectDensity(curve, model.relative_error())
 
     def free_evidence(self) -> Evidence:
         return _evidence(self.anova.integral(self._all_terms, self._scales))

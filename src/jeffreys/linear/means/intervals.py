@@ -5,6 +5,7 @@ interval can rest on rare g's, as where subjects may explain an effect instead. 
 were sampled, the models get more of them until the ends are accurate.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
@@ -28,6 +29,7 @@ from jeffreys.text import Digits, tr
 # The standard error of an end, as a share of the interval's length. At a level of 95 %, this is
 # about 0.006 posterior standard deviations.
 _TARGET = 0.0015
+_ERRORS_IN_LAST_DIGIT = 4  # So rounding, by half a digit, is at least two standard errors.
 _GROWTH, _MOST_POINTS, _MOST_WORK = 4, 2**17, 2**28  # The work is the points times their cost.
 
 
@@ -57,10 +59,20 @@ class Intervals(NamedTuple):
         return Intervals(mean, low, high, unit * self.error)
 
     def rounded(self, index: int) -> list[Digits]:
-        """One mean with its ends, in digits that show a fiftieth of the length, or better."""
-        mean, low, high, _ = (values[index] for values in self)
-        digits = np.clip(2.7 + np.log10(max(abs(low), abs(high)) / (high - low)), 3, 15)
-        return [Digits(value, int(digits)) for value in (mean, low, high)]
+        """One mean with its ends, to a hundredth of the length, or to the last reliable digit."""
+        mean, low, high, error = (float(values[index]) for values in self)
+        place = _power_of_ten(max((high - low) / 100, 10 * _ERRORS_IN_LAST_DIGIT * error))
+        return [_to_place(value, place) for value in (mean, low, high)]
+
+
+def _power_of_ten(value: float) -> int:
+    return math.floor(math.log10(abs(value))) if value else 0
+
+
+def _to_place(value: float, place: int) -> Digits:
+    """With its last digit at 10^`place`."""
+    digits = _power_of_ten(value) + 1 - place
+    return Digits(value, min(digits, 15)) if digits > 0 else Digits(round(value, -place), 1)
 
 
 class _Part:

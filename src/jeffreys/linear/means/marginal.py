@@ -85,10 +85,11 @@ class MarginalMeans(Result):
 
     def tables(self) -> Sequence[Table]:
         header = (*self.cells.factors, tr("mean"), tr("from"), tr("to"), tr("error"))
-        rows = [
-            (*cell, *self._intervals.rounded(k), ErrorEstimate(self.error[k], of=self.mean[k]))
-            for k, cell in enumerate(self.cells.levels[:_MOST_ROWS])
-        ]
+        rows = []
+        for k, cell in enumerate(self.cells.levels[:_MOST_ROWS]):
+            mean, low, high = self._intervals.rounded(k)
+            error = ErrorEstimate(self.error[k], of=high.value, of_digits=high.digits)
+            rows.append((*cell, mean, low, high, error))
         title = tr(
             "Marginal means, with {share} % credible intervals",
             share=100 * self.level,

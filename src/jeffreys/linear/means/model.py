@@ -33,6 +33,13 @@ class Evidence(NamedTuple):
         return self._replace(value=LogValue(self.value.log + log_factor, self.value.error))
 
 
+class EffectDensity(NamedTuple):
+    """A posterior density up to a constant. Sampling leaves it an `error`, in posterior sds."""
+
+    curve: LogLikelihood1D
+    error: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class MeansModel(ABC):
     """The means of some `cells` in the model of all terms, whose fixed effects have this `scale`.
@@ -52,8 +59,8 @@ class MeansModel(ABC):
     def contrast_intervals(self, contrasts: FloatArray, level: float) -> Intervals: ...
 
     @abstractmethod
-    def effect_density(self, contrast: FloatArray, alternative: Alternative) -> LogLikelihood1D:
-        """The posterior of the contrast over σ, up to a constant, on the side of H1."""
+    def effect_density(self, contrast: FloatArray, alternative: Alternative) -> EffectDensity:
+        """The posterior of the contrast over σ, on the side of H1."""
 
     @abstractmethod
     def free_evidence(self) -> Evidence: ...

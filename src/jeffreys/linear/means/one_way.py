@@ -5,12 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from jeffreys.data.orders import Order
-from jeffreys.distributions.updating import LogLikelihood1D
 from jeffreys.kernels.hypotheses import Alternative
 from jeffreys.kernels.orders import means
 from jeffreys.kernels.orders.one_way import Contrast, GroupMeans, log_free_bf
 from jeffreys.linear.means.intervals import Intervals
-from jeffreys.linear.means.model import Evidence, MeansModel
+from jeffreys.linear.means.model import EffectDensity, Evidence, MeansModel
 from jeffreys.numerics.arrays import FloatArray, LogValue, seeded_generator
 
 
@@ -30,8 +29,8 @@ class OneWayMeans(MeansModel):
         df = self.cells.design.rows - 1
         return Intervals.joined(Intervals.of(w, t[..., None], df, level) for w, t in mixtures)
 
-    def effect_density(self, contrast: FloatArray, alternative: Alternative) -> LogLikelihood1D:
-        return Contrast(self.groups, contrast, self.scale).log_density()
+    def effect_density(self, contrast: FloatArray, alternative: Alternative) -> EffectDensity:
+        return EffectDensity(Contrast(self.groups, contrast, self.scale).log_density())
 
     def free_evidence(self) -> Evidence:
         return Evidence(log_free_bf(self.groups, self.scale))

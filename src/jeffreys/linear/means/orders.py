@@ -33,13 +33,17 @@ _REPEATS = 8
 
 
 class _Sample(NamedTuple):
-    """The points' log weights, and by repeat the rest of the probability; and the first repeat."""
+    """The points' log weights, and by repeat the rest of the probability; and the first repeat.
+
+    `spare` has one more uniform number for each element of x.
+    """
 
     log_weights: FloatArray
     log_rest: FloatArray
     given: Conditional
     sigma: FloatArray
     pivots: FloatArray
+    spare: FloatArray
 
 
 class Approximation:
@@ -71,37 +75,35 @@ class OrderedModel:
     def __init__(
         self, free: Likelihood, given: Given, approximation: Approximation, seed: int
     ) -> None:
-        self._given, self._approximation, self._cone = (
-            partial(given, free),
-            approximation,
-            approximation.cone,
-        )
+        self._given = partial(given, free)
+        self._approximation, self._cone = approximation, approximation.cone
         constrained = Constrained(given, approximation.parts, free)
-        self._proposal, self._axes = MixtureProposal(constrained, approximation.mode), len(free.df)
+        self._proposal = MixtureProposal(constrained, approximation.mode)
         self._repeats = 1 if len(self._cone.rows) == self._cone.dimensions else _REPEATS
-        self._rng = np.random.default_rng(seed)
-        dimensions = self._axes + 2 + self._repeats * self._cone.dimensions
-        self._sobol = ShiftedSobol(dimensions, SHIFTS, self._rng)
+        # The coordinates of a point: for the proposal, for σ, for the gaps, and spare ones.
+        of_gaps, spare = self._repeats * self._cone.dimensions, self._cone.rows.shape[1]
+        *self._splits, dimensions = np.cumsum([len(free.df) + 1, 1, of_gaps, spare]).tolist()
+        self._sobol = ShiftedSobol(dimensions, SHIFTS, np.random.default_rng(seed))
         # By shift: the sums of the weights with the rest of the probability, and without it.
         self._log_sums = np.full((2, SHIFTS), -np.inf)
         self._count, self._error = 0, 0.0
 
     def _sample(self, count: int) -> _Sample:
-        uniform = self._sobol.more(count)
-        sample = self._proposal.draw(uniform[:, : self._axes + 1])
+        of_g, of_sigma, of_gaps, spare = np.hsplit(self._sobol.more(count), self._splits)
+        sample = self._proposal.draw(of_g)
         given = self._given(sample.points)
         distance, log_factor = self._approximation.factors(given)
-        chi_square = 2 * special.gammaincinv(given.nu / 2, uniform[:, self._axes + 1])
+        chi_square = 2 * special.gammaincinv(given.nu / 2, of_sigma[:, 0])
         sigma = np.sqrt((given.nu * given.residual + distance) / chi_square)[:, None]
-        of_gaps = uniform[:, self._axes + 2 :].reshape(len(uniform), self._repeats, -1)
+        of_gaps = of_gaps.reshape(len(of_g), self._repeats, -1)
         log_rest, pivots = self._cone.draw(given.location / sigma, given.root, of_gaps)
         log_rest += distance[:, None] / (2 * sigma**2) - log_factor[:, None]
-        return _Sample(sample.log_weights, log_rest, given, sigma, pivots[:, 0] * sigma)
+        return _Sample(sample.log_weights, log_rest, given, sigma, pivots[:, 0] * sigma, spare)
 
     def draw(self, size: int) -> tuple[FloatArray, FloatArray]:
         """Draws of x, one shift after the other, and their weights."""
-        log_weights, log_rest, given, sigma, pivots = self._sample(size // SHIFTS)
-        noise = np.vecdot(given.root, self._rng.standard_normal(given.location.shape)[:, None])
+        log_weights, log_rest, given, sigma, pivots, spare = self._sample(size // SHIFTS)
+        noise = np.vecdot(given.root, special.ndtri(spare)[:, None])
         draws = self._cone.completed(given.location + sigma * noise, given.root, pivots)
         return draws, special.softmax(log_weights + log_rest[:, 0])
 

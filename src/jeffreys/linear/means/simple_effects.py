@@ -89,7 +89,8 @@ class SimpleEffects(Result):
         return factors_plot(self.log_bf10, self.at.labels, self.title())
 
     def _differences(self) -> dict[str, FloatArray]:
-        return dict(zip(("difference", "low", "high"), self.differences or (), strict=False))
+        names = ("difference", "low", "high", "interval_error")
+        return dict(zip(names, self.differences or (), strict=False))
 
     def records(self) -> Mapping[str, object]:
         return self.at.records(log_bf10=self.log_bf10, error=self.error, **self._differences())
