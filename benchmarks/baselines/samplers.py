@@ -37,7 +37,7 @@ def rank_sums(values, groups):
     members = np.eye(groups.max() + 1)[groups]
     x = np.linalg.qr(members - members.mean(axis=0))[0][:, :-1]
     latent, (n, k) = Latent(values), x.shape
-    effects, at_zero, scale = np.zeros((CHAINS, k)), 0, n / 8
+    effects, at_zero, scale = np.zeros((CHAINS, k)), 0, n / 4 / (k + 1)
     for _ in range(SWEEPS):
         g = ((effects**2).sum(axis=1, keepdims=True) + scale) / rng.chisquare(k + 1, (CHAINS, 1))
         variance = g / (1 + g)
