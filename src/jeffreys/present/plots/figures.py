@@ -2,13 +2,13 @@
 
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from html import escape
 from os import PathLike
 
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import get_registered_canvas_class
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from jeffreys.atomic import replacing
 from jeffreys.content.charts import Plot
@@ -21,8 +21,13 @@ from jeffreys.present.plots.settings import default_settings
 from jeffreys.quiet import ignoring
 from jeffreys.text import Language, tr
 
-# Ids without randomness, and text that stays text.
-_SETTINGS = {"svg.hashsalt": "jeffreys", "svg.fonttype": "none", "pdf.fonttype": 42}
+# Ids without randomness, and text that stays text, even with a dollar sign.
+_SETTINGS = {
+    "svg.hashsalt": "jeffreys",
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+}
 _POINTS_PER_INCH = 72
 
 
@@ -55,21 +60,17 @@ def save(plot: Plot, path: str | PathLike[str], language: Language) -> None:
 
 def as_bytes(plot: Plot, suffix: str, language: Language) -> bytes:
     """The content of a file with this ending."""
-    buffer = io.BytesIO()
-    with _figure(plot, language) as figure:
-        figure.savefig(buffer, format=suffix[1:], dpi=300, metadata=PLOT_FORMATS[suffix])
-    return buffer.getvalue()
+    return _rendered(plot, suffix, language, dpi=300)[0]
 
 
 def inline_svg(plot: Plot, language: Language) -> str:
     """An svg element whose text is text, to be found, copied and read aloud."""
-    buffer = io.StringIO()
     # The browser draws the letters, and has fonts for the scripts that matplotlib lacks.
     missing_letters = "Glyph .* missing|Matplotlib currently does not support"
-    with ignoring(UserWarning, missing_letters), _figure(plot, language) as figure:
-        figure.savefig(buffer, format="svg", dpi=150, metadata=PLOT_FORMATS[".svg"])
+    with ignoring(UserWarning, missing_letters):
+        content, figure = _rendered(plot, ".svg", language, dpi=150)
     width, height = _POINTS_PER_INCH * figure.get_size_inches()
-    drawing = buffer.getvalue().partition("</defs>")[2]
+    drawing = content.decode().partition("</defs>")[2]
     # Ids would repeat from plot to plot. The fonts named would be missing on most machines.
     drawing = re.sub(r'<g id="\w+"', "<g", drawing)
     drawing = re.sub(r'(<text style="[^"]*?)font-family: [^;"]*;? ?', r"\1", drawing)
@@ -77,12 +78,18 @@ def inline_svg(plot: Plot, language: Language) -> str:
     return f'<svg viewBox="0 0 {width:g} {height:g}" role="img" aria-label="{label}">{drawing}'
 
 
-@contextmanager
-def _figure(plot: Plot, language: Language) -> Iterator[Figure]:
+def _rendered(plot: Plot, suffix: str, language: Language, dpi: int) -> tuple[bytes, Figure]:
+    buffer, kind = io.BytesIO(), suffix[1:]
     with default_settings(_SETTINGS):
-        figure = Figure((WIDTH, HEIGHT), layout="constrained")
-        _draw_on(Canvas(figure.add_subplot(), language, resizable=True), plot)
-        yield figure
+        layout = ConstrainedLayoutEngine()
+        figure = Figure((WIDTH, HEIGHT), dpi, layout=layout)
+        get_registered_canvas_class(kind)(figure)  # The layout measures text as this format does.
+        draw(Canvas(figure.add_subplot(), language, resizable=True), plot.chart)
+        # A figure that still has its layout engine is drawn twice when it is saved.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata=PLOT_FORMATS[suffix])
+    return buffer.getvalue(), figure
 
 
 def _draw_on(canvas: Canvas, plot: Plot) -> Axes:
