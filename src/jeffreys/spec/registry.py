@@ -8,6 +8,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
@@ -102,8 +103,12 @@ def register(spec: AnySpec) -> AnySpec:
 
 def names() -> list[str]:
     """The names of all analyses. This imports none of them."""
-    modules = pkgutil.iter_modules(import_module(_PACKAGE).__path__)
-    return sorted({*REGISTERED, *(module.name for module in modules)})
+    return sorted({*REGISTERED, *_modules(*import_module(_PACKAGE).__path__)})
+
+
+@cache
+def _modules(*folders: str) -> tuple[str, ...]:
+    return tuple(module.name for module in pkgutil.iter_modules(folders))
 
 
 def find(name: str) -> Spec:
