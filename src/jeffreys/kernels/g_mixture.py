@@ -30,6 +30,8 @@ from jeffreys.numerics.special import log_t_cdf
 # Below this b, the prior can hold a second peak that a Gauss rule never sees.
 _LEAST_B = 0.1
 _FEW = 64
+# The nodes of `_over_both_peaks`, and the range in ln g past which they could miss a peak.
+_WIDE, _WIDEST = np.linspace(0, 1, 301), 70
 # Relative rounding errors of a term: of a t tail, and of the rest.
 _TAIL_ROUNDING, _ROUNDING = 1e-11, 1e-14
 
@@ -52,9 +54,16 @@ def _trapezoid(k: float) -> _Rule:
     """Steps of a fifth of a standard deviation in ln x, from 28 below the mode to 12 above."""
     step = 0.2 / math.sqrt(k)
     log_x = math.log(k) + step * np.arange(-140, 61)
-    weights = np.array([2.0 * (np.arange(log_x.size) % 2 == 0), np.ones(log_x.size)])
+    offsets = k * log_x + math.log(step)
+    return _Rule(np.exp(log_x), offsets, _trapezoid_weights(log_x.size), _LEAST_B / 10)
+
+
+@cache
+def _trapezoid_weights(size: int) -> FloatArray:
+    """A row for every second node, and one for all."""
+    weights = np.array([2.0 * (np.arange(size) % 2 == 0), np.ones(size)])
     weights[0, [0, -1]] = 50  # Mass at an end shows as a disagreement.
-    return _Rule(np.exp(log_x), k * log_x + math.log(step), weights, _LEAST_B / 10)
+    return weights
 
 
 @cache
@@ -62,7 +71,8 @@ def _methods(p: float) -> tuple[Method, ...]:
     k = (p + 1) / 2
     rules = (_laguerre(k, 5, 7), _laguerre(k, 20, 26), _trapezoid(k))
     fixed = (Method(partial(_by_rule, rule, p), rule.nodes.size // 2) for rule in rules)
-    return (*fixed, Method(partial(_by_panels, p), 64))
+    wide = Method(partial(_over_both_peaks, p), _WIDE.size // 2)
+    return (*fixed, wide, Method(partial(_by_panels, p), 64))
 
 
 def _log_factor(
@@ -127,13 +137,29 @@ def log_integrand(
     return np.where(w == np.inf, -np.inf, value)
 
 
+def _peaks(p: float, nu: Floats, c: Floats, fit: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """In ln g, the integrand peaks near the prior's mode and near the likelihood's."""
+    return np.log(b), np.log(b + nu * fit / c / (p + 1))
+
+
+def _over_both_peaks(p: float, *arguments: FloatArray) -> LogValue:
+    """A trapezoid in ln g for a narrow prior. Past g = 1, the tail falls as g^(−(p + 1)/2)."""
+    first, second = _peaks(p, *arguments[:4])
+    low, high = first - 4, np.maximum(second, 0) + 4 + 52 / (p + 1)
+    u = low + (high - low) * (_WIDE[:, None] if np.broadcast(*arguments).ndim else _WIDE)
+    terms = log_integrand(u, p, *arguments)
+    top = terms.max(axis=0)
+    coarse, fine = _trapezoid_weights(_WIDE.size) @ np.exp(terms - top)
+    log = top + np.log(fine * (high - low) * _WIDE[1])
+    rounding = (_TAIL_ROUNDING if arguments[4:] else _ROUNDING) * (1 + abs(top))
+    return LogValue(log, abs(coarse / fine - 1) + rounding + (high - low > _WIDEST))
+
+
 def _by_panels(p: float, *arguments: Floats) -> LogValue:
     shape = np.broadcast(*arguments).shape
     columns = [np.broadcast_to(argument, shape).ravel() for argument in arguments]
-    nu, c, fit, b = columns[:4]
-    # In ln g, the integrand peaks near the prior's mode and near the likelihood's.
-    peaks = np.column_stack([np.log(b), np.log(b + nu * fit / c / (p + 1))])
-    points = (peaks[..., None] + (-3, -1.5, 0, 2, 6, 20)).reshape(b.size, -1)
+    peaks = np.column_stack(_peaks(p, *columns[:4]))
+    points = (peaks[..., None] + (-3, -1.5, 0, 2, 6, 20)).reshape(len(peaks), -1)
     found = log_integral(
         lambda u, i: log_integrand(u, p, *(column[i] for column in columns)),
         -np.inf,
