@@ -81,6 +81,16 @@ def test_sides_units_and_batches_agree(options):
     assert both.robustness([1, 2]).log_bf10[1] == pytest.approx(wide.log_bf10, abs=3 * wide.error)
 
 
+@pytest.mark.parametrize("options", [{"variances": "unequal"}, {"errors": "t"}])
+def test_the_order_of_the_groups_matters_only_under_an_asymmetric_prior(options):
+    data = {"value": np.r_[X, Y], "group": ["x"] * X.size + ["y"] * Y.size}
+    columns = {"value": "value", "group": "group"}
+    found = jf.on_frame(jf.ttest, data, **columns, **options)
+    assert found.log_bf10 == pytest.approx(jf.ttest(Y, X, **options).log_bf10, abs=3 * found.error)
+    with pytest.raises(jf.InputError, match="order of the levels"):
+        jf.on_frame(jf.ttest, data, **columns, **options, prior=jf.priors.Normal(0.5, 0.2))
+
+
 def test_a_summary_gives_the_answer_of_its_data():
     summary = [f for v in (X, Y) for f in (v.mean(), v.std(ddof=1), v.size)]
     for variances in ("equal", "unequal", "averaged"):

@@ -115,6 +115,8 @@ class Analysis(ABC, Generic[Statistics]):
         The words for those statistics whose names are no symbols.
     width_option
         The prior, or the number, whose width a check of robustness varies.
+    symmetric_options
+        The options that never make the Bayes factor depend on the order of the levels.
     needs_rows
         Whether a tally is not enough, as for ranks. The test then gives `statistics_of_rows`.
     takes_ranks
@@ -130,6 +132,7 @@ class Analysis(ABC, Generic[Statistics]):
     statistic_labels: ClassVar[Mapping[str, Message]] = {}
     references: tuple[str, ...]
     width_option = "prior"
+    symmetric_options: tuple[str, ...] = ("paired",)
     needs_rows = False
     takes_ranks = False
     computation = "quadrature"

@@ -11,7 +11,7 @@ from jeffreys.data.frames import suggestion
 from jeffreys.data.labels import two_apart_from_missing
 from jeffreys.data.tally import Tally
 from jeffreys.errors import InputError, require_choice
-from jeffreys.numerics.arrays import BoolArray, FloatArray
+from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.pipeline.analysis import AnyAnalysis, Layout, Names
 from jeffreys.pipeline.controls import control_names, require_apart
 from jeffreys.pipeline.running import evaluate
@@ -137,17 +137,19 @@ class Roles:
         self,
         levels: Sequence[Sequence[str]],
         statistics: Callable[[int | None], tuple[FloatArray, ...]],
+        computed: LogValue | None = None,
     ) -> None:
         """Refuse to guess the order of levels where the Bayes factor depends on it.
 
         `statistics(position)` rotates the levels of that label by one, and None rotates nothing.
+        The Bayes factor in the present order is `computed`, if it is known already.
         """
         # By default, every test treats its levels alike.
-        changed = self.analysis.changed_options().keys() - {"paired"}
+        changed = self.analysis.changed_options().keys() - {*self.analysis.symmetric_options}
         for position, role in enumerate(self.layout.labels):
             if role in self.levels or not changed:
                 continue
-            if "alternative" in changed or self._differ(levels, position, statistics):
+            if "alternative" in changed or self._differ(levels, position, statistics, computed):
                 column, order = self.labels[position], list(levels[position])
                 raise InputError(
                     tr(
@@ -175,9 +177,10 @@ class Roles:
         levels: Sequence[Sequence[str]],
         position: int,
         statistics: Callable[[int | None], tuple[FloatArray, ...]],
+        computed: LogValue | None,
     ) -> bool:
         rotated = [[own[-1], *own[:-1]] if i == position else own for i, own in enumerate(levels)]
-        one = evaluate(self.analysis, statistics(None))[0]
+        one = computed or evaluate(self.analysis, statistics(None))[0]
         other = evaluate(self.analysis.with_levels(rotated), statistics(position))[0]
         noise = 1e-7 + 4 * np.nan_to_num(np.hypot(one.error, other.error))
         return not np.isclose(one.log, other.log, rtol=1e-7, atol=noise, equal_nan=True).all()

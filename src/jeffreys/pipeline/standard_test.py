@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from jeffreys.data.frames import DataFrameLike
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
+from jeffreys.numerics.arrays import LogValue
 from jeffreys.pipeline.analysis import AnyAnalysis, Provenance
 from jeffreys.pipeline.roles import Levels, assign, roles_of
 from jeffreys.pipeline.rows import Rows, read_rows
@@ -132,7 +133,6 @@ def on_frame(
 
 def on_rows(test: Test, rows: Rows) -> BayesFactor:
     roles = rows.roles
-    roles.require_order(rows.levels, rows.statistics)
     provenance = Provenance(
         on_frame,
         (test, DATA),
@@ -142,4 +142,6 @@ def on_rows(test: Test, rows: Rows) -> BayesFactor:
         rows.n_used,
         rows.n_dropped,
     )
-    return run(roles.analysis, rows.statistics(), provenance).with_notices(*rows.notices)
+    result = run(roles.analysis, rows.statistics(), provenance)
+    roles.require_order(rows.levels, rows.statistics, LogValue(result.log_bf10, result.error))
+    return result.with_notices(*rows.notices)

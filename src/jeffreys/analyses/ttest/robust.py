@@ -138,6 +138,7 @@ class RobustTTest(LocationTest[Statistics]):
     options = (*LocationTest.options, VARIANCES, ERRORS, SHARE)
     references = (literature.ROUDER_2009, MEANS_PAPER)
     result_type = AveragedFactor
+    symmetric_options = (VARIANCES.name, ERRORS.name)
     statistic_labels = {  # noqa: RUF012
         "difference": tr("difference"),
         "sd1": Message("SD1"),
