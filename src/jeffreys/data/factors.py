@@ -168,7 +168,7 @@ def distinct(values: NDArray[np.generic]) -> tuple[IntArray, Sequence[object]]:
     if kind in "iuf" and (counted := _distinct_whole_numbers(values)):
         return counted
     if kind == "U" and len(values) > _SAMPLE and (few := few_distinct(values)):
-        return few
+        return few[0].astype(np.intp), few[1]
     if kind in "OTU":
         cells = values.tolist()
         position = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
@@ -177,18 +177,21 @@ def distinct(values: NDArray[np.generic]) -> tuple[IntArray, Sequence[object]]:
     return codes, list(found)
 
 
-def few_distinct(values: NDArray[np.generic]) -> tuple[IntArray, Sequence[object]] | None:
-    """`distinct` in order of occurrence, by one comparison for each; None if they are many."""
+def few_distinct(
+    values: NDArray[np.generic], known: Sequence[object] = ()
+) -> tuple[NDArray[np.int8], list[object]] | None:
+    """`distinct` in order of occurrence after those `known`; None if they are many."""
     if len(set(values[:_SAMPLE].tolist())) > FEW_LEVELS:
         return None
-    found: list[object] = []
+    found = list(known)
     codes, unmatched = np.zeros(len(values), np.int8), np.ones(len(values), bool)
-    for _ in range(FEW_LEVELS):
-        found.append(values[unmatched.argmax()].item())
-        unmatched &= values != found[-1]
+    for code in range(FEW_LEVELS):
+        if code == len(found):
+            found.append(values[unmatched.argmax()].item())
+        unmatched &= values != found[code]
         if not unmatched.any():
-            return codes.astype(np.intp), found
-        codes += unmatched
+            return codes, found
+        codes += unmatched.view(np.int8)
     return None
 
 

@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jeffreys.data.factors import few_distinct
 from jeffreys.data.raw import Cells, text_of
@@ -31,7 +32,7 @@ UNIT_SEPARATOR = "\x1f"
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_NEWLINE, _RETURN, _SPACE, _QUOTE, _BACKSLASH = b'\n\r "\\'
+_NEWLINE, _RETURN, _SPACE, _QUOTE, _BACKSLASH, _POINT, _COMMA = b'\n\r "\\.,'
 _DOUBLED_QUOTES = rb'(?:[^"]++|"")*+'
 _ESCAPED_QUOTES = rb'(?:[^"\\]++|\\"?)*+'
 # Bytes that belong to no quote or padding: printable ASCII, and the first bytes of most letters.
@@ -45,8 +46,6 @@ def _byte_set(members: bytes) -> BoolArray:
 
 
 _DIGITS, _NUMBER_STARTS = _byte_set(b"0123456789"), _byte_set(b"0123456789+-")
-# To Arrow's decimal point. It refuses a comma, and so any mark but the file's own.
-_TO_POINT = {",": bytes.maketrans(b",.", b".,"), None: bytes.maketrans(b".", b",")}
 
 
 def in_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
@@ -88,7 +87,6 @@ class TextGrid:
         ending = b"" if content.endswith(b"\n") else b"\n"
         self._content = b"".join([b"\n", content, ending, b"\0" * _WORD])
         self._bytes = np.frombuffer(self._content, np.uint8)[:-_WORD]
-        self._with_point: dict[str | None, bytes] = {".": self._content}
         self._has_quotes, self._has_spaces = b'"' in content, b" " in content
         self._long_cells: list[tuple[int, int]] = []  # The spans of those that hold a bound.
         self._bounds = self._find_bounds()
@@ -213,7 +211,7 @@ class TextGrid:
         elif few := self._few_short_cells(column, rows):
             codes, found = few
         else:
-            coded = _in_arrow(self._content, *self._spans(column, rows), True).dictionary_encode()
+            coded = _in_arrow(self._bytes, *self._spans(column, rows), True).dictionary_encode()
             indices = np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded))
             codes, found = indices[::2].astype(np.intp), coded.dictionary.to_pylist()
         return Cells(codes, list(map(self._text, found)))
@@ -222,14 +220,16 @@ class TextGrid:
         self, column: int, rows: range | IntArray
     ) -> tuple[IntArray, list[bytes]] | None:
         words = np.ndarray(len(self._bytes), "<u8", self._content, strides=(1,))
-        keys = np.empty(len(rows), np.uint64)
+        codes, found = np.empty(len(rows), np.int8), list[object]()
         for block in chunks(len(rows), _BLOCK):
             starts, ends = self._spans(column, rows[block])
             if (lengths := ends - starts).max() > _WORD:
                 return None
-            keys[block] = words[starts] & _FIRST_BYTES.take(lengths)
-        few = few_distinct(keys)
-        return few and (few[0], np.array(few[1], "<u8").view(f"S{_WORD}").tolist())
+            keys = words[starts] & _FIRST_BYTES.take(lengths)
+            if not (few := few_distinct(keys, found)):
+                return None
+            codes[block], found = few
+        return codes.astype(np.intp), np.array(found, "<u8").view(f"S{_WORD}").tolist()
 
     def numbers(
         self, column: int, rows: range | IntArray, mark: str | None, kept_as_text: FloatArray
@@ -241,13 +241,12 @@ class TextGrid:
         """
         import pyarrow as pa
 
-        if mark not in self._with_point:
-            self._with_point[mark] = self._content.translate(_TO_POINT[mark])
         numbers, plain = np.empty(len(rows)), np.empty(len(rows), bool)
 
         def convert(block: slice) -> None:
             starts, ends, valid = self._number_spans(column, rows[block])
-            cast = _in_arrow(self._with_point[mark], starts, ends, valid).cast(pa.float64())
+            text = _with_point(self._bytes[starts[0] : ends[-1]], mark)
+            cast = _in_arrow(text, starts - starts[0], ends - starts[0], valid).cast(pa.float64())
             numbers[block] = np.frombuffer(cast.buffers()[1], float, len(cast))[::2]
             plain[block] = valid & (np.abs(numbers[block]) < 2**53)
 
@@ -279,16 +278,24 @@ class TextGrid:
         return np.minimum(starts, ends), ends, valid & (starts < ends)
 
 
+def _with_point(text: NDArray[np.uint8], mark: str | None) -> NDArray[np.uint8]:
+    """The text with Arrow's decimal point for `mark`, and a comma, which it refuses, for others."""
+    if mark == ".":
+        return text
+    swapped = (text == _POINT) | (text == _COMMA) if mark else text == _POINT
+    return np.asarray(text ^ swapped * np.uint8(_POINT ^ _COMMA))
+
+
 def _in_arrow(
-    content: bytes, starts: IntArray, ends: IntArray, valid: BoolArray | bool
+    text: NDArray[np.uint8], starts: IntArray, ends: IntArray, valid: BoolArray | bool
 ) -> "pa.Array":
     """The cells at even positions of an Arrow array, with no copy: what lies between is null."""
     import pyarrow as pa
 
-    offsets = np.stack([starts, ends], axis=1).astype(np.int64, copy=False)
+    offsets = np.stack([starts, ends], axis=1, dtype=np.int64)
     is_cell = np.zeros(offsets.shape, bool)
     is_cell[:, 0] = valid
-    buffers = np.packbits(is_cell, bitorder="little"), offsets, content
+    buffers = np.packbits(is_cell, bitorder="little"), offsets, text
     return pa.Array.from_buffers(
         pa.large_binary(), offsets.size - 1, list(map(pa.py_buffer, buffers))
     )
