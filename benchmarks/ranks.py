@@ -43,7 +43,7 @@ def likert(values):
 
 
 def target(job, run, most):
-    time, result = seconds(run), run()
+    result, time = run(), seconds(run)  # The first run may load a library.
     verdict = duration(most) + ("" if time <= most else " **missed**")
     print(f"| {job} | {duration(time)} | {verdict} | {result.error:.1g} |", flush=True)
 

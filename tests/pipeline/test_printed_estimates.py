@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +53,8 @@ def test_two_groups_read_as_in_a_paper():
         (lambda: jf.ttest_from_summary(3, 1, 20, 4, 2, 25), ["group 2 (M = 4.00, SD = 2.00), t"]),
         (lambda: teeth(variances="unequal"), ["SD = 8.27), but", "; unequal variances"]),
         (lambda: teeth(alternative="less"), ["against a lower mean for OJ", "estimate δ = 0.42"]),
-        (lambda: teeth(null=(-0.1, 0.1)), ["-0.1 ≤ δ ≤ 0.1", "unrestricted estimate δ = 0.42"]),
-        (lambda: teeth(prior=jf.priors.Normal(0.3, 0.1)), ["prior δ ~ Normal(0.3, 0.1)"]),
+        (lambda: teeth(null=(-0.1, 0.1)), ["-0.1 ≤ δ ≤ 0.1", "unrestricted estimate: δ = 0.42"]),
+        (lambda: teeth(prior=jf.priors.Normal(0.3, 0.1)), ["prior: δ ~ Normal(0.3, 0.1)"]),
         (lambda: teeth(prior=jf.priors.Point(0.5)), ["for δ = 0.5 over δ = 0"]),
     ],
 )
@@ -164,4 +165,20 @@ def test_the_rounding_of_sums_gives_no_direction(options):
     x, y = [0.1, 0.2, 0.3], [0.3, 0.2, 0.1, 0.2]
     assert "was the same for" in jf.ttest(x, y, **options).describe()
     assert "was lower for" in jf.ttest(x, np.add(y, 1e-6), **options).describe()
-    assert "was at 0.3" in jf.ttest([0.1, 0.2, 0.3, 0.6], mu=0.3).describe()
+    assert "was equal to 0.3" in jf.ttest([0.1, 0.2, 0.3, 0.6], mu=0.3).describe()
+
+
+@pytest.mark.parametrize(
+    ("test", "point", "h1"),
+    [
+        (partial(jf.proportion, 3, 20), 0.125, "p = 0.125"),
+        (partial(jf.correlation, X, Y), 0.375, "ρ(x, y) = 0.375"),
+        (partial(jf.rank_test, X, Y), 0.375, "δ(x − y) = 0.375"),
+        (partial(jf.rates, 9, 20, 4, 20), 0.625, "sum of the rates = 0.625"),
+        (partial(jf.ab_test, 9, 20, 4, 20), 0.625, "log odds ratio = 0.625"),
+    ],
+)
+def test_a_point_prior_is_stated_once_as_h1(test, point, h1):
+    sentence = test(prior=jf.priors.Point(point)).describe()
+    assert h1 in sentence and "≠" not in sentence
+    assert sentence.count(str(point)) == 1

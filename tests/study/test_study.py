@@ -243,6 +243,17 @@ def test_a_later_default_does_not_change_the_call(monkeypatch):
     assert jf.Study("s.toml").analyses[0].call == ttest(prior=jf.priors.Cauchy(0, 0.5**0.5))
 
 
+def test_a_later_default_seed_does_not_change_the_digits(monkeypatch):
+    model = {"successes": [3], "trials": [9], "prior": "beta(2, 2)", "method": "monte-carlo"}
+    study = jf.Study("s.toml")
+    study.add(call := jf.Call("estimate", family="binomial", **model))
+    study.save()
+    before = jf.run(call).mean()
+    monkeypatch.setattr("jeffreys.numerics.arrays.FIXED_SEED", 1)
+    monkeypatch.setattr("jeffreys.study.defaults.FIXED_SEED", 1)
+    assert jf.Study("s.toml").run()[0].mean() == before != jf.run(call).mean()
+
+
 @pytest.mark.parametrize("name", registry.names())
 def test_every_example_can_be_saved_and_read_back(name, monkeypatch, tmp_path):
     (tmp_path / "examples").symlink_to(Path(__file__).parents[2] / "examples")

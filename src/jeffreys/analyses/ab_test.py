@@ -27,7 +27,7 @@ from jeffreys.numerics.special import log_binomial_pmf
 from jeffreys.pipeline import counting, informed
 from jeffreys.pipeline.analysis import InvalidCases, Layout, Names, Provenance
 from jeffreys.pipeline.running import AppliedAnalysis, run
-from jeffreys.pipeline.sentence import Findings, WithFindings, two_shares_compared
+from jeffreys.pipeline.sentence import Findings, WithFindings, point_hypothesis, two_shares_compared
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -202,23 +202,22 @@ class ABTest(WithFindings[TwoArms]):
             return None
         arms = self.observed(statistics, names)
         data = two_shares_compared(tr("The success rate"), arms.rows, arms.counts)
-        return Findings(data, tr("a difference"), counting.LOG_ODDS_RATIO)
+        return Findings(data, tr("a difference"), counting.LOG_ODDS_RATIO, self._baseline_prior())
 
     def title(self) -> Message:
         return tr("A/B test")
 
     def hypotheses(self, names: Names) -> tuple[Message, Message]:
-        return counting.compared(
-            Message("p"), counting.two_groups(names, _GROUPS), self.alternative
-        )
+        groups = counting.two_groups(names, _GROUPS)
+        h1, h0 = counting.compared(Message("p"), groups, self.alternative)
+        return point_hypothesis(counting.LOG_ODDS_RATIO, self.prior) or h1, h0
 
     def prior_description(self) -> Message:
         effect = tr("log odds ratio ~ {distribution}", distribution=self.prior.description())
-        return tr(
-            "{effect}; mean log odds ~ {distribution}",
-            effect=describe_restriction(effect, self.alternative),
-            distribution=self.baseline.description(),
-        )
+        return join([describe_restriction(effect, self.alternative), self._baseline_prior()], "; ")
+
+    def _baseline_prior(self) -> Message:
+        return tr("mean log odds ~ {distribution}", distribution=self.baseline.description())
 
     def methods(self) -> Message:
         return tr(

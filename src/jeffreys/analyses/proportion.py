@@ -29,7 +29,7 @@ from jeffreys.pipeline import counting, informed
 from jeffreys.pipeline.analysis import SIGNS, InvalidCases, Layout, Names, Provenance
 from jeffreys.pipeline.counting import UNIFORM
 from jeffreys.pipeline.running import run
-from jeffreys.pipeline.sentence import Findings, WithFindings, share_of
+from jeffreys.pipeline.sentence import Findings, WithFindings, point_hypothesis, share_of
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -142,7 +142,7 @@ class Proportion(WithFindings[Trials]):
             Message("{p} {sign} {p0}", p=_symbol(names), sign=sign, p0=parameter_value(self.p0))
             for sign in (SIGNS[self.alternative], "=")
         )
-        return h1, h0
+        return point_hypothesis(_symbol(names), self.prior) or h1, h0
 
     def prior_description(self) -> Message:
         return describe_restriction(

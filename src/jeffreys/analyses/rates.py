@@ -33,7 +33,7 @@ from jeffreys.pipeline.analysis import InvalidCases, Layout, Names, Provenance
 from jeffreys.pipeline.counting import UNIFORM
 from jeffreys.pipeline.informed import flat_on
 from jeffreys.pipeline.running import run
-from jeffreys.pipeline.sentence import Findings, WithFindings, two_groups_compared
+from jeffreys.pipeline.sentence import Findings, WithFindings, point_hypothesis, two_groups_compared
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
@@ -53,6 +53,7 @@ _LABELS = {
     "control_count": tr("control count"),
     "control_exposure": tr("control exposure"),
 }
+_SHARE = tr("first rate / sum of the rates")
 _GROUPS = (tr("treatment"), tr("control"))
 
 
@@ -184,12 +185,11 @@ class Rates(WithFindings[Events]):
 
     def hypotheses(self, names: Names) -> tuple[Message, Message]:
         groups = counting.two_groups(names, _GROUPS)
-        return counting.compared(tr("rate"), groups, self.alternative)
+        h1, h0 = counting.compared(tr("rate"), groups, self.alternative)
+        return point_hypothesis(_SHARE, self.prior) or h1, h0
 
     def prior_description(self) -> Message:
-        prior = tr(
-            "first rate / sum of the rates ~ {distribution}", distribution=self.prior.description()
-        )
+        prior = Message("{name} ~ {prior}", name=_SHARE, prior=self.prior.description())
         return describe_restriction(prior, self.alternative)
 
     def methods(self) -> Message:

@@ -22,6 +22,9 @@ from jeffreys.text.option_names import OptionName, python_spelling
 # Put before a value such as "-1,1" or "-inf", which argparse would take for an option.
 _VALUE_MARK = "\0"
 
+# The methods that give a whole table, which a workbook holds too.
+_WHOLE_TABLES = ("to_frame", "models", "ratios")
+
 
 def parse(command: Command, words: Sequence[str]) -> tuple[Call, Arguments]:
     """The call, and the options that say where its result goes."""
@@ -69,6 +72,8 @@ def _values(
 
 def spelling(command: Command, named: OptionName) -> str:
     """How messages name an option here. A name that is no option of the command stays as it is."""
+    if named.is_method and named.name in _WHOLE_TABLES:
+        return "--out NAME.xlsx"
     option = _options(command, with_file=True).get(named.name)
     if option is None or option.positional:
         return python_spelling(named)

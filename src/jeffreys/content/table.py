@@ -4,6 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jeffreys.text import Message, join, tr
+from jeffreys.text.option_names import OptionName, follow_up
+from jeffreys.text.typesetting import NotInDocuments
+
+_ALL_ROWS = follow_up("to_frame")
+
+
+def see_the_rest(part: Message, rest: OptionName = _ALL_ROWS) -> Message:
+    """A note on a table that shows only a part. A document's reader cannot ask for the rest."""
+    advice = NotInDocuments("; {advice}", advice=tr("{rest} has them all", rest=rest))
+    return Message("{part}{advice}.", part=part, advice=advice)
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,7 @@ class Table:
         *,
         total: int | None = None,
         largest: str | Message | None = None,
-        rest: str | None = "to_frame()",
+        rest: OptionName | None = _ALL_ROWS,
     ) -> "Table":
         """The first `n` rows, with a note where there are more.
 
@@ -45,7 +55,5 @@ class Table:
         part = tr("The first {n} of {size}", n=n, size=size)
         if largest is not None:
             part = tr("The {n} of {size} with the largest {column}", n=n, size=size, column=largest)
-        note = Message("{part}.", part=part)
-        if rest is not None:
-            note = tr("{part}; {rest} has them all.", part=part, rest=rest)
+        note = Message("{part}.", part=part) if rest is None else see_the_rest(part, rest)
         return replace(self, rows=self.rows[:n], note=join(filter(None, [self.note, note]), " "))

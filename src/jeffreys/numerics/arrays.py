@@ -24,7 +24,7 @@ DEFAULT_RTOL = 1e-8
 EPSILON = float(np.finfo(float).eps)
 # Values whose spread is at most this share of their size differ by rounding alone.
 ROUNDING = 16 * EPSILON
-_FIXED_SEED = 1939
+FIXED_SEED = 1939
 
 
 def floats(values: ArrayLike) -> FloatArray:
@@ -72,7 +72,7 @@ def within_rounding(low: Floats, high: Floats, size: Floats | None = None) -> Bo
 
 def seeded_generator(rng: Seed) -> np.random.Generator:
     """The user's generator, or one with a fixed seed, so that a call repeats its digits."""
-    return fresh_generator(_FIXED_SEED if rng is None else rng)
+    return fresh_generator(FIXED_SEED if rng is None else rng)
 
 
 def fresh_generator(rng: Seed) -> np.random.Generator:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from jeffreys.content.scale import LABELS, strength
+from jeffreys.distributions import Point
 from jeffreys.distributions.base import parameter_value
 from jeffreys.errors import JeffreysError
 from jeffreys.numerics.arrays import FloatArray
@@ -29,11 +30,15 @@ class Findings:
         H1 in words, as the object of "evidence for". Without it, both hypotheses are stated.
     effect
         The name of the estimate. Without it, the sentence has none.
+    other_priors
+        Those of any parameters but the effect, which are all that is left to state where H1 is
+        a point.
     """
 
     data: Message
     claim: Message | None
     effect: Message | None
+    other_priors: Message | None = None
 
 
 @dataclass(frozen=True)
@@ -99,9 +104,9 @@ class Sentence:
         if chosen:
             estimate = Message("{estimate} [{loss}]", estimate=estimate, loss=chosen.loss)
         if self.cut == "interval":
-            estimate = tr("unrestricted estimate {estimate}", estimate=estimate)
+            estimate = tr("unrestricted estimate: {estimate}", estimate=estimate)
         elif self.cut:
-            estimate = tr("two-sided estimate {estimate}", estimate=estimate)
+            estimate = tr("two-sided estimate: {estimate}", estimate=estimate)
         interval = tr(
             "95 % credible interval {low} to {high}",
             low=rounded(low, spread),
@@ -131,9 +136,18 @@ class WithFindings(Analysis[Statistics]):
         if changed.keys() & {"alternative", "null", "prior"}:
             findings = replace(findings, claim=None)
         hypotheses = Message("H1 ({h})", h=h1), Message("H0 ({h})", h=h0)
-        prior = tr("prior: {prior}", prior=self.prior_description())
+        is_point = isinstance(changed.get("prior"), Point)
+        priors = findings.other_priors if is_point else self.prior_description()
+        prior = priors and tr("prior: {prior}", prior=priors)
         cut = ("interval" if "null" in changed else "one-sided") if self.unrestricted() else None
         return Sentence(findings, hypotheses, prior, cut).message(log_bf, posterior)
+
+
+def point_hypothesis(parameter: Message, prior: object) -> Message | None:
+    """H1 as "p = 0.1", where its prior is a point."""
+    if not isinstance(prior, Point):
+        return None
+    return Message("{name} = {value}", name=parameter, value=parameter_value(prior.value))
 
 
 def rounded(value: float, spread: float = 1.0) -> Message | Digits:

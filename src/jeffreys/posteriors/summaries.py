@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jeffreys.content.table import Table
+from jeffreys.content.table import Table, see_the_rest
 from jeffreys.distributions import Point
 from jeffreys.distributions.base import parameter_value
 from jeffreys.distributions.density import TabulatedDensity
@@ -235,7 +235,7 @@ def _estimates_table(post: "Posterior") -> Table:
     if len(post.names) <= _MOST_ROWS:
         return table.head(_MOST_ROWS, total=sum(math.prod(post[n].law.shape) for n in post.names))
     # Counting the rows would compute every other parameter's marginal.
-    note = tr("The first {n}; to_frame() has them all.", n=_MOST_ROWS)
+    note = see_the_rest(tr("The first {n}", n=_MOST_ROWS))
     return Table(table.title, table.header, rows[:_MOST_ROWS], note)
 
 

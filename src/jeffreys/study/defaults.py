@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from jeffreys.calls.call import Call, naming, unknown_option
 from jeffreys.calls.commands import find_command
 from jeffreys.errors import InputError
-from jeffreys.spec.options import FILE, Option
+from jeffreys.numerics.arrays import FIXED_SEED
+from jeffreys.spec.options import FILE, RNG, Option
 from jeffreys.spec.values import as_lists, as_plain
 from jeffreys.text import tr
 
@@ -13,9 +14,9 @@ from jeffreys.text import tr
 def defaults_of(call: Call) -> dict[str, object]:
     """The present default of each option that has an effect on the call, and that it leaves out."""
     return {
-        name: as_lists(as_plain(option, option.default))
+        name: as_lists(as_plain(option, _default(option)))
         for name, option in _left_out(call).items()
-        if option.default not in (None, ())
+        if _default(option) not in (None, ())
     }
 
 
@@ -31,7 +32,7 @@ def with_defaults(call: Call, recorded: Mapping[str, object]) -> Call:
             plain = as_lists(as_plain(known[name], value))
         if name in left_out and plain != present.get(name):
             changed[name] = plain
-        elif name not in left_out and known[name].default is None:
+        elif name not in left_out and _default(known[name]) is None:
             # A line that is added at the end of an analysis falls into its table of defaults.
             raise InputError(
                 tr(
@@ -40,6 +41,10 @@ def with_defaults(call: Call, recorded: Mapping[str, object]) -> Call:
                 )
             )
     return Call(call.command, **call.options, **changed) if changed else call
+
+
+def _default(option: Option) -> object:
+    return FIXED_SEED if option.name == RNG.name else option.default
 
 
 def _left_out(call: Call) -> dict[str, Option]:

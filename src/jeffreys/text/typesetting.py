@@ -31,7 +31,7 @@ _SPACE_BEFORE_PERCENT = re.compile(r"(?<=\d) (?=%)")
 _SYMBOL = re.compile(
     r"""
     (?<![\w'’])(?P<plain>BF)(?P<sub>10\b|01\b|(?<=^BF)\ \w+$)
-    | (?<![\w'’])(?<!\b\w\.\s)(?P<italic>SD|SE|df|[dgknprtzFHMNPRUW])(?P<index>[012])?
+    | (?<![\w'’])(?<!\b\w\.\s)(?P<italic>SD|SE|df|[dgknprtzFHMNPRUW])(?P<index>[012]|_s\b)?
       (?![^\W²]|['’]|\.\s\w\.)
     | (?P<sup>[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)
     | (?P<lowered>[₀-₉]+)
@@ -104,7 +104,7 @@ def _symbols(words: str) -> Iterator[Span]:
         yield Span(words[end : found.start()])
         for group, text in found.groupdict().items():
             if text:
-                yield Span(text.strip().translate(_ON_THE_LINE), _GROUP_STYLES[group])
+                yield Span(text.strip(" _").translate(_ON_THE_LINE), _GROUP_STYLES[group])
         end = found.end()
     yield Span(words[end:])
 

@@ -37,7 +37,7 @@ from jeffreys.pipeline.analysis import SIGNS, InvalidCases, Layout, Names, Prove
 from jeffreys.pipeline.controls import ControlledScatter
 from jeffreys.pipeline.informed import flat_on
 from jeffreys.pipeline.running import run
-from jeffreys.pipeline.sentence import Findings, WithFindings, by_sign, rounded
+from jeffreys.pipeline.sentence import Findings, WithFindings, by_sign, point_hypothesis, rounded
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, Bounds, Kind, Option, statistic
@@ -272,7 +272,7 @@ class Correlation(WithFindings[Statistics]):
             Message("{effect} {sign} 0", effect=self._symbol(names), sign=sign)
             for sign in (SIGNS[self.alternative], "=")
         )
-        return h1, h0
+        return point_hypothesis(self._symbol(names), self.prior) or h1, h0
 
     def prior_description(self) -> Message:
         if self.prior is not None:

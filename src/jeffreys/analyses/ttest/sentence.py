@@ -128,7 +128,7 @@ class TTestSentence:
                 self._direction(),
                 tr("above {mu}", mu=self._mu()),
                 tr("below {mu}", mu=self._mu()),
-                tr("at {mu}", mu=self._mu()),
+                tr("equal to {mu}", mu=self._mu()),
             )
             return tr(
                 "The mean of {name} ({numbers}) was {relation}",
@@ -197,11 +197,11 @@ class TTestSentence:
         is_h1 = isinstance(effect.prior, Point) and not effect.is_interval
         if self.other_priors:
             own = [] if is_h1 else [effect.prior_description("δ")]
-            return tr("priors {priors}", priors=join([*own, *self.other_priors], "; "))
+            return tr("priors: {priors}", priors=join([*own, *self.other_priors], "; "))
         if is_h1:
             return None
         if effect.cauchy_scale is None:
-            return tr("prior {prior}", prior=effect.prior_description("δ"))
+            return tr("prior: {prior}", prior=effect.prior_description("δ"))
         scale = Digits(float(effect.cauchy_scale), 3)
         if effect.alternative == "two-sided":
             return tr("Cauchy prior, r = {r}", r=scale)

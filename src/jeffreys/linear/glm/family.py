@@ -30,8 +30,9 @@ from jeffreys.numerics.arrays import FloatArray, LogValue
 from jeffreys.numerics.checks import as_scalar, fraction
 from jeffreys.posteriors.averaged import averaged_posterior
 from jeffreys.posteriors.base import Fit, Posterior
-from jeffreys.text import Message, join, literature, tr
+from jeffreys.text import Message, enumerated, join, literature, tr
 from jeffreys.text.code import Code
+from jeffreys.text.option_names import follow_up
 
 _MOST_RATIOS_SHOWN, _MOST_RATIOS_IN_WORDS = 60, 6
 _LEVEL = 0.95
@@ -115,7 +116,7 @@ class GlmFamily(LinearFamily):
                 "In the models that hold the term, the {kind} (posterior median and 95 % credible "
                 "interval) is {ratios}.",
                 kind=self.ratio_name,
-                ratios=join(each),
+                ratios=enumerated(each),
             )
         ]
 
@@ -127,7 +128,7 @@ class GlmFamily(LinearFamily):
         )
         header = (tr("coefficient"), self.ratio_name, tr("2.5 %"), tr("97.5 %"))
         table = Table(tr("Sizes of the effects"), header, rows, note)
-        return [table.head(_MOST_RATIOS_SHOWN, rest="ratios()")]
+        return [table.head(_MOST_RATIOS_SHOWN, rest=follow_up("ratios"))]
 
     def plots(self, space: ModelSpace) -> Mapping[str, PlotMaker]:
         return {"ratios": partial(self._ratios_plot, space)}

@@ -26,7 +26,7 @@ from jeffreys.linear.subsets.zellner_siow import ZellnerSiow
 from jeffreys.numerics.arrays import FloatArray, LogValue
 from jeffreys.posteriors.averaged import averaged_posterior
 from jeffreys.posteriors.base import Fit, Posterior
-from jeffreys.text import Message, join, tr
+from jeffreys.text import Message, argument, join, tr
 from jeffreys.text.code import Code
 
 _MOST_COEFFICIENTS_SHOWN = 60
@@ -106,7 +106,7 @@ class RegressionFamily(LinearFamily):
         table = Table(
             title, (tr("coefficient"), tr("mean"), Message("SD")), rows, abridges=POSTERIOR_SECTION
         )
-        return [table.head(_MOST_COEFFICIENTS_SHOWN, total=len(names), rest="posterior")]
+        return [table.head(_MOST_COEFFICIENTS_SHOWN, total=len(names), rest=argument("posterior"))]
 
     def _fitted(self) -> FloatArray:
         return self.design.predict(self.frame, self.design.full_model_slopes())

@@ -18,6 +18,7 @@ from jeffreys.text.typesetting import Span, Spans, as_unicode, reference
 # In characters: the width of a page at the tables' usual size of type, the space between two
 # columns, and the longest word that is sure to stay on one line.
 _PAGE_WIDTH, _GAP, LONGEST_WORD = 92, 2.5, 20
+_WIDE_LETTERS = 1.3  # "Women" is about so much wider than five digits.
 _TABLE_POINTS, _SMALLEST_POINTS = 10, 6
 _SCALE = tr(
     "The labels for the strength of evidence are those of Lee and Wagenmakers (2013), after "
@@ -116,13 +117,16 @@ class _Flattening:
 def _layout(rows: Sequence[Sequence[Spans]]) -> tuple[FloatArray, int]:
     """Each column's share of the width, and the size of type at which no number is broken.
 
-    A column gets its longest word. What is left goes to those whose cells would have to wrap.
+    A column gets its longest word, and then room for wide letters and fonts. What is left goes to
+    those whose cells would have to wrap.
     """
     columns = [list(map(as_unicode, column)) for column in zip(*filter(None, rows), strict=True)]
     words = [max(len(word) for cell in column for word in cell.split(" ")) for column in columns]
     least = np.minimum(words, LONGEST_WORD) + _GAP
-    wanted = np.array([max(map(len, column)) for column in columns]) + _GAP - least
-    spare = max(_PAGE_WIDTH - least.sum(), 0)
-    widths = least + wanted * min(spare / max(wanted.sum(), 1), 1)
+    whole = np.array([max(map(len, column)) for column in columns]) + _GAP
+    widths = least
+    for goal in (_WIDE_LETTERS * least, whole):
+        wanted, spare = np.maximum(goal - widths, 0), max(_PAGE_WIDTH - widths.sum(), 0)
+        widths = widths + wanted * min(spare / max(wanted.sum(), 1), 1)
     points = int(_TABLE_POINTS * min(_PAGE_WIDTH / least.sum(), 1))
     return widths / widths.sum(), max(points, _SMALLEST_POINTS)
