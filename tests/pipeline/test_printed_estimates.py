@@ -52,7 +52,7 @@ def test_two_groups_read_as_in_a_paper():
         (lambda: jf.ttest_from_stats(-4, 20, 22), ["lower for group 1 (n = 20)", "t(40)", ", and"]),
         (lambda: jf.ttest_from_summary(3, 1, 20, 4, 2, 25), ["group 2 (M = 4.00, SD = 2.00), t"]),
         (lambda: teeth(variances="unequal"), ["SD = 8.27), but", "; unequal variances"]),
-        (lambda: teeth(alternative="less"), ["against a lower mean for OJ", "estimate δ = 0.42"]),
+        (lambda: teeth(alternative="less"), ["against a lower mean for OJ", "estimate: δ = 0.42"]),
         (lambda: teeth(null=(-0.1, 0.1)), ["-0.1 ≤ δ ≤ 0.1", "unrestricted estimate: δ = 0.42"]),
         (lambda: teeth(prior=jf.priors.Normal(0.3, 0.1)), ["prior: δ ~ Normal(0.3, 0.1)"]),
         (lambda: teeth(prior=jf.priors.Point(0.5)), ["for δ = 0.5 over δ = 0"]),
@@ -182,3 +182,8 @@ def test_a_point_prior_is_stated_once_as_h1(test, point, h1):
     sentence = test(prior=jf.priors.Point(point)).describe()
     assert h1 in sentence and "≠" not in sentence
     assert sentence.count(str(point)) == 1
+
+
+def test_a_comparison_claims_no_certainty_and_joins_its_terms():
+    assert "(P > 0.9999)" in jf.anova("len ~ dose", TEETH).describe()
+    assert ") and extreme evidence for dose" in jf.anova("len ~ supp + dose", TEETH).describe()

@@ -87,7 +87,12 @@ def test_latex_compiles_and_prints_typed_text(tmp_path):
 
 def test_a_narrow_column_has_room_for_wide_letters(tmp_path):
     rows = [("Women", "words that wrap " * 12)]
-    outline = Outline(Message("t"), None, Message("a"), [Section("a", Message("s"), [Table(Message("t"), (), rows)])])
+    outline = Outline(
+        Message("t"),
+        None,
+        Message("a"),
+        [Section("a", Message("s"), [Table(Message("t"), (), rows)])],
+    )
     write_report(outline, tmp_path / "a.docx", "en")
     # In Times at 10 points the word takes 31.7 points, and a cell's margins take 10.8.
     assert docx.Document(tmp_path / "a.docx").tables[0].columns[0].width.pt > 42.5

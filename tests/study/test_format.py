@@ -20,14 +20,15 @@ VALUES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("name", ["saved", "edited"])
+@pytest.mark.parametrize("name", ["saved", "edited", "extended"])
 def test_a_stored_study_gives_the_numbers_of_its_day(name):
     expected = json.loads((SAMPLES / "expected.json").read_text())[name]
     results = jf.Study(SAMPLES / f"{name}.toml").run()
     for result, numbers in zip(results, expected, strict=True):
-        found = result.to_frame()
+        # A better method may move a number within the error that was reported with it.
+        found, error = result.to_frame(), numbers.pop("error", 0)
         for column, values in numbers.items():
-            assert found[column].tolist() == pytest.approx(values, rel=1e-7)
+            assert found[column].tolist() == pytest.approx(values, rel=1e-7, abs=4 * error)
 
 
 @pytest.mark.parametrize(

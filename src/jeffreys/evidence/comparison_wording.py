@@ -11,9 +11,10 @@ from jeffreys.evidence.model_family import ModelFamily
 from jeffreys.evidence.model_space import Enumerated, ModelSpace
 from jeffreys.evidence.wording import ERROR, EVIDENCE, prior_sentence, row_counts
 from jeffreys.posteriors.methods import METHODS
-from jeffreys.text import ErrorEstimate, Message, Ratio, join, tr, trc
+from jeffreys.text import ErrorEstimate, Message, Ratio, enumerated, join, tr
 
 _MOST_MODELS = 10
+_NEARLY_SURE = 0.9999
 _MOST_TERMS_IN_A_SENTENCE = 7
 
 
@@ -34,21 +35,26 @@ def _best_model(family: ModelFamily, space: ModelSpace) -> Message:
     values = {
         "size": model_count(space),
         "best": family.label(best),
-        "probability": winner.probability,
+        "probability": model_probability(winner.probability),
         "rival": family.label(rival),
         "ratio": Ratio(winner.log_bf - loser.log_bf),
     }
     if isinstance(space, Enumerated):
         return tr(
-            "Of {size} models, “{best}” is the most probable (P = {probability}); "
+            "Of {size} models, “{best}” is the most probable ({probability}); "
             "its Bayes factor against “{rival}” is {ratio}.",
             **values,
         )
     return tr(
-        "Of {size} models, “{best}” is the most probable one visited (P = {probability}); "
+        "Of {size} models, “{best}” is the most probable one visited ({probability}); "
         "its Bayes factor against “{rival}” is {ratio}.",
         **values,
     )
+
+
+def model_probability(value: float) -> Message:
+    """Never rounded up to a certainty."""
+    return Message("P > {p}" if value > _NEARLY_SURE else "P = {p}", p=min(value, _NEARLY_SURE))
 
 
 def _terms(family: ModelFamily, effects: Sequence[EffectRow]) -> list[Message]:
@@ -56,9 +62,8 @@ def _terms(family: ModelFamily, effects: Sequence[EffectRow]) -> list[Message]:
         return []
     ranked = sorted(range(len(effects)), key=lambda term: -effects[term].log_inclusion_bf)
     named, rest = sorted(ranked[:_MOST_TERMS_IN_A_SENTENCE]), ranked[_MOST_TERMS_IN_A_SENTENCE:]
-    between = trc("between clauses", ", ")
     overall = [_clause(family, term, effects[term].log_inclusion_bf) for term in named]
-    sentences = [tr("Across all models, the data give {clauses}.", clauses=join(overall, between))]
+    sentences = [tr("Across all models, the data give {clauses}.", clauses=enumerated(overall))]
     if rest:
         ratio = Ratio(effects[rest[0]].log_inclusion_bf)
         sentences.append(tr("No other term has an inclusion BF above {ratio}.", ratio=ratio))
@@ -71,7 +76,7 @@ def _terms(family: ModelFamily, effects: Sequence[EffectRow]) -> list[Message]:
         sentences.append(
             tr(
                 "Across matched models, which differ in that term alone, they give {clauses}.",
-                clauses=join(matched, between),
+                clauses=enumerated(matched),
             )
         )
     return sentences

@@ -12,7 +12,7 @@ from jeffreys.content.outline import Block, Section
 from jeffreys.content.table import Table
 from jeffreys.evidence import categories, wording
 from jeffreys.evidence.comparison import Comparison
-from jeffreys.evidence.comparison_wording import effects_table
+from jeffreys.evidence.comparison_wording import effects_table, model_probability
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.evidence.plots import factors_plot
 from jeffreys.results import Result
@@ -102,10 +102,10 @@ class SeparateAnalyses(Result):
         yield tr("The models were compared in {size} separate analyses.", size=len(comparisons))
         for part, one in comparisons if len(comparisons) <= _MOST_NAMED else ():
             yield tr(
-                "For {name}, “{best}” is the most probable (P = {probability}).",
+                "For {name}, “{best}” is the most probable ({probability}).",
                 name=part.name,
                 best=_best(one),
-                probability=one.probability(one.best),
+                probability=model_probability(one.probability(one.best)),
             )
         yield wording.prior_sentence(comparisons[0][1].family.prior())
 
