@@ -360,3 +360,13 @@ def test_numbers_come_back_to_the_last_digit(parse, values, style):
 def test_an_empty_row_below_a_header_of_labels_loses_no_row(parse):
     frame = parse(b"arm,outcome\n\nsham,died\n" + b"drug,well\nplacebo,ill\n" * 5)
     assert (list(frame), len(frame)) == (["arm", "outcome"], 11)
+
+
+@pytest.mark.parametrize("labels", [3, 40])
+def test_later_blocks_may_bring_new_labels(parse, monkeypatch, labels):
+    monkeypatch.setattr(splitting, "LONG", 2)
+    monkeypatch.setattr(splitting, "_BLOCK", 7)
+    groups = [f"g{k * labels // 120}" for k in range(120)]
+    frame = parse("x;g\n" + "".join(f"{k},5;{group}\n" for k, group in enumerate(groups)))
+    assert frame["g"].tolist() == groups
+    assert frame["x"].tolist() == [k + 0.5 for k in range(120)]
