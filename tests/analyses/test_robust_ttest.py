@@ -88,7 +88,7 @@ def test_the_order_of_the_groups_matters_only_under_an_asymmetric_prior(options)
     found = jf.on_frame(jf.ttest, data, **columns, **options)
     assert found.log_bf10 == pytest.approx(jf.ttest(Y, X, **options).log_bf10, abs=3 * found.error)
     with pytest.raises(jf.InputError, match="order of the levels"):
-        jf.on_frame(jf.ttest, data, **columns, **options, prior=jf.priors.Normal(0.5, 0.2))
+        jf.on_frame(jf.ttest, data, **columns, **options, prior=jf.priors.Normal(0.5, 1))
 
 
 def test_a_summary_gives_the_answer_of_its_data():
