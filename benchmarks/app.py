@@ -34,7 +34,7 @@ CHANGE = """async (value) => {
     const start = performance.now();
     box.value = value;
     box.dispatchEvent(new Event("input"));
-    const fresh = "section:not([data-stale])";
+    const fresh = ".report > section:not([data-stale])";
     return Promise.all([arrival(`${fresh} table`), arrival(`${fresh} [data-kind=plot]`)]);
 }"""
 

@@ -69,7 +69,8 @@ def _sections(command: Command, with_file: bool) -> list[tuple[Section, bool]]:
     spec = command.spec
     columns = [one for one in spec.model if one.kind in _OF_COLUMNS and with_file]
     main = {*names_of((*spec.columns, *spec.summary, *spec.model)), *_follow_ups(spec)}
-    main.update(names_of(command.workflow.options(spec) or ()) if command.workflow else ())
+    own = names_of(command.workflow.options(spec) or ()) if command.workflow else []
+    main.update(own)
     general = [option.name for follow_up in EFFECTS for option in follow_up.options]
 
     def rank(option: Option) -> int:
@@ -79,7 +80,9 @@ def _sections(command: Command, with_file: bool) -> list[tuple[Section, bool]]:
         return 1 if option.name in general else 2 * any(one in general for one in option.needs)
 
     found, rare = list[tuple[Section, bool]](), list[Option]()
-    for section in command.sections:
+    # The data come first, and then what a workflow asks for, which is part of the question.
+    first = (FILE.name, *names_of(spec.summary), *own)
+    for section in sorted(command.sections, key=lambda one: one.options[0].name not in first):
         if section.with_file not in (None, with_file):
             continue
         options = [one for one in section.options if one not in columns and one is not FILE]

@@ -16,6 +16,7 @@ from pathlib import Path
 from jeffreys.app.problems import problem_of, spelling
 from jeffreys.app.workers import Piece
 from jeffreys.calls.call import Call
+from jeffreys.calls.commands import find_command
 from jeffreys.content.charts import Plot, PlotMaker
 from jeffreys.content.outline import Block, Listing, Outline, Section
 from jeffreys.content.table import Table
@@ -55,7 +56,8 @@ def analysis(study: EditableStudy, call: Call, language: Language) -> Iterator[P
     parts = _Parts(language)
     headline = result.headline()
     # Where the tables only detail the sentence, the plots say more, and stand above them.
-    plots_lead = not any(table.header and len(table.rows) > 1 for table in own)
+    under_workflow = find_command(call.command).workflow is not None
+    plots_lead = under_workflow or not any(table.header and len(table.rows) > 1 for table in own)
     makers = result.plots() or dict(islice(result.all_plots().items(), 1))
     yield parts.of("answer", [answer]) | {
         "title": as_inline(title, language),

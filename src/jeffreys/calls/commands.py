@@ -1,7 +1,7 @@
 """A command is an analysis, alone or under a workflow. Its options are those of both."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from jeffreys.calls.splitting import splitting_options
@@ -112,12 +112,18 @@ class Command:
                 )
 
 
+@cache
+def _command(spec: Spec, workflow: str = "") -> Command:
+    """One for each pair, so that its sections are made once."""
+    return Command(spec, WORKFLOWS.get(workflow))
+
+
 def find_command(name: str) -> Command:
     """The command "ttest", or "sequential ttest". Hyphens and underscores are alike."""
     first, *rest = name.replace("-", "_").split() or [""]
     if workflow := WORKFLOWS.get(first):
         if len(rest) == 1 and workflow.options(spec := registry.find(rest[0])) is not None:
-            return Command(spec, workflow)
+            return _command(spec, first)
         names = join(command.spec.name for command in commands_under(workflow))
         raise InputError(
             tr(
@@ -126,7 +132,7 @@ def find_command(name: str) -> Command:
                 names=names,
             )
         )
-    if rest or first not in (*registry.REGISTERED, *registry.names()):
+    if rest or (first not in registry.REGISTERED and first not in registry.names()):
         raise InputError(
             tr(
                 "There is no command {name!r}. {suggestion}",
@@ -134,7 +140,7 @@ def find_command(name: str) -> Command:
                 suggestion=suggestion(first, [*registry.names(), *WORKFLOWS]),
             )
         )
-    return Command(registry.find(first))
+    return _command(registry.find(first))
 
 
 def commands_under(workflow: Workflow) -> list[Command]:

@@ -103,10 +103,12 @@ class Robustness(Result):
         ]
         scanned = self.widths.size > _PER_DOUBLING * (_FIRST[1] - _FIRST[0])
         stride = _PER_DOUBLING if scanned else math.ceil(self.widths.size / _ROWS)
+        # Where the scan went on towards zero, the Bayes factor hardly changes from row to row.
+        narrowest = 0.0 if self.given_widths else self.width * 2.0 ** (_FIRST[0] - 0.5)
         others = [
             ("", width, log_bf)
             for width, log_bf in zip(self.widths[::stride], self.log_bf10[::stride], strict=True)
-            if width not in (self.width, self.max_width)
+            if width > narrowest and width not in (self.width, self.max_width)
         ]
         rows = [
             (name, width, Ratio(log_bf), categories.verdict(log_bf))

@@ -19,7 +19,7 @@ from jeffreys.spec.labels import label_of
 from jeffreys.spec.options import FILE, WITH_FILE, Kind, Option, names_of
 from jeffreys.spec.registry import Spec
 from jeffreys.spec.table_file import TableFile
-from jeffreys.text import Message, Ratio, argument, literature, tr
+from jeffreys.text import Message, Ratio, literature, tr
 
 _PREFIX = "original_"
 _TITLE = tr("Original study")
@@ -110,7 +110,7 @@ def _original(spec: Spec, arguments: Arguments) -> BayesFactor:
         names = names_of(spec.summary)
         statistics = {name: x for name in names if (x := arguments.get(_PREFIX + name)) is not None}
         needed = [one.name for one in spec.summary if one.required] if statistics else names[:1]
-        without = tr("without {other}", other=argument(_ORIGINAL.name))
+        without = tr("where there is no file of the original study")
         arguments.require([_PREFIX + name for name in needed], without)
         model = (one for one in spec.model if one.needs != WITH_FILE)
         own = Arguments(shared.among(*model) | statistics)

@@ -31,7 +31,7 @@ from jeffreys.results import Result
 from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import SAMPLE_VALUES
 from jeffreys.spec.options import FRACTION, SUCCESS, Kind, Option, column
-from jeffreys.spec.registry import Spec, register
+from jeffreys.spec.registry import Spec, Topic, register
 from jeffreys.spec.table_file import TableFile, as_frame
 from jeffreys.text import Message, argument, enumerated, join, option, tr
 from jeffreys.text.code import call_of
@@ -352,6 +352,7 @@ register(
     Spec(
         name="best_arm",
         title=TITLE,
+        topic=Topic.COUNTS,
         question=QUESTION,
         function=best_arm,
         model=_MODEL,

@@ -207,6 +207,9 @@ export class Form {
     for (const { problem: box, element } of this.#rows.values()) {
       fill(box);
       element.removeAttribute("data-invalid");
+      const { field: name } = element.dataset;
+      const wanted = !this.isUntouched() && problem?.fields.includes(name);
+      element.toggleAttribute("data-wanted", Boolean(wanted) && !isSet(this.values[name]));
     }
     if (!problem) return false;
     const given = this.read();
