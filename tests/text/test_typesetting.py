@@ -29,7 +29,7 @@ def marked(spans):
         (Message("t({df}) = {t}", df=58, t=-1.915), "*t*(58) = −1.915"),
         (Message("H0, n1, R², BF above"), "*H*_{0}, *n*_{1}, *R*^{2}, BF above"),
         (Message("BF incl"), "BF_{incl}"),
-        (Message("r_s, n_samples"), "*r*_{s}, *n*_samples"),
+        (Message("r_s, n_samples"), "*r*_{s}, n_samples"),
         (Message("t-test, don't, Zellner-Siow, 1-2"), "*t*-test, don't, Zellner-Siow, 1-2"),
         (Message("z. B. und d. h. mit n."), "z. B. und d. h. mit *n*."),
         (join(["BF10", "t", "-1", "1e5", "x²", -math.inf]), "BF10, t, -1, 1e5, x², −∞"),

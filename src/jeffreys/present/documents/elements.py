@@ -18,7 +18,7 @@ from jeffreys.text.typesetting import Span, Spans, as_unicode, reference
 # In characters: the width of a page at the tables' usual size of type, the space between two
 # columns, and the longest word that is sure to stay on one line.
 _PAGE_WIDTH, _GAP, LONGEST_WORD = 92, 2.5, 20
-_WIDE_LETTERS = 1.3  # "Women" is about so much wider than five digits.
+_WIDE_LETTERS = 1.5  # "Women" is wider than five digits by about so many.
 _TABLE_POINTS, _SMALLEST_POINTS = 10, 6
 _SCALE = tr(
     "The labels for the strength of evidence are those of Lee and Wagenmakers (2013), after "
@@ -125,7 +125,7 @@ def _layout(rows: Sequence[Sequence[Spans]]) -> tuple[FloatArray, int]:
     least = np.minimum(words, LONGEST_WORD) + _GAP
     whole = np.array([max(map(len, column)) for column in columns]) + _GAP
     widths = least
-    for goal in (_WIDE_LETTERS * least, whole):
+    for goal in (least + _WIDE_LETTERS, whole):
         wanted, spare = np.maximum(goal - widths, 0), max(_PAGE_WIDTH - widths.sum(), 0)
         widths = widths + wanted * min(spare / max(wanted.sum(), 1), 1)
     points = int(_TABLE_POINTS * min(_PAGE_WIDTH / least.sum(), 1))
