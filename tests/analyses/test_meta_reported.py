@@ -183,3 +183,24 @@ TWO = {"effects": [0.1, 0.2], "standard_errors": [0.1, 0.1]}
 def test_bad_input_gets_a_clear_error(arguments, message):
     with pytest.raises(jf.InputError, match=message):
         jf.meta_analysis(**arguments)
+
+
+def test_large_standardised_differences_are_shown_as_d():
+    # The studies are precise and far apart, so nothing shrinks.
+    d = np.array([1.0, 2.5, 4.0])
+    result = jf.meta_analysis(d, [0.01, 0.01, 0.02], measure="d")
+    assert [row["mean"] for row in result.study_effects] == approx(d, abs=0.002)
+    same = jf.meta_analysis([3.0] * 3, [0.01] * 3, measure="d", heterogeneity=0.0001)
+    assert same.posterior["mu"].mean() == approx(2 * np.arcsinh(1.5), abs=1e-4)
+    assert np.mean(same.prediction_interval) == approx(3, abs=1e-3)
+    assert same.plots()["forest"]().chart.bounds[:, 1] == approx(3, abs=1e-3)
+    assert "corresponds to d = 3 (" in " ".join(same.describe().split())
+
+
+def test_the_default_priors_warn_of_effects_in_other_units():
+    def sentence(**priors):
+        result = jf.meta_analysis([21, 3, 15], [8, 9, 7], cluster=[1, 1, 2], **priors)
+        return " ".join(result.describe().split())
+
+    assert "meant for much smaller effects" in sentence()
+    assert "meant for" not in sentence(prior=10, heterogeneity=5)

@@ -8,11 +8,12 @@ from scipy import special
 
 from jeffreys.analyses.meta_analysis.ensemble import VARIANTS
 from jeffreys.analyses.meta_analysis.estimates import P_INTERVALS, Estimates
+from jeffreys.analyses.meta_analysis.measures import MEASURES
 from jeffreys.content.charts import Curves, Intervals, Line, Plot, Points, Rule
 from jeffreys.content.intervals import central_probabilities, forest
 from jeffreys.content.table import Table
 from jeffreys.distributions import Distribution
-from jeffreys.numerics.arrays import FloatArray
+from jeffreys.numerics.arrays import FloatArray, floats
 from jeffreys.text import Message, join, tr
 
 SYMBOLS = {"mu": Message("μ"), "tau": Message("τ"), "rho": Message("ρ")}
@@ -41,9 +42,12 @@ def _around_mean(draws: FloatArray, level: float) -> FloatArray:
 def _table(
     title: Message, rows: Sequence[tuple[object, FloatArray]], notes: list[Message]
 ) -> Table:
-    """Each row has what `_summary` gives."""
+    """Each row has what `_summary` gives. A mean that does not exist is left blank."""
     header = ("", tr("mean"), tr("median"), tr("2.5 %"), tr("97.5 %"))
-    cells = [(name, *values[[0, 2, 1, 3]].tolist()) for name, values in rows]
+    cells = [
+        (name, "" if np.isnan(values[0]) else float(values[0]), *values[[2, 1, 3]].tolist())
+        for name, values in rows
+    ]
     return Table(title, header, cells, join([*notes, _SAMPLED], " "))
 
 
@@ -52,7 +56,9 @@ def estimates_table(estimates: Estimates, notes: list[Message]) -> Table:
     rows: list[tuple[object, FloatArray]] = [(SYMBOLS.get(k, k), v) for k, v in found.items()]
     shares = estimates.i_squared(estimates.draws.parameters["tau"])
     rows.insert(2, (Message("I²"), np.append(shares.mean(), estimates.i_squared(found["tau"][1:]))))
-    rows.append((_NEW_STUDY, np.append(found["mu"][0], estimates.new_study(_CENTRAL))))
+    # The mean of 2 sinh(θ / 2) does not exist under the long tail of τ.
+    mean = np.nan if estimates.ensemble.stabilised else found["mu"][0]
+    rows.append((_NEW_STUDY, np.append(mean, estimates.new_study(_CENTRAL))))
     said = [
         tr("These estimates are averaged over the models."),
         tr(
@@ -66,6 +72,8 @@ def estimates_table(estimates: Estimates, notes: list[Message]) -> Table:
                 "a level's value is its distance from μ.",
             )
         )
+    if estimates.ensemble.stabilised:
+        said.append(tr("The prediction is of d. The parameters are those of 2 asinh(d / 2)."))
     return _table(tr("Pooled estimates"), rows, [*said, *notes])
 
 
@@ -74,6 +82,8 @@ def bias_table(estimates: Estimates) -> Table:
     names += [Message("b, {name}", name=one.name) for one in VARIANTS if one.power]
     values = _summary(np.hstack([estimates.draws.omega, estimates.draws.small_studies]))
     notes = [tr("These estimates are averaged over the models."), _WEIGHTS]
+    if estimates.ensemble.settings.sign < 0:
+        notes.append(tr("Here p is small for negative effects, and b lowers the estimates."))
     return _table(tr("Publication bias"), list(zip(names, values, strict=True))[1:], notes)
 
 
@@ -98,15 +108,23 @@ def fields(estimates: Estimates) -> dict[str, object]:
     return found
 
 
+def _axis_label(estimates: Estimates) -> Message:
+    units = estimates.ensemble.settings.units
+    return tr("effect") if units is MEASURES[None] else units.label
+
+
 def forest_plot(estimates: Estimates, pooled: Mapping[Message, Distribution], level: float) -> Plot:
-    chart = forest(estimates.ensemble.sample.studies, pooled, level)
+    ensemble = estimates.ensemble
+    chart = forest(ensemble.sample.studies, pooled, level)
+    studies, diamonds = np.split(chart.bounds, [len(chart.weights)])
     low, high = estimates.new_study(central_probabilities(level)[::2])
-    shown = estimates.true_effects[:, : len(chart.weights)]
+    centre = ensemble.as_given(floats(estimates.draws.parameters["mu"].mean()))
     chart = replace(
         chart,
         names=[*chart.names, _NEW_STUDY],
-        bounds=np.vstack([chart.bounds, [low, estimates.draws.parameters["mu"].mean(), high]]),
-        shrunk=_around_mean(shown, level),
+        bounds=np.vstack([studies, ensemble.as_given(diamonds), [low, centre, high]]),
+        shrunk=_around_mean(estimates.true_effects[:, : len(studies)], level),
+        x_label=tr("{measure}, with {p} % interval", measure=_axis_label(estimates), p=100 * level),
     )
     caption = tr(
         "Each study with its confidence interval, and in grey its shrunk estimate with its "
@@ -118,7 +136,7 @@ def forest_plot(estimates: Estimates, pooled: Mapping[Message, Distribution], le
 
 
 def funnel_plot(estimates: Estimates, *, level: float = 0.95) -> Plot:
-    studies, mean = estimates.ensemble.sample.studies, float(estimates.marginal("mu").mean())
+    studies, mean = estimates.ensemble.sample.studies, estimates.mean_effect
     errors = 1.05 * studies.standard_errors.max() * np.array([1, 0, 1])
     sides = errors * [-1, 0, 1]
     reach = special.ndtri(central_probabilities(level)[-1])
@@ -130,7 +148,7 @@ def funnel_plot(estimates: Estimates, *, level: float = 0.95) -> Plot:
             Points(studies.effects, studies.standard_errors),
         ],
         y_label=tr("standard error"),
-        x_label=tr("effect"),
+        x_label=_axis_label(estimates),
         y_axis="downward",
     )
     caption = tr(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys.analyses.meta_analysis.measures import Measure, stabilised
+from jeffreys.analyses.meta_analysis.measures import Measure, stabilised, unstabilised
 from jeffreys.analyses.meta_analysis.reported import df_and_size
 from jeffreys.analyses.meta_analysis.sample import Moderator, Sample
 from jeffreys.analyses.meta_analysis.settings import Settings
@@ -159,11 +159,20 @@ class Ensemble:
     def exact_t(self) -> bool:
         return self.plain and "t" in self.settings.form.roles
 
+    @property
+    def stabilised(self) -> bool:
+        """Whether the models are fitted to 2 asinh(d / 2)."""
+        return self.settings.measure == "d" and not self.exact_t
+
+    def as_given(self, effects: FloatArray) -> FloatArray:
+        """Effects on the scale of the models, on that of the studies."""
+        return unstabilised(effects) if self.stabilised else effects
+
     @cached_property
     def estimates(self) -> tuple[FloatArray, FloatArray]:
         """The effects and the standard errors that the models are fitted to."""
         given = self.sample.studies.effects, self.sample.studies.standard_errors
-        return stabilised(*given) if self.settings.measure == "d" and not self.exact_t else given
+        return stabilised(*given) if self.stabilised else given
 
     def variant(self, mask: int) -> Variant | None:
         return VARIANTS[mask >> len(self.terms)] if self.settings.bias and mask & BIAS else None

@@ -144,12 +144,20 @@ class Estimates:
             return Mixture.from_logs([Point(0), density], np.log([DRAWS - len(slab), len(slab)]))
 
     def new_study(self, probabilities: FloatArray) -> FloatArray:
-        """Quantiles of the true effect of a new study, Normal(μ, τ²), at average moderators."""
+        """Quantiles of the true effect of a new study, Normal(μ, τ²), at average moderators.
+
+        Like `true_effects`, they are on the scale of the studies.
+        """
         mu, tau = (self.draws.parameters[name] for name in ("mu", "tau"))
         # Eight stratified normal scores for each draw leave little noise in the tails.
         levels = (np.arange(8 * DRAWS) + 0.5) / (8 * DRAWS)
         scores = special.ndtri(levels).reshape(8, DRAWS)
-        return floats(np.quantile(mu + tau * scores, probabilities))
+        return self.ensemble.as_given(floats(np.quantile(mu + tau * scores, probabilities)))
+
+    @property
+    def mean_effect(self) -> float:
+        """The posterior mean of μ, on the scale of the studies."""
+        return float(self.ensemble.as_given(floats(self.marginal("mu").mean())))
 
     def i_squared(self, tau: FloatArray) -> FloatArray:
         """τ² / (τ² + s²), with the typical sampling variance s² of Higgins and Thompson (2002)."""
@@ -179,4 +187,5 @@ class Estimates:
             variance = shared / (1 + shared * total)
             mean += rng.normal(variance * pull, np.sqrt(variance))[:, sample.clusters]
         share = own / (own + errors**2)
-        return floats(rng.normal(mean + share * (corrected - mean), errors * np.sqrt(share)))
+        shrunk = mean + share * (corrected - mean)
+        return ensemble.as_given(floats(rng.normal(shrunk, errors * np.sqrt(share))))

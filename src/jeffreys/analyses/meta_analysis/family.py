@@ -139,17 +139,10 @@ class Pooling(NamedModels):
 
     def sentences(self, space: ModelSpace) -> Sequence[Message]:
         settings = self.ensemble.settings
-        mean, low, _, high = self._shown.summary("mu", central_probabilities(0.95))
-        estimate = tr(
-            "Averaged over the models, the mean effect is μ = {mean} (95 % credible interval {low} "
-            "to {high}).",
-            mean=mean,
-            low=low,
-            high=high,
-        )
+        summary = self._shown.summary("mu", central_probabilities(0.95)[::2])
         return [
             *([wording.direction_sentence(settings)] if settings.bias else []),
-            estimate,
+            *wording.estimate_sentences(self.ensemble, summary),
             *([UNRESTRICTED] if self.two_sided else []),
         ]
 

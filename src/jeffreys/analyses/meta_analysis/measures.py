@@ -22,11 +22,15 @@ class Measure(NamedTuple):
     critical
         From standard errors and a one-sided p-value, the effect that has this p-value. Both the
         errors and the effect are those that the models are fitted to.
+    familiar, to_familiar
+        The quantity in which readers know such an effect, and the function that gives it.
     """
 
     label: Message
     scale: float
     critical: Callable[[FloatArray, FloatArray], FloatArray]
+    familiar: Message | None = None
+    to_familiar: Callable[[FloatArray], FloatArray] = floats
 
 
 def _normal_critical(errors: FloatArray, p: FloatArray) -> FloatArray:
@@ -55,10 +59,17 @@ def stabilised(d: FloatArray, errors: FloatArray) -> tuple[FloatArray, FloatArra
     return 2 * np.arcsinh(d / 2), 2 / np.sqrt(n - 3)
 
 
+def unstabilised(values: FloatArray) -> FloatArray:
+    """d, from 2 asinh(d / 2)."""
+    return 2 * np.sinh(values / 2)
+
+
 MEASURES = {
     None: Measure(tr("as given"), 1.0, _normal_critical),
-    "d": Measure(tr("standardised mean difference"), 1.0, _d_critical),
-    "z": Measure(tr("Fisher's z"), 0.5, _z_critical),
+    "d": Measure(tr("standardised mean difference"), 1.0, _d_critical, Message("d"), unstabilised),
+    "z": Measure(tr("Fisher's z"), 0.5, _z_critical, Message("r"), np.tanh),
     # The logistic distribution has this standard deviation (Hasselblad and Hedges 1995).
-    "log-odds": Measure(tr("log odds ratio"), math.pi / math.sqrt(3), _normal_critical),
+    "log-odds": Measure(
+        tr("log odds ratio"), math.pi / math.sqrt(3), _normal_critical, Message("OR"), np.exp
+    ),
 }

@@ -167,6 +167,10 @@ class Settings:
         return _proper("heterogeneity", self.heterogeneity)
 
     @property
+    def has_default_prior(self) -> bool:
+        return self.prior is None or self.heterogeneity is None
+
+    @property
     def slope(self) -> float:
         """The standard deviation of each slope's normal prior."""
         return self.slope_scale or 0.25 * self.units.scale

@@ -1,15 +1,19 @@
 """The models, the priors and the methods of a meta-analysis, in words."""
 
+import numpy as np
+
 from jeffreys.analyses.meta_analysis.ensemble import VARIANTS, Ensemble, Variant
 from jeffreys.analyses.meta_analysis.measures import MEASURES
 from jeffreys.analyses.meta_analysis.settings import Settings
 from jeffreys.distributions import HalfCauchy, Normal, Uniform
-from jeffreys.text import Message, join, literature, tr
+from jeffreys.numerics.arrays import FloatArray
+from jeffreys.text import Message, argument, join, literature, tr
 
 TITLE = tr("Bayesian meta-analysis")
 BIAS = tr("publication bias")
 _BASES = (tr("fixed H0"), tr("fixed H1"), tr("random H0"), tr("random H1"))
 _BASE_NAMES = ("fixed H0", "fixed H1", "random H0", "random H1")
+_LARGEST_TYPICAL_D = 3
 _EXACT_T = tr("standardised mean difference, by the exact likelihood of t")
 
 
@@ -51,16 +55,60 @@ def measure_label(ensemble: Ensemble) -> Message:
     return _EXACT_T if ensemble.exact_t else settings.form.label or settings.units.label
 
 
+def estimate_sentences(ensemble: Ensemble, summary: FloatArray) -> list[Message]:
+    """From the posterior mean of μ and the ends of its 95 % interval."""
+    units, (mean, low, high) = ensemble.settings.units, summary
+    sentences = [
+        tr(
+            "Averaged over the models, the mean effect is μ = {mean} (95 % credible interval {low} "
+            "to {high}).",
+            mean=mean,
+            low=low,
+            high=high,
+        )
+    ]
+    if units.familiar and not ensemble.exact_t:
+        with np.errstate(over="ignore"):
+            mean, low, high = units.to_familiar(summary)
+        sentences.append(
+            tr(
+                "That corresponds to {name} = {value} ({low} to {high}).",
+                name=units.familiar,
+                value=mean,
+                low=low,
+                high=high,
+            )
+        )
+    if _beyond_the_default_priors(ensemble):
+        sentences.append(
+            tr(
+                "The default priors are meant for much smaller effects than these, so the results "
+                "may mislead. Give {prior} and {heterogeneity} in the units of the effects.",
+                prior=argument("prior"),
+                heterogeneity=argument("heterogeneity"),
+            )
+        )
+    return sentences
+
+
+def _beyond_the_default_priors(ensemble: Ensemble) -> bool:
+    settings, studies = ensemble.settings, ensemble.sample.studies
+    typical = np.median(np.hypot(studies.effects, studies.standard_errors))
+    unknown = settings.units is MEASURES[None] and not settings.form.label
+    return bool(unknown and settings.has_default_prior and typical > _LARGEST_TYPICAL_D)
+
+
 def facts(ensemble: Ensemble) -> list[tuple[object, object]]:
     settings, clusters = ensemble.settings, ensemble.sample.clusters
     rows: list[tuple[object, object]] = [(tr("effect size"), measure_label(ensemble))]
-    if settings.prior is None or settings.heterogeneity is None:
+    if settings.has_default_prior:
         units = MEASURES["d"] if settings.units is MEASURES[None] else settings.units
         rows.append((tr("scale of the default priors"), units.label))
     if settings.bias:
         rows.append((tr("adjusted for"), selection_label(settings)))
     if clusters is not None:
         rows.append((tr("clusters"), int(clusters.max()) + 1))
+        rows.append((BIAS, tr("not checked, since its models need independent studies")))
     return rows
 
 
@@ -102,7 +150,7 @@ def methods(ensemble: Ensemble, prior: Message) -> Message:
     sentences = general_methods(settings, prior)
     if settings.form.label or settings.measure:
         sentences.append(tr("Effect size: {measure}.", measure=measure_label(ensemble)))
-    if settings.measure == "d" and not ensemble.exact_t:
+    if ensemble.stabilised:
         sentences.append(
             tr(
                 "The models were fitted to 2 asinh(d / 2), whose standard error does not depend "
