@@ -2,15 +2,23 @@
 
 import numpy as np
 
-from jeffreys.numerics.arrays import FloatArray
+from jeffreys.numerics.arrays import FloatArray, floats
 
 # A column counts as dependent where less than this share of its length is its own.
 TOLERANCE = 1e-11
+_BLOCK = 32
 
 
 def qr_triangle(matrices: FloatArray) -> FloatArray:
     """R of X = QR, on the last two axes: at most a row for each column, with RᵀR = XᵀX."""
     return np.asarray(np.linalg.qr(matrices, "r"))
+
+
+def with_rows(triangle: FloatArray, rows: FloatArray) -> FloatArray:
+    """The square QR triangle of a square triangle and further rows."""
+    from scipy.linalg import lapack  # Slow to load.
+
+    return floats(lapack.dtpqrt(0, min(_BLOCK, len(triangle)), triangle, rows)[0])
 
 
 def dependent_columns(triangle: FloatArray, rounding: FloatArray) -> list[int]:

@@ -53,7 +53,7 @@ class NormalEquations:
             log_det, gram = np.zeros(len(g)), np.repeat(self._gram[None], len(g), 0)
         else:
             log_det, gram = self._units.log_det_and_gram(g)
-            gram += self._gram
+            gram = gram + self._gram
         # The penalty on the coefficients, written about the rough fit.
         precision, rough = 1 / g[:, self._g_of_column], self.rough[self._penalised]
         gradient = precision * rough
@@ -62,8 +62,8 @@ class NormalEquations:
         diagonal[:, -1] += gradient @ rough
         diagonal[:, :-1] *= 1 + 8 * EPSILON  # Rounding must not make a pivot negative.
         gram[:, -1, self._penalised] -= gradient
-        log_det += np.log(g) @ np.bincount(self._g_of_column, minlength=g.shape[1])
-        return log_det, _cholesky(gram)
+        log_g = np.log(g) @ np.bincount(self._g_of_column, minlength=g.shape[1])
+        return log_det + log_g, _cholesky(gram)
 
 
 def _cholesky(matrices: FloatArray) -> FloatArray:
@@ -105,6 +105,7 @@ class _Units:
         _, rank, width = projections.shape
         self.cost: int = self._loadings[0].size
         self._table: FloatArray | None = None
+        self._latest: tuple[FloatArray, tuple[FloatArray, FloatArray]] | None = None
         self._pairs = np.tril_indices(rank)
         if len(self._sizes) * len(self._pairs[0]) * width**2 <= _LARGEST_TABLE:
             self._table, self._entries = self._tabulate(), triangle_entries(width)
@@ -126,17 +127,22 @@ class _Units:
 
     def log_det_and_gram(self, g: FloatArray) -> tuple[FloatArray, FloatArray]:
         matrices = np.tensordot(self._loadings, g, (0, 1))
-        _, rank, width = self._projections.shape
         if self._table is not None:
             log_det = self._sizes @ _invert_with_identity(matrices)
             # At a huge g, the rounding errors of the inverse cancel only between its two halves.
             halves = matrices[self._pairs] + matrices[self._pairs[::-1]]
             lower = halves.reshape(-1, len(g)).T / 2 @ self._table
             return log_det, lower.take(self._entries, axis=1)
+        # Along the axis of a term that is not absorbed, nothing changes here.
+        if (latest := self._latest) is None or not np.array_equal(latest[0], matrices):
+            latest = self._latest = matrices, self._unit_by_unit(matrices)
+        return latest[1]
+
+    def _unit_by_unit(self, matrices: FloatArray) -> tuple[FloatArray, FloatArray]:
+        _, rank, width = self._projections.shape
         root = _cholesky(matrices.T + np.eye(rank))
-        white = (np.linalg.inv(root)[:, self._patterns] @ self._projections).reshape(
-            len(g), -1, width
-        )
+        white = np.linalg.inv(root)[:, self._patterns] @ self._projections
+        white = white.reshape(len(root), -1, width)
         return log_determinant(root) @ self._sizes, white.mT @ white
 
 

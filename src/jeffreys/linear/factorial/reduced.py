@@ -16,7 +16,7 @@ import numpy as np
 
 from jeffreys.data.formula import Term, term_name
 from jeffreys.errors import InputError
-from jeffreys.linear.collinearity import TOLERANCE, qr_triangle
+from jeffreys.linear.collinearity import TOLERANCE, qr_triangle, with_rows
 from jeffreys.linear.contrasts import orthonormal_contrasts, row_products
 from jeffreys.linear.factorial.absorbed import Absorbed
 from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
@@ -111,13 +111,14 @@ def reduce_design(design: CellDesign, absorbed: Absorbed) -> ReducedDesign:
     column_terms = np.r_[INTERCEPT, np.repeat(np.arange(len(widths)), widths), OUTCOME]
     others = _OtherColumns(design, column_terms)
     basis = _UnitBasis(units)
-    remainder, projections = others.within_cells(), []
+    remainder = with_rows(np.zeros((len(column_terms),) * 2), others.within_cells())
+    projections = []
     cells_at_once = _NUMBERS_AT_ONCE // (len(column_terms) * len(units.products))
     for some, cells in units.batches(cells_at_once):
         projection, rest = basis.project(some, cells, others.cell_means(cells))
         projections.append(projection)
         still_working()
-        remainder = qr_triangle(np.vstack([remainder, np.sqrt(design.counts[cells, None]) * rest]))
+        remainder = with_rows(remainder, np.sqrt(design.counts[cells, None]) * rest)
     return ReducedDesign(
         design,
         column_terms,
