@@ -8,5 +8,7 @@ and Province (2012), Journal of Mathematical Psychology 56, 356-374.
 rows to cell means. A balanced design falls into `strata`, over which `nested` integrates exactly.
 Any other is `reduced` to a few matrices. These give the `likelihood` of the g's, which
 `marginal_likelihood` integrates, by quadrature or by `importance` sampling from a `proposal`.
-`evidence` chooses between the two methods, and `effects` gives the posterior.
+Where that likelihood is expensive, as with crossed random factors, it is written by generalised
+least squares (`gls`), and the models integrate one `interpolant` of that (`shared_fit`).
+`evidence` chooses among the methods, and `effects` gives the posterior.
 """

@@ -1,17 +1,25 @@
-"""Generalised least squares as a function of the random terms' ln g's, fitted to exact values.
+"""Generalised least squares as a function of the random terms' g's, fitted to exact values.
 
-Along one axis, L is a sum of terms ln(1 + e g), and Q, b and C are sums of terms 1/(1 + e g), where
-the e's are eigenvalues. C also has a part that is linear in g. So each, less its asymptote, is
-close to a sum of a few logistic functions of ln g. Exact values along the axes through the mode
-make that fit hold for every g, so that the search for further peaks can use it.
+Each element of L, Q, b and C (see `gls`) is a linear regression on functions of the g's:
 
-In a balanced crossed design the axes simply add. In any other they interact, through the terms'
-shrinkage factors s = 1/(1 + e g). A polynomial in these is fitted to exact values where the models
-have their mass.
+    Σ_k [ρ_k ln(1 + g_k) + γ_k g_k]  +  α + Σ_k Σ_j β_kj / (1 + g_k / c_j)  +  polynomial(s)
+
+- The first part is the growth at large g, read from exact values there. In L, ρ_k is the rank of
+  term k; in C, γ_k is a slope. All other ρ's and γ's are zero.
+- The second part has a logistic function of ln g_k at each knot ln c_j. Along one axis, L is a sum
+  of terms ln(1 + e g), and the others are sums of terms 1/(1 + e g), where the e's are eigenvalues.
+  So exact values along the axes through the mode make this part hold for every g, and the search
+  for further modes can use it.
+- In a balanced crossed design the axes simply add. In any other they interact through the terms'
+  shrinkage factors s_k = 1/(1 + e_k g_k). The polynomial in these is fitted to exact values where
+  the models have their posterior mass.
+
+A point is a row of ln g's, with an axis for each random term.
 """
 
 import math
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,12 +30,12 @@ from jeffreys.linear.factorial.normal_equations import triangle_entries
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, floats
 
 # In ln g. Logistic functions that are h apart reproduce any other to about exp(−π²/h).
-_CENTRE_STEP, _NODE_STEP = 0.5, 0.45
+_KNOT_STEP, _NODE_STEP = 0.5, 0.45
 _LOWER_DEPTH = 20
-# Above the last logistic function's centre: two more nodes, and two that give the asymptotes.
+# Above the highest knot: two more nodes for the regression, and two that give the growth.
 _TAIL_NODES, _FAR_NODES = np.array([1.0, 2.5]), np.array([7.0, 9.0])
 # A node on an axis weighs this over N, against a point where the models have mass. With many rows
-# those need every digit; with few, the nodes must keep the fit from making peaks of its own.
+# those need every digit; with few, the nodes must keep the fit from making modes of its own.
 _AXIS_ROWS, _LEAST_AXIS_WEIGHT = 30, 1e-3
 _EXTRAPOLATION = 0.15  # The polynomial stays constant past its points' range and this share of it.
 _POINTS_AT_ONCE = 512
@@ -35,119 +43,155 @@ _DIFFERENCE_STEP, _RCOND = 0.05, 1e-11
 
 
 def monomials(axes: int, degree: int) -> IntArray:
-    """Products of two to `degree` − 1 different variables, as rows of indices. `axes` means 1."""
+    """Products of two to `degree` − 1 different variables, and of at most `degree` factors.
+
+    Each is a row of its factors' indices, in which the index `axes` stands for the factor 1.
+    """
     products = combinations_with_replacement(range(axes + 1), degree)
-    return np.array([p for p in products if 1 < len({*p} - {axes}) < degree], int).reshape(
-        -1, degree
-    )
+    mixed = [factors for factors in products if 1 < len({*factors} - {axes}) < degree]
+    return np.array(mixed, int).reshape(-1, degree)
+
+
+class _Shrinkage(NamedTuple):
+    """The shrinkage factors s = 1/(1 + e g), with the e's that give those `at_mode`."""
+
+    mode: FloatArray
+    at_mode: FloatArray
+
+    def changes(self, points: FloatArray) -> FloatArray:
+        """From the mode to each point."""
+        odds = (1 / self.at_mode - 1) * np.exp(points - self.mode)
+        return floats(1 / (1 + odds) - self.at_mode)
+
+
+class _Polynomial:
+    """The monomials in the changes of the shrinkage factors, scaled to their range at `points`."""
+
+    def __init__(self, shrinkage: _Shrinkage, points: FloatArray, degree: int) -> None:
+        self._shrinkage, self._monomials = shrinkage, monomials(points.shape[1], degree)
+        changes = shrinkage.changes(points)
+        low, high = np.minimum(changes.min(axis=0), 0), np.maximum(changes.max(axis=0), 0)
+        self._range = high - low
+        self._bounds = low - _EXTRAPOLATION * self._range, high + _EXTRAPOLATION * self._range
+
+    def __call__(self, points: FloatArray) -> FloatArray:
+        """By monomial and point."""
+        changes = np.clip(self._shrinkage.changes(points), *self._bounds) / self._range
+        variables = np.vstack([changes.T, np.ones(len(points))])
+        return floats(math.prod(variables[factor] for factor in self._monomials.T))
 
 
 class GlsInterpolant:
-    """It is additive until it is refined. `mode` is that of the largest model's `likelihood`."""
+    """It has no polynomial until it is refined. `mode` is that of the largest model's `likelihood`.
+
+    `_values` has a row for each of the exact `_points`: L, Q, b and the lower triangle of C.
+    """
 
     def __init__(self, exact: ExactGls, likelihood: Likelihood, mode: FloatArray) -> None:
         self._exact, random = exact, likelihood.is_random
         self._axis_weight = max(_AXIS_ROWS / likelihood.nu, _LEAST_AXIS_WEIGHT)
-        self._anchor = anchor = mode[random]
         self._lowest = rules.lowest(likelihood.scales, likelihood.df, _LOWER_DEPTH)[random]
-        # A term can take over no more than the outcome's whole variance.
-        whole = -np.log(likelihood.parts(mode[None]).residual[0])
-        top = min(max(*anchor, whole) + 1, likelihood.highest[random].min() - _FAR_NODES[-1])
-        centres = [np.arange(top, low - _CENTRE_STEP, -_CENTRE_STEP) for low in self._lowest]
-        self._axis_of_centre = np.repeat(np.arange(len(anchor)), list(map(len, centres)))
-        self._rates = np.exp(-np.concatenate(centres))[:, None]
-        self._monomials = monomials(len(anchor), 1)
+        top = _highest_knot(likelihood, mode)
+        knots = [np.arange(top, low - _KNOT_STEP, -_KNOT_STEP) for low in self._lowest]
+        self._axis_of_knot = np.repeat(np.arange(len(knots)), list(map(len, knots)))
+        self._inverse_knots = np.exp(-np.concatenate(knots))[:, None]
+        self._polynomial: _Polynomial | None = None
 
-        far = [self._along(axis, top + _FAR_NODES) for axis in range(len(anchor))]
-        near = [
-            self._along(axis, np.r_[top + _TAIL_NODES, top : low - _NODE_STEP : -_NODE_STEP])
-            for axis, low in enumerate(self._lowest)
-        ]
-        self._points = np.vstack([*far, *near, anchor])
+        self._points = _axis_nodes(mode[random], self._lowest, top)
+        self._on_axes = len(self._points)
         gls = exact(self._points)
-        self._size = size = gls.estimate.shape[1]
-        self._lower, self._entries = np.tril_indices(size), triangle_entries(size)
-        self._values, self._nodes = self._packed(gls), len(self._points)
-        self._asymptotes = self._find_asymptotes(gls, np.exp(top + _FAR_NODES))
+        self._columns = columns = gls.estimate.shape[1]
+        self._lower, self._entries = np.tril_indices(columns), triangle_entries(columns)
+        self._values = self._packed(gls)
+        self._growth = self._find_growth(gls, np.exp(top + _FAR_NODES))
         self._fit()
-        self._shrinkage = self._shrinkage_at_anchor()
+        self._shrinkage = self._find_shrinkage(mode[random])
 
     def refine(self, points: FloatArray, degree: int) -> None:
         """Add exact values at these points, and fit the axes' interactions up to this degree."""
         self._points = np.vstack([self._points, points])
         self._values = np.vstack([self._values, self._packed(self._exact(points))])
-        self._monomials = monomials(len(self._anchor), degree)
-        changes = self._shrinkage_changes(self._points[self._nodes :])
-        self._ranges = np.minimum(changes.min(axis=0), 0), np.maximum(changes.max(axis=0), 0)
+        self._polynomial = _Polynomial(self._shrinkage, self._points[self._on_axes :], degree)
         self._fit()
 
     def __call__(self, points: FloatArray) -> Gls:
-        values = self._features(np.maximum(points, self._lowest)) @ self._coefficients
-        log_det, squares, estimate, entries = np.hsplit(values, [1, 2, 2 + self._size])
-        squares = np.maximum(squares[:, 0], self._least_squares)
+        values = self._regressors(np.maximum(points, self._lowest)) @ self._coefficients
+        log_det, squares, estimate, entries = np.hsplit(values, [1, 2, 2 + self._columns])
+        squares = np.maximum(squares[:, 0], self._floor_of_squares)
         return Gls(log_det[:, 0], squares, estimate, entries.take(self._entries, axis=1))
 
     def leverage(self, points: FloatArray) -> FloatArray:
         """The variance of the fit over that of one value: large where it has to extrapolate."""
-        leverage = np.empty(len(points))
+        leverage, points = np.empty(len(points)), np.maximum(points, self._lowest)
         for part in chunks(len(points), _POINTS_AT_ONCE):
-            free = self._features(np.maximum(points[part], self._lowest))[
-                :, len(self._asymptotes) :
-            ]
-            leverage[part] = np.square(free @ self._whitening).sum(axis=1)
+            fitted = self._regressors(points[part])[:, len(self._growth) :]
+            leverage[part] = np.square(fitted @ self._whitening).sum(axis=1)
         return leverage
-
-    def _along(self, axis: int, nodes: FloatArray) -> FloatArray:
-        return np.where(np.arange(len(self._anchor)) == axis, nodes[:, None], self._anchor)
 
     def _packed(self, gls: Gls) -> FloatArray:
         return np.column_stack([*gls[:-1], gls.covariance[:, *self._lower]])
 
-    def _find_asymptotes(self, gls: Gls, far: FloatArray) -> FloatArray:
-        """The coefficients of each ln(1 + g), which is its term's rank, and then of each g."""
-        axes = len(self._anchor)
+    def _find_growth(self, gls: Gls, far: FloatArray) -> FloatArray:
+        """A row for each ρ and then each γ, from the two nodes of each axis whose g's are `far`."""
+        axes = len(self._lowest)
         first, second = slice(0, 2 * axes, 2), slice(1, 2 * axes, 2)
-        asymptotes = np.zeros((2 * axes, self._values.shape[1]))
+        growth = np.zeros((2 * axes, self._values.shape[1]))
         ranks = (gls.log_det[second] - gls.log_det[first]) / np.diff(np.log(far))
-        asymptotes[:axes, 0] = ranks.round()
+        growth[:axes, 0] = ranks.round()
         # Rounding must not let C turn negative at a huge g.
         rises, vectors = np.linalg.eigh(gls.covariance[second] - gls.covariance[first])
         slopes = vectors * np.maximum(rises[:, None], 0) @ vectors.mT / np.diff(far)
-        asymptotes[axes:, 2 + self._size :] = slopes[:, *self._lower]
-        return asymptotes
+        growth[axes:, 2 + self._columns :] = slopes[:, *self._lower]
+        return growth
 
-    def _shrinkage_at_anchor(self) -> FloatArray:
-        """L rises by the term's rank × (1 − s) for each unit of ln g."""
-        steps = _DIFFERENCE_STEP / 2 * np.eye(len(self._anchor))
-        rises = self(self._anchor + steps).log_det - self(self._anchor - steps).log_det
-        ranks = np.maximum(self._asymptotes[: len(steps), 0], 1)
-        return floats(np.clip(1 - rises / _DIFFERENCE_STEP / ranks, 0.01, 0.99))
+    def _find_shrinkage(self, mode: FloatArray) -> _Shrinkage:
+        """The derivative of L by ln g is the term's rank times 1 − s."""
+        steps = _DIFFERENCE_STEP / 2 * np.eye(len(mode))
+        rises = self(mode + steps).log_det - self(mode - steps).log_det
+        ranks = np.maximum(self._growth[: len(mode), 0], 1)
+        return _Shrinkage(mode, np.clip(1 - rises / _DIFFERENCE_STEP / ranks, 0.01, 0.99))
 
-    def _shrinkage_changes(self, points: FloatArray) -> FloatArray:
-        at_anchor = self._shrinkage
-        return floats(1 / (1 + (1 / at_anchor - 1) * np.exp(points - self._anchor)) - at_anchor)
-
-    def _features(self, points: FloatArray) -> FloatArray:
-        g, ones = np.exp(points.T), np.ones((1, len(points)))
-        rows = [np.log1p(g), g, ones, 1 / (1 + self._rates * g[self._axis_of_centre])]
-        if len(self._monomials):
-            low, high = self._ranges
-            margin = _EXTRAPOLATION * (high - low)
-            changes = np.clip(self._shrinkage_changes(points), low - margin, high + margin)
-            variables = np.vstack([(changes / (high - low)).T, ones])
-            rows.append(math.prod(variables[factor] for factor in self._monomials.T))
+    def _regressors(self, points: FloatArray) -> FloatArray:
+        """By point, and in the order of the formula above."""
+        g = np.exp(points.T)
+        logistic = 1 / (1 + self._inverse_knots * g[self._axis_of_knot])
+        rows = [np.log1p(g), g, np.ones((1, len(points))), logistic]
+        if self._polynomial:
+            rows.append(self._polynomial(points))
         return np.vstack(rows).T
 
     def _fit(self) -> None:
+        """Weighted least squares for what the growth leaves. The regressors are near collinear."""
         squares = self._values[:, 1]
-        self._least_squares = squares.min() / 2
+        self._floor_of_squares = squares.min() / 2
         # The density is lower where Q is large, and it is the relative error of Q that counts.
         weights = (squares.min() / squares)[:, None]
-        weights[: self._nodes] *= self._axis_weight
-        known, free = np.hsplit(self._features(self._points), [len(self._asymptotes)])
-        bounded = self._values - known @ self._asymptotes
-        left, values, right = np.linalg.svd(weights * free, full_matrices=False)
-        kept = values > _RCOND * values[0]
-        self._whitening = right[kept].T / values[kept]
+        weights[: self._on_axes] *= self._axis_weight
+        of_growth, others = np.hsplit(self._regressors(self._points), [len(self._growth)])
+        bounded = self._values - of_growth @ self._growth
+        left, singular, right = np.linalg.svd(weights * others, full_matrices=False)
+        kept = singular > _RCOND * singular[0]
+        self._whitening = right[kept].T / singular[kept]
         fitted = self._whitening @ (left[:, kept].T @ (weights * bounded))
-        self._coefficients = np.vstack([self._asymptotes, fitted])
+        self._coefficients = np.vstack([self._growth, fitted])
+
+
+def _highest_knot(likelihood: Likelihood, mode: FloatArray) -> float:
+    """Above every ln g at the mode, and above that of a term with the outcome's whole variance."""
+    random, whole = likelihood.is_random, -np.log(likelihood.parts(mode[None]).residual[0])
+    computable = likelihood.highest[random].min() - _FAR_NODES[-1]
+    return float(min(max(*mode[random], whole) + 1, computable))
+
+
+def _axis_nodes(mode: FloatArray, lowest: FloatArray, top: float) -> FloatArray:
+    """Points on the axes through the mode: the far ones of each axis, all others, and the mode."""
+
+    def along(axis: int, nodes: FloatArray) -> FloatArray:
+        return np.where(np.arange(len(mode)) == axis, nodes[:, None], mode)
+
+    far = [along(axis, top + _FAR_NODES) for axis in range(len(mode))]
+    near = [
+        along(axis, np.r_[top + _TAIL_NODES, top : low - _NODE_STEP : -_NODE_STEP])
+        for axis, low in enumerate(lowest)
+    ]
+    return np.vstack([*far, *near, mode])

@@ -1,7 +1,15 @@
 """One interpolant for all the models with the same random terms, and its check for each of them.
 
 The models cannot share points, since an omitted effect moves the g of its random slope by many
-standard deviations. They share the generalised least squares at those points.
+standard deviations. They share the generalised least squares as a function of the g's:
+
+1. The interpolant is refined at draws from between the smallest and the largest model's posteriors,
+   until it is close to exact values at further draws.
+2. Each model's interpolated density p̃ is integrated by importance sampling.
+3. The exact density p has the integral ∫p = ∫p̃ · E[p/p̃], under the posterior that p̃ gives. That
+   mean is taken at a few exact values, and its standard error joins the integral's.
+
+A *gap* is ln p − ln p̃ at one point.
 """
 
 import itertools
@@ -24,11 +32,12 @@ _LOWEST_DEGREE, _HIGHEST_DEGREE, _MOST_MONOMIALS = 3, 6, 1500
 _POINTS_PER_AXIS, _POINTS_PER_MONOMIAL = 12, 2.5
 _NOISE = 1.5  # In least standard deviations, so that the points reach into the tails.
 _TRIAL_DRAWS = 12
-# Exact values for each model, and the points that each is drawn from.
+# The exact values of step 3, and the least number of sampled points that each is drawn from.
 _FIRST_CHECKS, _MOST_CHECKS, _POOL_PER_CHECK = 4, 2**15, 4
 _HUGE_GAP = 50  # Its exponential must not overflow.
+_SHARE_OF_CHECK = 0.5  # Of the standard error allowed, for step 3. The two errors add in squares.
+# An interpolated point costs about as much as this many numbers, and this many for each entry of C.
 _LEAST_COST, _LEAST_GAIN = 600, 4
-_SHARE_OF_CHECK = 0.5  # Of the standard error allowed. The two errors add in squares.
 
 # From a model's likelihood to that of the model under a hypothesis on its coefficients.
 Constraint = Callable[[Likelihood], Likelihood]
@@ -59,28 +68,26 @@ class SharedFit:
     ) -> None:
         self._reduced, self._seed = reduced, seed
         self._exact = ExactGls(reduced, random)
-        ends = [random, random | [not term.random for term in reduced.design.terms]]
-        largest = GlsLikelihood(reduced, ends[1], scales, self._exact)
+        all_terms = random | [not term.random for term in reduced.design.terms]
+        largest = GlsLikelihood(reduced, all_terms, scales, self._exact)
         mode = first_mode(largest)
         self._interpolant = GlsInterpolant(self._exact, largest, mode)
+        axes = largest.is_random
         # The axes are sorted by what the data say, so no label or order of terms moves a digit.
-        rank = np.argsort(np.lexsort([mode[largest.is_random], -largest.df[largest.is_random]]))
-        spread = _NOISE * largest.least_sds[largest.is_random]
+        order = np.argsort(np.lexsort([mode[axes], -largest.df[axes]]))
         rng, fitted = np.random.default_rng(seed), 0
         for degree in itertools.count(_LOWEST_DEGREE):
-            products = len(monomials(len(rank), degree))
-            is_last = degree > _HIGHEST_DEGREE or products > _MOST_MONOMIALS
-            wanted = _POINTS_PER_AXIS * len(rank) + int(_POINTS_PER_MONOMIAL * products)
-            count = 0 if is_last else wanted - fitted
-            trials = [self._trial(model, scales, count, rng) for model in ends]
-            (of_null, of_largest), gaps = zip(*trials, strict=True)
-            self._gap = _root_mean_square(np.hstack(gaps))
-            if is_last or self._gap < _SHARE_OF_CHECK * target:
+            count = max(_points_for(len(order), degree) - fitted, 0)
+            of_smallest, first_gaps = self._trial(random, scales, count, rng)
+            of_largest, last_gaps = self._trial(all_terms, scales, count, rng)
+            self._typical_gap = _root_mean_square(np.append(first_gaps, last_gaps))
+            if not count or self._typical_gap < _SHARE_OF_CHECK * target:
                 break
             # In any other model, each g lies near one of these two, or between them.
-            between = np.clip(rng.uniform(-1, 2, of_null.shape), 0, 1)[:, rank]
-            noise = spread * rng.standard_normal(of_null.shape)[:, rank]
-            self._interpolant.refine(of_null + between * (of_largest - of_null) + noise, degree)
+            between = np.clip(rng.uniform(-1, 2, of_smallest.shape), 0, 1)[:, order]
+            points = of_smallest + between * (of_largest - of_smallest)
+            points += _NOISE * largest.least_sds[axes] * rng.standard_normal(points.shape)[:, order]
+            self._interpolant.refine(points, degree)
             fitted += count
 
     def likelihood(self, model: BoolArray, scales: FloatArray) -> GlsLikelihood:
@@ -93,33 +100,37 @@ class SharedFit:
         target: float,
         constraint: Constraint = unconstrained,
     ) -> LogValue | None:
-        """The interpolant's integral, times the posterior mean of the exact density's ratio to it.
-
-        The error holds that of the mean. It is None where the interpolant is too rough for that.
-        """
-        if self._gap > target * math.sqrt(_MOST_CHECKS):
+        """Steps 2 and 3. It is None where the interpolant is too rough to reach the `target`."""
+        if self._typical_gap > target * math.sqrt(_MOST_CHECKS):
             return None
         likelihood = constraint(self.likelihood(model, scales))
         proposal = MixtureProposal(likelihood, first_mode(likelihood))
         of_integral = target * math.sqrt(1 - _SHARE_OF_CHECK**2)
         integral, sample = importance_sample(proposal, of_integral, self._seed)
+        exact = constraint(GlsLikelihood(self._reduced, model, scales, self._exact))
         allowed = math.sqrt(target**2 - integral.error**2)
-        rng, excess, count = np.random.default_rng(self._seed), np.zeros(0), _FIRST_CHECKS
-        weights, chances = self._weights_and_chances(sample, likelihood)
+        if (ratio := self._log_mean_ratio(exact, proposal, sample, allowed)) is None:
+            return None
+        return LogValue(integral.log + ratio.log, math.hypot(integral.error, ratio.error))
+
+    def _log_mean_ratio(
+        self, exact: Likelihood, proposal: MixtureProposal, sample: Sample, allowed: float
+    ) -> LogValue | None:
+        """ln E[p/p̃], from exact values at ever more of the `sample`'s points."""
+        interpolated, rng = proposal.likelihood, np.random.default_rng(self._seed)
+        weights, chances = self._weights_and_chances(sample, interpolated)
+        excess, count = np.zeros(0), _FIRST_CHECKS  # Its mean estimates E[p/p̃] − 1.
         while count <= _MOST_CHECKS:
             if count * _POOL_PER_CHECK > len(weights):
-                sample = proposal.draw(rng.random((2 * len(weights), len(likelihood.df) + 1)))
-                weights, chances = self._weights_and_chances(sample, likelihood)
+                sample = proposal.draw(rng.random((2 * len(weights), len(exact.df) + 1)))
+                weights, chances = self._weights_and_chances(sample, interpolated)
             drawn = rng.choice(len(chances), count - len(excess), p=chances)
-            gaps = np.minimum(
-                self._gaps(model, scales, sample.points[drawn], constraint), _HUGE_GAP
-            )
+            gaps = np.minimum(_gaps(exact, interpolated, sample.points[drawn]), _HUGE_GAP)
             excess = np.append(excess, np.expm1(gaps) * weights[drawn] / chances[drawn])
             # The variance of a t on few draws, and that of the sample which they are drawn from.
             error = _root_mean_square(excess) * math.sqrt(1 / (count - 3) + chances @ chances)
             if error <= allowed:
-                log_bf = integral.log + math.log1p(excess.mean())
-                return LogValue(log_bf, math.hypot(integral.error, error))
+                return LogValue(math.log1p(excess.mean()), error)
             if count * (error / allowed) ** 2 > 4 * _MOST_CHECKS:
                 break
             count *= 2
@@ -134,27 +145,27 @@ class SharedFit:
         chances = weights * np.sqrt(1 + leverage)
         return weights, chances / chances.sum()
 
-    def _gaps(
-        self,
-        model: BoolArray,
-        scales: FloatArray,
-        points: FloatArray,
-        constraint: Constraint = unconstrained,
-    ) -> FloatArray:
-        """The exact log density less the interpolated one."""
-        exact = constraint(GlsLikelihood(self._reduced, model, scales, self._exact))
-        return exact.log_density(points) - constraint(self.likelihood(model, scales)).log_density(
-            points
-        )
-
     def _trial(
         self, model: BoolArray, scales: FloatArray, count: int, rng: np.random.Generator
     ) -> tuple[FloatArray, FloatArray]:
-        """The random terms' ln g's from near a model's posterior, and the gaps at a few of them."""
+        """The random terms' ln g's at `count` draws for one model, and the gaps at a few more."""
         likelihood = self.likelihood(model, scales)
         proposal = MixtureProposal(likelihood, first_mode(likelihood))
         points = proposal.draw(rng.random((count + _TRIAL_DRAWS, len(likelihood.df) + 1))).points
-        return points[:count, likelihood.is_random], self._gaps(model, scales, points[count:])
+        exact = GlsLikelihood(self._reduced, model, scales, self._exact)
+        return points[:count, likelihood.is_random], _gaps(exact, likelihood, points[count:])
+
+
+def _points_for(axes: int, degree: int) -> int:
+    """How many exact values a polynomial of this degree needs; 0 if it is past the limits."""
+    products = len(monomials(axes, degree))
+    if degree > _HIGHEST_DEGREE or products > _MOST_MONOMIALS:
+        return 0
+    return _POINTS_PER_AXIS * axes + int(_POINTS_PER_MONOMIAL * products)
+
+
+def _gaps(exact: Likelihood, interpolated: Likelihood, points: FloatArray) -> FloatArray:
+    return exact.log_density(points) - interpolated.log_density(points)
 
 
 def _root_mean_square(values: FloatArray) -> float:
