@@ -22,6 +22,7 @@ from jeffreys.content.outline import Block, Listing, Outline, Section
 from jeffreys.content.table import Table
 from jeffreys.data.writing import write
 from jeffreys.errors import JeffreysError, JeffreysWarning
+from jeffreys.evidence.comparison import Comparison
 from jeffreys.present.documents.elements import elements_of
 from jeffreys.present.documents.html import as_block, as_inline
 from jeffreys.present.documents.latex import latex_fragment
@@ -61,6 +62,7 @@ def analysis(study: EditableStudy, call: Call, language: Language) -> Iterator[P
     makers = result.plots() or dict(islice(result.all_plots().items(), 1))
     yield parts.of("answer", [answer]) | {
         "title": as_inline(title, language),
+        "terms": [*result.family.kept, *result.terms] if isinstance(result, Comparison) else [],
         "question": as_inline(result.question(), language),
         "notices": [as_inline(notice, language) for notice in (*warned, *notices)],
     }

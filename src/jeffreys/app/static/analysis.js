@@ -51,7 +51,12 @@ export function analysisView(index, leaving) {
 
   function compute(field) {
     loadTable();
-    results.show({ reveal: field?.followUp, onAnswer: () => form.show(null), onProblem: refuse });
+    results.show({ reveal: field?.followUp, onAnswer, onProblem: refuse });
+  }
+
+  function onAnswer({ terms }) {
+    form.show(null);
+    if (terms.length) form.setFittedTerms(terms);
   }
 
   function refuse(problem) {

@@ -14,6 +14,8 @@ export class Form {
   /** The terms of the formula, each a list of names. */
   terms = [];
   outcome = "";
+  /** Those of the last result, for a model that has no formula, such as one of wide data. */
+  #fittedTerms = [];
   #rows = new Map();
 
   /** `onChange` is called with the field that the user changed. */
@@ -89,6 +91,12 @@ export class Form {
     this.update();
   }
 
+  setFittedTerms(terms) {
+    if (`${terms}` === `${this.#fittedTerms}`) return;
+    this.#fittedTerms = terms;
+    this.update();
+  }
+
   update() {
     const given = this.read();
     for (const { field, element, control, levels } of this.#rows.values()) {
@@ -121,7 +129,8 @@ export class Form {
     // Where a column holds measurements, there is no label to pick.
     const measured = (name) =>
       this.columns.some((one) => one.name === this.values[name] && !one.levels);
-    if (!isSet(this.values[field.name]) && this.#levelSources(field).some(measured)) return false;
+    const isLabel = field.kind === "text" && !isSet(this.values[field.name]);
+    if (isLabel && this.#levelSources(field).some(measured)) return false;
     if (!field.onlyFor) return true;
     const [name, choices] = field.onlyFor;
     return choices.includes(this.values[name] ?? this.#rows.get(name)?.field.default);
@@ -151,7 +160,8 @@ export class Form {
 
   /** What a field offers to pick, if anything. */
   candidates(field) {
-    if (field.among === "terms") return this.terms.map((term) => term.join(":"));
+    if (field.among === "terms")
+      return this.terms.length ? this.terms.map((term) => term.join(":")) : this.#fittedTerms;
     if (field.among === "variables") return [...new Set(this.terms.flat())];
     const sources = this.#levelSources(field).map((name) => this.values[name]);
     return (

@@ -86,7 +86,7 @@ export class Results {
           this.#workflows = piece.workflows;
           this.#drawTabs();
         }
-        if (piece.part === "answer") listeners.onAnswer();
+        if (piece.part === "answer") listeners.onAnswer(piece);
         const part = piece.part && this.#place(piece, last);
         last = part ?? last;
         if (part && piece.part === "asked" && listeners.reveal) part.scrollIntoView();

@@ -12,9 +12,12 @@ export const textInput = (attributes) =>
 /** A box for an expression. `onValue` is called at each key, or with `lazy` once it is left. */
 export function expressionInput(value, onValue, { lazy = false, ...attributes }) {
   const input = textInput({ value: shownExpression(value), class: "code", ...attributes });
-  input.addEventListener(lazy ? "change" : "input", () =>
-    onValue(storedExpression(input.value.trim())),
-  );
+  const apply = () => onValue(storedExpression(input.value.trim()));
+  input.addEventListener(lazy ? "change" : "input", apply);
+  // Until then, its colour says that the result does not yet follow it.
+  for (const name of lazy ? ["input", "change", "blur"] : []) {
+    input.addEventListener(name, () => input.toggleAttribute("data-unapplied", name === "input"));
+  }
   return input;
 }
 
