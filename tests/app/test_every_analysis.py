@@ -19,7 +19,9 @@ from jeffreys.spec.options import Kind
 ANALYSES = list(map(Command, registry.all_specs()))
 UNDER_WORKFLOWS = [commands_under(workflow) for workflow in WORKFLOWS.values()]
 ALL = [*ANALYSES, *(command for commands in UNDER_WORKFLOWS for command in commands)]
-WITH_EXAMPLES = [*ANALYSES, *(next(filter(examples_of, some)) for some in UNDER_WORKFLOWS)]
+WITH_EXAMPLES = [*ANALYSES, *(find_command(f"{workflow} ttest") for workflow in WORKFLOWS)]
+# The position of an example that is quicker than the first.
+QUICKER = {"log_linear": 1}
 
 
 def fill_in(app, option, value):
@@ -70,7 +72,7 @@ def add_name(field, name):
 
 @pytest.mark.parametrize("command", WITH_EXAMPLES, ids=lambda command: command.name)
 def test_the_form_gives_the_digits_of_the_library(app, examples, command):
-    call = call_of_line(examples_of(command)[0])
+    call = call_of_line(examples_of(command)[QUICKER.get(command.name, 0)])
     values, file = fields_of(call), call.options.get("file")
     jf.Study(study := examples / "study.toml").save()
     app.server.edit("open_file", path=str(study))

@@ -142,10 +142,23 @@ def test_a_model_is_built_without_a_formula(app, teeth):
     app.pick(post_hoc="dose")
     app.says(jf.run(jf.Call("anova", file=teeth, formula="len ~ supp + dose", post_hoc="dose")))
     expect(app.part("asked")).to_contain_text("0.5")
+    expect(app.field("hypothesis")).to_contain_text("dose: 0.5 · 1 · 2")
     app.field("formula").locator("input.code").fill("log(len) ~ dose")
     expect(app.field("formula").locator(".chip")).to_have_text(["dose"])
     page.get_by_label("Predictors").select_option("supp")
     expect(app.field("formula").locator("input.code")).to_have_value("log(len) ~ dose * supp")
+
+
+def test_wide_data_offer_their_terms(app, tmp_path):
+    (path := tmp_path / "wide.csv").write_text("a,b,c\n1,3,4\n2,3,7\n4,6,6\n2,5,4\n")
+    app.open(path)
+    app.press("New analysis")
+    app.page.keyboard.type("repeated measures")
+    app.page.keyboard.press("Enter")
+    for name in "abc":
+        app.pick(wide=name)
+    app.pick(post_hoc="condition")
+    expect(app.part("asked").locator("tbody tr")).to_have_count(3)
 
 
 def test_by_keyboard_alone(app, teeth):

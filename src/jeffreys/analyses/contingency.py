@@ -299,6 +299,7 @@ register(
         name=Contingency.name,
         title=tr("Contingency table"),
         topic=Topic.COUNTS,
+        also_called=tr("chi-square test of independence, Fisher's exact test, crosstabs"),
         question=tr("Are the rows and the columns of a table of counts related?"),
         function=contingency,
         analysis=Contingency,

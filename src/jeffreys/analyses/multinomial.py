@@ -428,6 +428,7 @@ register(
         name=Multinomial.name,
         title=tr("Multinomial test"),
         topic=Topic.COUNTS,
+        also_called=tr("chi-square test of goodness of fit"),
         question=tr("Do the counts of some categories follow the expected shares?"),
         function=multinomial,
         analysis=Multinomial,

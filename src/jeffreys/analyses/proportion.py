@@ -237,6 +237,7 @@ register(
         name=Proportion.name,
         title=tr("One proportion"),
         topic=Topic.COUNTS,
+        also_called=tr("binomial test"),
         question=tr("Does a proportion differ from a given one?"),
         function=proportion,
         analysis=Proportion,

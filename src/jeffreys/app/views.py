@@ -109,6 +109,7 @@ def catalogue(workspace: Workspace, request: Request) -> dict[str, object]:
             "title": title_of(spec).render(language),
             "topic": spec.topic.name,
             "question": as_inline(spec.question, language),
+            "alsoCalled": spec.also_called.render(language) if spec.also_called else "",
             "keywords": _keywords(command, language),
             "takesFile": takes_data and bool(spec.columns),
             "takesSummary": not (command.workflow and command.workflow.needs_file)

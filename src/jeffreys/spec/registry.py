@@ -45,6 +45,8 @@ class Spec:
     ----------
     title, topic, question
         Its short name and its heading in a list, and the user's question, which it answers.
+    also_called
+        Other names, by which a search finds it.
     function
         The public Python function. Each option of `model` is one of its keywords.
     model
@@ -70,6 +72,7 @@ class Spec:
     title: Message | None = None
     topic: Topic = Topic.FURTHER
     question: Message
+    also_called: Message | None = None
     function: Callable[..., Result]
     model: tuple[Option, ...] = ()
     columns: tuple[Option, ...] = ()

@@ -222,6 +222,7 @@ register(
         name="anova",
         title=tr("Analysis of variance"),
         topic=Topic.MEANS,
+        also_called=tr("ANOVA, ANCOVA, repeated measures, mixed design, Kruskal-Wallis"),
         question=tr("Which factors matter? Between subjects, within them, or both."),
         function=anova,
         model=_MODEL,

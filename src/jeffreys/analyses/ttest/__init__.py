@@ -422,6 +422,7 @@ register(
         name=TTest.name,
         title=tr("t-test"),
         topic=Topic.MEANS,
+        also_called=tr("Student, Welch, paired samples, independent samples, equivalence"),
         question=tr("Do the means differ? One sample, pairs or two groups."),
         function=ttest,
         analysis=TTest,

@@ -55,6 +55,7 @@ export function chooseAnalysis({ fresh = false } = {}) {
         const texts = [
           one.command,
           one.title,
+          one.alsoCalled,
           plain(one.question),
           deeply ? one.keywords : "",
           ...more,
