@@ -204,3 +204,23 @@ def test_the_default_priors_warn_of_effects_in_other_units():
 
     assert "meant for much smaller effects" in sentence()
     assert "meant for" not in sentence(prior=10, heterogeneity=5)
+
+
+@pytest.mark.parametrize("within", [0.1, 0])
+def test_clusters_of_very_precise_effects(within):
+    rng, s, tau = np.random.default_rng(2), 1e-6, 0.2
+    y = rng.normal(0, 0.1, (4, 1)) + rng.normal(0, np.hypot(within, s), (4, 3))
+    cluster = np.repeat(np.arange(4), 3)
+    result = jf.meta_analysis(y.ravel(), s, cluster=cluster, prior=0.1, heterogeneity=tau)
+    # In a balanced design, the means and the deviations from them are independent.
+    v = np.arange(-60, 60, 0.1)
+    own = s**2 + tau**2 * special.expit(-v)
+    logs = (
+        special.log_expit(v) + special.log_expit(-v) - 4 * np.log(own) - 6 * y.var(1).mean() / own
+    )
+    sd = np.sqrt(own / 3 + tau**2 * special.expit(v))
+    null, effect = (
+        special.logsumexp(logs + stats.norm.logpdf(y.mean(1)[:, None], mu, sd).sum(0))
+        for mu in (0, 0.1)
+    )
+    assert result.log_inclusion_bf("effect") == approx(effect - null, abs=1e-8)

@@ -21,6 +21,8 @@ from jeffreys.numerics.special import log_sum_exp
 _IN_CACHE, _DRAWS_AT_ONCE = 2**17, 2**9
 # The rule for b ends where its normal likelihood has fallen as far as at this many errors.
 _REACH = 7.0
+# Beyond this logit, the prior of ρ has a negligible mass.
+_LOGIT_REACH = 24
 
 
 class SmallStudies(NamedTuple):
@@ -28,6 +30,18 @@ class SmallStudies(NamedTuple):
 
     regressor: FloatArray
     scale: float
+
+
+class _Within(NamedTuple):
+    """The studies in the order of their clusters, which begin at `starts`.
+
+    `deviations` has a row for each column of Z, less its weighted `means` in the clusters.
+    """
+
+    sampling_variances: FloatArray
+    deviations: FloatArray
+    starts: IntArray
+    means: FloatArray
 
 
 class _Fit(NamedTuple):
@@ -78,26 +92,44 @@ class Regression(Likelihood):
         x = self.small_studies.regressor if self.small_studies else 0 * ones
         return np.column_stack([self.effects - self._centre, ones, x, self.moderators])
 
-    def _gram(self, tau: FloatArray, rho: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Z′V⁻¹Z and ln |V| at each pair, by the Sherman–Morrison formula within clusters."""
-        columns = self._columns
-        variances = self.errors**2 + (tau**2 * (1 - rho))[:, None]
-        weighted = columns.T / variances[:, None]
-        gram, log_det = weighted @ columns, np.log(variances).sum(axis=1)
+    @cached_property
+    def _within(self) -> _Within:
+        columns, errors = self._columns, self.errors
+        if self.clusters is None:
+            return _Within(errors**2, columns.T, np.empty(0, int), np.empty(0))
+        order = np.argsort(self.clusters, kind="stable")
+        sums = [np.bincount(self.clusters, column / errors**2) for column in columns.T]
+        means = floats(sums) / sums[1]
+        starts = np.flatnonzero(np.diff(self.clusters[order], prepend=-1))
+        return _Within(
+            errors[order] ** 2, columns[order].T - means[:, self.clusters[order]], starts, means
+        )
+
+    def _gram(self, own: FloatArray, shared: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Z′V⁻¹Z and ln |V|, for each pair of the variances within and between clusters.
+
+        The form is the sum of the products within clusters and of those of the clusters' means
+        (Searle, Casella and McCulloch 1992). Nothing large cancels in it.
+        """
+        sampling, deviations, starts, means = self._within
+        variances = sampling + own[:, None]
+        weights, log_det = 1 / variances, np.log(variances).sum(axis=1)
+        weighted = deviations * weights[:, None]
+        gram = weighted @ deviations.T
         if self.clusters is not None:
-            order = np.argsort(self.clusters, kind="stable")
-            starts = np.flatnonzero(np.diff(self.clusters[order], prepend=-1))
-            sums = np.add.reduceat(weighted[..., order], starts, axis=2)
-            shared = (tau**2 * rho)[:, None]
-            gram -= sums * (shared / (1 + shared * sums[:, 1]))[:, None] @ sums.mT
-            log_det += np.log1p(shared * sums[:, 1]).sum(axis=1)
+            totals = np.add.reduceat(weights, starts, axis=1)[:, None]
+            sums = np.add.reduceat(weighted, starts, axis=2)
+            shifts, inflation = sums / totals, 1 + shared[:, None, None] * totals
+            means = means + shifts
+            gram += (means * (totals / inflation)) @ means.mT - sums @ shifts.mT
+            log_det += np.log(inflation).sum(axis=(1, 2))
         return gram, log_det
 
-    def _fit(self, tau: FloatArray, rho: FloatArray) -> _Fit:
-        shape = (len(tau), len(rho))
-        tau, rho = np.repeat(tau, shape[1]), np.tile(rho, shape[0])
-        pieces = chunks(len(tau), 1 + _IN_CACHE // self._columns.size)
-        parts = [self._gram(tau[part], rho[part]) for part in pieces]
+    def _fit(self, tau: FloatArray, level: int) -> _Fit:
+        logits = self._rho_rule(level)[0]
+        own, shared = (np.outer(tau**2, special.expit(v)) for v in (-logits, logits))
+        pieces = chunks(own.size, 1 + _IN_CACHE // self._columns.size)
+        parts = [self._gram(own.flat[part], shared.flat[part]) for part in pieces]
         gram, log_det = map(np.concatenate, zip(*parts, strict=True))
         precision = gram[:, 3:, 3:] + np.eye(self.moderators.shape[1])
         covariance = np.linalg.inv(precision)
@@ -105,17 +137,21 @@ class Regression(Likelihood):
         log_det += np.linalg.slogdet(precision)[1] + len(self.effects) * math.log(2 * math.pi)
         form = gram[:, :3, :3] - gram[:, :3, 3:] @ slopes
         found = (-log_det / 2, form, slopes, covariance, 8 * EPSILON * gram[:, 0, 0])
-        return _Fit(*(part.reshape(*shape, *part.shape[1:]) for part in found))
+        return _Fit(*(part.reshape(*own.shape, *part.shape[1:]) for part in found))
 
     def _rho_rule(self, level: int) -> tuple[FloatArray, FloatArray]:
-        """A trapezoid rule in asinh(logit(ρ) / 4). More studies make the integrand narrower."""
+        """The nodes logit(ρ) and their log weights, for a trapezoid rule in asinh(logit(ρ) / 2).
+
+        More studies make the integrand narrower. Precise ones let it lie nearer to ρ = 1.
+        """
         if self.clusters is None:
-            return np.zeros(1), np.zeros(1)
-        step = min(0.07, 0.5 / math.sqrt(len(self.effects))) / 1.6**level
-        a = step * np.arange(-(last := int(2.6 / step)), last + 1)
-        v = 4 * np.sinh(a)
-        jacobian = special.log_expit(v) + special.log_expit(-v) + np.log(4 * step * np.cosh(a))
-        return special.expit(v), jacobian
+            return np.full(1, -np.inf), np.zeros(1)
+        step = min(0.1, 1 / math.sqrt(len(self.effects))) / 1.6**level
+        reach = _LOGIT_REACH + 2 * math.log1p(np.ptp(self.effects) / self.errors.min())
+        last = int(math.asinh(reach / 2) / step)
+        a = step * np.arange(-last, last + 1)
+        v = 2 * np.sinh(a)
+        return v, special.log_expit(v) + special.log_expit(-v) + np.log(2 * step * np.cosh(a))
 
     def _nodes(self, mu: FloatArray, fit: _Fit, at: IntArray, level: int) -> _Nodes:
         """`at` says which τ of the fit goes with each μ."""
@@ -123,8 +159,8 @@ class Regression(Likelihood):
         yy, y1, ones = (fit.form[..., i, j][at] for i, j in ((0, 0), (0, 1), (1, 1)))
         logs = fit.constant[at] - (yy - mu * (2 * y1 - mu * ones)) / 2
         if not self.small_studies:
-            rho, log_weights = self._rho_rule(level)
-            return _Nodes(np.broadcast_to(rho, logs.shape), logs + log_weights)
+            logits, log_weights = self._rho_rule(level)
+            return _Nodes(np.broadcast_to(special.expit(logits), logs.shape), logs + log_weights)
         form, scale = fit.form[at], self.small_studies.scale
         pull, precision = form[..., 0, 2] - mu * form[..., 1, 2], form[..., 2, 2]
         best, reach = pull / precision, _REACH / np.sqrt(precision)
@@ -138,9 +174,10 @@ class Regression(Likelihood):
 
     def log(self, mu: FloatArray, tau: FloatArray, level: int) -> LogValue:
         distinct, at = np.unique(tau, return_inverse=True)
-        fit = self._fit(distinct, self._rho_rule(level)[0])
+        fit = self._fit(distinct, level)
         logs = self._nodes(mu, fit, at, level).logs
-        log, error = log_sum_exp(logs, axis=1), fit.rounding.max(axis=1)[at]
+        log = log_sum_exp(logs, axis=1)
+        error = np.sum(fit.rounding[at] * np.exp(logs - log[:, None]), axis=1)
         if self.clusters is not None:
             # Halving the step of a trapezoid rule squares its error.
             error += (log_sum_exp(logs[:, ::2], axis=1) + math.log(2) - log) ** 2
@@ -152,7 +189,7 @@ class Regression(Likelihood):
     def draw(self, mu: FloatArray, tau: FloatArray, rng: np.random.Generator) -> Draws:
         distinct, at = np.unique(tau, return_inverse=True)
         level = HIGHEST_LEVEL if self.small_studies else 0
-        fit = self._fit(distinct, self._rho_rule(level)[0])
+        fit = self._fit(distinct, level)
         node, drawn = np.empty(len(mu), int), np.empty(len(mu))
         for part in chunks(len(mu), _DRAWS_AT_ONCE):
             node[part], drawn[part] = self._nodes(mu[part], fit, at[part], level).draw(rng)
