@@ -12,7 +12,7 @@ from jeffreys.errors import AccuracyError, JeffreysError, JeffreysWarning
 from jeffreys.text import Language, Message, tr
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def program() -> int:
