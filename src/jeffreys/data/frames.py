@@ -86,6 +86,10 @@ def column_names(data: DataFrameLike) -> tuple[str, ...]:
     return tuple(_names(as_narwhals(data)))
 
 
+def is_lazy(data: DataFrameLike) -> bool:
+    return _by_key(data) is None and hasattr(as_narwhals(data), "collect")
+
+
 def is_default_index(index: object) -> bool:
     """Whether it is pandas' own numbering from 0, which labels nothing."""
     if not is_from("pandas", index) or type(index).__name__ != "RangeIndex":
@@ -171,10 +175,7 @@ def _given_columns(data: DataFrameLike, names: Sequence[str]) -> dict[str, objec
 
 
 class Frame:
-    """The `wanted` columns of a data frame or of a dict. A lazy frame is computed once, here.
-
-    Its numbers may share memory with the user's data, so a result must copy those that it keeps.
-    """
+    """The `wanted` columns of a data frame or of a dict. A lazy frame is computed once, here."""
 
     def __init__(self, data: DataFrameLike, wanted: Iterable[str]) -> None:
         wanted = list(wanted)

@@ -16,6 +16,7 @@ from jeffreys.data.frames import (
     Frame,
     as_narwhals,
     column_names,
+    is_lazy,
     select_columns,
 )
 from jeffreys.data.tidying import Column
@@ -81,7 +82,8 @@ class Preparation:
             holds = np.broadcast_to(holds, engine.undefined.shape)
             kept = holds == 1
             notices += _removed(step, len(kept), int(kept.sum()), int(np.isnan(holds).sum()))
-            table = {name: rows_of(column, kept) for name, column in table.items()}
+            rows = np.flatnonzero(kept)  # Positions select faster than a mask does.
+            table = {name: rows_of(column, rows) for name, column in table.items()}
         return table, kept
 
     def on_lazy(self, frame: "LazyFrame", notices: list[Message]) -> "LazyFrame":
@@ -166,7 +168,7 @@ def prepare(
     notices: list[Message] = []
     sources = preparation.sources(column_names(data))
     prepared: object
-    if isinstance(data, Mapping) or is_from("pandas", data) or not _is_lazy(data):
+    if not is_lazy(data):
         columns, kept = preparation.on_columns(columns_of(data, sources), notices)
         new = {name: columns[name] for name in preparation.made}
         prepared = _rebuilt(data, new, kept, notices)
@@ -187,10 +189,6 @@ def _require_own_name(frame: "LazyFrame", name: str) -> None:
                 other=alike[0],
             )
         )
-
-
-def _is_lazy(data: DataFrameLike) -> bool:
-    return hasattr(as_narwhals(data), "collect")
 
 
 def _tree(step: Definition | Node) -> Node:
@@ -261,7 +259,7 @@ def _kept_cells(values: object, kept: BoolArray | None) -> object:
     if isinstance(values, list | tuple):
         return [value for value, stays in zip(values, kept, strict=True) if stays]
     categories = kept_categories(values, kept)
-    return np.asanyarray(values)[kept] if categories is None else categories
+    return np.asanyarray(values).compress(kept) if categories is None else categories
 
 
 def _rebuilt_pandas(
@@ -272,7 +270,7 @@ def _rebuilt_pandas(
 ) -> "pd.DataFrame":
     import pandas as pd
 
-    frame = (data if kept is None else data[kept]).copy()
+    frame = data.copy() if kept is None else data.take(np.flatnonzero(kept))
     for position, (_, column) in enumerate(data.items()):
         if kept is not None and (part := kept_categories(column, kept)) is not None:
             frame.isetitem(position, cast("pd.Series", part).array)

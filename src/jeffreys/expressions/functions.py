@@ -32,7 +32,9 @@ def _compare(relation: np.ufunc, left: Floats, right: Floats) -> FloatArray:
 
 
 def _and(left: Floats, right: Floats) -> FloatArray:
-    return np.where((left == 0) | (right == 0), 0.0, _not(_not(left)) * _not(_not(right)))
+    """False if either side is, even where the other is missing."""
+    neither_false = (left != 0) & (right != 0)
+    return np.where(neither_false & (np.isnan(left) | np.isnan(right)), np.nan, neither_false)
 
 
 def _not(x: Floats) -> FloatArray:

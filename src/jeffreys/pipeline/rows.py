@@ -120,8 +120,6 @@ def read_rows(roles: Roles, data: DataFrameLike, within: IntArray | None = None)
             cells[complete],
             positions[complete],
         )
-    elif roles.subject is None:
-        numbers = [column.copy() for column in numbers]  # They may be the user's own arrays.
     if roles.layout.row_is_category:
         cells, levels = np.arange(len(positions)), [tuple(str(row + 1) for row in positions)]
     n_used = len(positions) * (1 if roles.subject is None else 2)
