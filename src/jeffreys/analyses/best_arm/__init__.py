@@ -14,7 +14,15 @@ from jeffreys import likelihoods
 from jeffreys.analyses.best_arm.arms import TOO_FEW, Arms
 from jeffreys.analyses.best_arm.groups import ArmsByGroup
 from jeffreys.analyses.best_arm.result import QUESTION, TITLE, ArmDecision
-from jeffreys.analyses.best_arm.totals import STATISTICS, Totals, ask_for_columns, sum_rows
+from jeffreys.analyses.best_arm.totals import (
+    STATISTICS,
+    Keys,
+    Summed,
+    Totals,
+    ask_for_columns,
+    sum_arms,
+    sum_rows,
+)
 from jeffreys.content.background import Background
 from jeffreys.data.factors import label
 from jeffreys.data.frames import DataFrameLike, notices_of
@@ -161,22 +169,27 @@ def best_arm(  # type: ignore[misc]  # The overloads abbreviate the options.
         raise ask_for_columns()
     experiments = [] if by is None else by_columns(by, list(columns.values()))
     numbers = {role: name for role, name in columns.items() if role != "group"}
-    summed = sum_rows(data, numbers, [*experiments, columns["group"]], label(success))
-    own = summed.totals.checked_prior(prior)
-    background = Background(
-        methods=summed.totals.methods(own),
-        code=call_of(best_arm, DATA, **columns, success=success, by=by, **given),
-        n_used=int(summed.n_used.sum()),
-        n_dropped=summed.n_dropped,
-    )
+
+    def prior_and_background(summed: Summed[Keys]) -> tuple[Distribution | None, Background]:
+        own = summed.totals.checked_prior(prior)
+        return own, Background(
+            methods=summed.totals.methods(own),
+            code=call_of(best_arm, DATA, **columns, success=success, by=by, **given),
+            n_used=int(summed.n_used.sum()),
+            n_dropped=summed.n_dropped,
+        )
+
     result: ArmDecision | ArmsByGroup
     if experiments:
+        summed = sum_rows(data, numbers, [*experiments, columns["group"]], label(success))
+        own, background = prior_and_background(summed)
         result = ArmsByGroup(
             summed, lambda totals: arms_of(totals.posterior(own)), label(control), background
         )
     else:
-        names = [label(name) or "" for name in summed.keys[columns["group"]].to_list()]
-        result = _of_totals(names, summed.totals, own, arms_of, label(control), background)
+        one = sum_arms(data, numbers, columns["group"], label(success))
+        own, background = prior_and_background(one)
+        result = _of_totals(one.keys, one.totals, own, arms_of, label(control), background)
     return result.with_notices(*notices_of(data))
 
 
@@ -340,7 +353,8 @@ def _on_table(file: TableFile, arguments: Arguments) -> Result:
     labels = [*arguments.names("group", "by"), *(value if SUCCESS.name in arguments else ())]
     data = file.scan(numbers=numbers, labels=labels, others=value)
     if data is None:
-        data = as_frame(file.load(numbers=numbers, labels=labels, others=value))
+        loaded = file.load(numbers=numbers, labels=labels, others=value)
+        data = as_frame(loaded) if "by" in arguments else loaded
     return arguments.apply(best_arm, (*_ROLES, *_MODEL), data)
 
 

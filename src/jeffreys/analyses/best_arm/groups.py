@@ -22,7 +22,7 @@ from jeffreys.posteriors.estimate_plots import EXPECTED_LOSS
 from jeffreys.results import Result
 from jeffreys.text import Message, join, tr
 from jeffreys.workflows.aggregation import find_keys
-from jeffreys.workflows.groups import beside_keys, frame_of, plain_keys
+from jeffreys.workflows.groups import KeyTable, beside_keys, frame_of, plain_keys
 
 _CLEAR = 0.95
 
@@ -32,7 +32,7 @@ class ArmsByGroup(Result):
 
     def __init__(
         self,
-        summed: Summed,
+        summed: Summed[KeyTable],
         arms_of: Callable[[Totals], Arms],
         control: str | None,
         background: Background,

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import narwhals as nw
 import numpy as np
 
 from jeffreys import likelihoods
 from jeffreys.analyses.proportion import Proportion
-from jeffreys.data.frames import DataFrameLike, select_columns
+from jeffreys.data.factors import label
+from jeffreys.data.frames import DataFrameLike, Frame, is_lazy, select_columns
+from jeffreys.data.tally import Tally
 from jeffreys.distributions import Beta, Distribution, Flat, Gamma, Jeffreys, StudentT
 from jeffreys.distributions.updating import LogLikelihood1D, impossible, posterior_distribution
 from jeffreys.errors import InputError
@@ -20,12 +22,14 @@ from jeffreys.numerics.arrays import BoolArray, FloatArray, Floats, IntArray
 from jeffreys.pipeline import counting
 from jeffreys.pipeline.analysis import Layout
 from jeffreys.pipeline.roles import Roles, configure
+from jeffreys.pipeline.rows import read_rows
 from jeffreys.spec.arguments import Arguments
 from jeffreys.text import Message, argument, enumerated, join, option, tr
 from jeffreys.workflows.aggregation import aggregate, collect, select
 from jeffreys.workflows.groups import KeyTable
 
 Outcome: TypeAlias = Literal["conversions", "counts", "means"]
+Keys = TypeVar("Keys")
 
 _BINARY = Layout(("value",), binary=("value",))
 _ROLES: list[tuple[Layout, Outcome]] = [
@@ -168,10 +172,10 @@ def _t_breakpoints(df: Floats, mean: Floats, scale: Floats) -> FloatArray:
     return StudentT(df, mean, scale).breakpoints()
 
 
-class Summed(NamedTuple):
-    """One element for each row of `keys`. The rows are those of the frame."""
+class Summed(NamedTuple, Generic[Keys]):
+    """One element for each of `keys`. The rows are those of the frame."""
 
-    keys: KeyTable
+    keys: Keys
     totals: Totals
     n_used: IntArray
     n_dropped: int
@@ -179,11 +183,38 @@ class Summed(NamedTuple):
 
 def sum_rows(
     data: DataFrameLike, columns: Mapping[str, str], by: Sequence[str], success: str | None
-) -> Summed:
+) -> Summed[KeyTable]:
     """The totals within each combination of `by`, from the frame's own engine.
 
     `columns` names the column of each role.
     """
+    roles, outcome = _roles(data, columns, success)
+    keys, tally, rows, _, _ = aggregate(roles, data, by)
+    kept = np.flatnonzero(~keys.incomplete)
+    tally, table = tally.map(lambda values: values[kept], 0), nw.maybe_reset_index(keys.table[kept])
+    return _summed(table, tally, outcome, int(rows.sum()))
+
+
+def sum_arms(
+    data: DataFrameLike, columns: Mapping[str, str], group: str, success: str | None
+) -> Summed[list[str]]:
+    """The totals of one experiment, by the arms' names. Only a lazy frame needs its engine."""
+    if is_lazy(data):
+        summed = sum_rows(data, columns, [group], success)
+        names = [label(name) or "" for name in summed.keys[group].to_list()]
+        return Summed(names, summed.totals, summed.n_used, summed.n_dropped)
+    roles, outcome = _roles(data, columns, success)
+    arms = Frame(data, [group, *roles.columns]).factor(group)
+    rows = read_rows(roles, data)
+    # Rows without an arm are tallied in a first cell, which is then left out.
+    tally = Tally.of_cells(rows.numbers, arms.codes[rows.positions] + 1, len(arms.levels) + 1)
+    tally = tally.map(lambda values: values[1:], 0)
+    return _summed(list(arms.levels), tally, outcome, len(arms.codes))
+
+
+def _roles(
+    data: DataFrameLike, columns: Mapping[str, str], success: str | None
+) -> tuple[Roles, Outcome]:
     layout, outcome = next(
         (one for one in _ROLES if set(one[0].numbers) == set(columns)), (None, None)
     )
@@ -197,11 +228,11 @@ def sum_rows(
         )
     names = tuple(columns[role] for role in layout.numbers)
     # The rows are read as for a test of one proportion; only the layout differs.
-    roles = Roles(configure(Proportion, {}), layout, names, (), None, {}, success)
-    keys, tally, rows, _, _ = aggregate(roles, data, by)
-    kept = np.flatnonzero(~keys.incomplete)
-    tally, table = tally.map(lambda values: values[kept], 0), nw.maybe_reset_index(keys.table[kept])
-    if not kept.size:
+    return Roles(configure(Proportion, {}), layout, names, (), None, {}, success), outcome
+
+
+def _summed(keys: Keys, tally: Tally, outcome: Outcome, rows: int) -> Summed[Keys]:
+    if not tally.count.size:
         raise InputError(tr("The data have no rows."))
     n = tally.count
     statistics: Sequence[FloatArray]
@@ -209,10 +240,10 @@ def sum_rows(
         squares = tally.less_rounding(np.abs(tally.means[0])).products[0][0]
         statistics = tally.means[0], np.sqrt(squares / np.maximum(n - 1, 1)), n
     elif outcome == "counts":
-        statistics = counting.tallied(tally), tally.total(1) if len(names) > 1 else n
+        statistics = counting.tallied(tally), tally.total(1) if len(tally.means) > 1 else n
     else:
         statistics = counting.tallied_trials(tally)
-    return Summed(table, Totals(outcome, statistics), n.astype(int), int(rows.sum() - n.sum()))
+    return Summed(keys, Totals(outcome, statistics), n.astype(int), rows - int(n.sum()))
 
 
 def ask_for_columns() -> InputError:
@@ -224,6 +255,9 @@ def ask_for_columns() -> InputError:
 
 def _is_binary(data: DataFrameLike, name: str) -> bool:
     """Whether the column holds outcomes: truth values, labels, or no numbers but 0 and 1."""
+    if not is_lazy(data):
+        values = Frame(data, [name]).stored_numbers(name)
+        return values is None or bool(((values == 0) | (values == 1) | np.isnan(values)).all())
     frame = select_columns(select(data, [name]), [name], ["x"])
     if not frame.collect_schema()["x"].is_numeric():
         return True
