@@ -1,7 +1,7 @@
 """Every public function and result member, through arrays, pandas and Polars, against its peers.
 
-The jobs are in `jobs.py`. Each is set against the fastest of its peers. A peer that takes ten times
-our time, and over a second, is stopped. `evidence_from_draws` and `evidence_from_pymc` are in
+The jobs are in `jobs.py`. Each is set against the fastest of its peers. A peer that takes four
+times our time, and over a second, is stopped. `evidence_from_draws` and `evidence_from_pymc` are in
 `bridge_sampling.py`, and posteriors of three or more parameters in `monte_carlo.py`.
 
     python benchmarks/everything.py [small] [large] [members] [growth] [--only WORD]
@@ -82,8 +82,7 @@ def fastest_peers(jobs, ours, paths):
         if not pairs:
             continue
         codes = [job.peers[peer] for job, peer in pairs]
-        limits = [max(1, 10 * min(ours[job.name].values())) for job, _ in pairs]
-        limits = [min(limit, 5) for limit in limits]
+        limits = [max(1, 4 * min(ours[job.name].values())) for job, _ in pairs]
         times = run(jobs=codes, limits=limits, imports=imports, budget=BUDGET, **paths)
         for (job, peer), time in zip(pairs, times, strict=True):
             if time:
@@ -101,13 +100,12 @@ def print_heading(title, *columns):
     print_row(*["---"] * len(columns))
 
 
-def compare(title, jobs, scopes, paths):
+def compare(title, jobs, scopes, paths, small):
     """Print a table, and return a row for each job over a millisecond that is under 2×."""
     ours, gaps = {}, []
     for job in jobs:
-        runs = {kind: runner(job, scope) for kind, scope in scopes.items()}
-        next(iter(runs.values()))()  # Modules load on first use.
-        ours[job.name] = {kind: seconds(run, BUDGET) for kind, run in runs.items()}
+        runner(job, small)()  # Modules load on first use.
+        ours[job.name] = {kind: seconds(runner(job, one), BUDGET) for kind, one in scopes.items()}
     peers = fastest_peers(jobs, ours, paths)
     print_heading(title, "job", "fastest peer", *scopes)
     for name, times in ours.items():
@@ -121,7 +119,7 @@ def compare(title, jobs, scopes, paths):
             shown = f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
             cells.append(f"{duration(time)}, {over}{shown}")
             if time > 1e-3 and ratio < 2:
-                short.append(f"{kind}: {cells[-1]}")
+                short.append(f"{kind}: " * (len(times) > 1) + cells[-1])
         against = f"{peer}, {over}{duration(theirs)}"
         print_row(name, against, *cells)
         if short:
@@ -162,6 +160,7 @@ def main():
         [job for job in jobs if asked.only in job.name] for jobs in (ON_TABLES, ON_FILES, MEMBERS)
     )
     with tempfile.TemporaryDirectory() as folder:
+        small = scope_of(*tables(SIZES["small"]), write(SIZES["small"], folder))
         for part in asked.parts:
             if part == "growth":
                 growth(on_tables + on_files, folder)
@@ -171,10 +170,12 @@ def main():
             scopes = {kind: scope_of(make(d), make(s), paths) for kind, make in FRAMES.items()}
             one = {"jeffreys": scopes["arrays"]}
             if part == "members":
-                gaps += compare("Other functions, and members of results", members, one, paths)
+                gaps += compare(
+                    "Other functions, and members of results", members, one, paths, small
+                )
             else:
-                gaps += compare(f"A table of {rows:,} rows", on_tables, scopes, paths)
-                gaps += compare(f"A file of {rows:,} rows", on_files, one, paths)
+                gaps += compare(f"A table of {rows:,} rows", on_tables, scopes, paths, small)
+                gaps += compare(f"A file of {rows:,} rows", on_files, one, paths, small)
     if missing := untimed_functions():
         print(f"\nThese functions have no job: {', '.join(missing)}.")
     print_heading("Over a millisecond and under 2×", "job", "where", "fastest peer", "jeffreys")

@@ -162,7 +162,7 @@ ON_TABLES = [
         "factor normal FILE --value x --sd 1 --h1 cauchy(0,1) --h0 0"),
     Job("empirical_bayes", "jf.empirical_bayes(likelihoods.Binomial(d['score'], 30)).mean()",
         {"SciPy": "shrink(d.score, 30)"},
-        "empirical-bayes binomial FILE --successes score --trials 30"),
+        "empirical-bayes binomial FILE --successes score --trials items"),
     Job("prepare", "jf.prepare(d, where='x < 1 and k > 0', compute='u = log(k) * y')",
         {"pandas": "d[(d.x < 1) & (d.k > 0)].assign(u=lambda d: np.log(d.k) * d.y)"}),
 ]  # fmt: skip
@@ -315,6 +315,7 @@ def tables(rows: int) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         "k": rng.poisson(3, rows),
         "unit": np.arange(rows) % root,
         "score": rng.binomial(30, rng.beta(4, 9, rows)),
+        "items": np.full(rows, 30),
     }
     se = rng.uniform(0.08, 0.35, root)
     return d, {"effect": rng.normal(0.2, np.hypot(se, 0.15)), "se": se, "age": x[:root]}
