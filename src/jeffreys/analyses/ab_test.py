@@ -33,7 +33,7 @@ from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.marginal import Marginal
 from jeffreys.spec.options import ALTERNATIVE, FRACTION, LEVELS, Kind, Option, column, statistic
 from jeffreys.spec.registry import Topic, register
-from jeffreys.text import Message, join, literature, tr
+from jeffreys.text import Message, below_certainty, join, literature, tr
 from jeffreys.workflows.planning.counts import CountPlan, added_successes
 from jeffreys.workflows.planning.plan import Plan, Scale, State
 from jeffreys.workflows.thresholds import PER_GROUP
@@ -111,7 +111,7 @@ class ABFactor(BayesFactor):
             "If the arms differ, the probability of p({a}) > p({b}) is {p}.",
             a=first,
             b=second,
-            p=_probability(self.probability_better),
+            p=below_certainty(self.probability_better),
         )
         return join([super().interpretation(), decision], " ")
 
@@ -127,16 +127,11 @@ class ABFactor(BayesFactor):
         )
         (factors,) = super().tables()
         columns = [np.ravel(values)[: len(factors.rows)] for values in self._decision]
-        cells = [(_probability(p), *losses) for p, *losses in zip(*columns, strict=True)]
+        cells = [(below_certainty(p), *losses) for p, *losses in zip(*columns, strict=True)]
         if not np.ndim(self.log_bf10):
             return [factors, Table(title, (), list(zip(labels, cells[0], strict=True)), note)]
         rows = [(row[0], *found) for row, found in zip(factors.rows, cells, strict=True)]
         return [factors, Table(title, ("", *labels), rows, note)]
-
-
-def _probability(value: float) -> object:
-    """Never rounded up to a certainty."""
-    return Message("> {p}", p=0.9999) if value > 0.9999 else value
 
 
 class ABTest(WithFindings[TwoArms]):

@@ -14,7 +14,7 @@ from jeffreys.evidence.factor import BayesFactor
 from jeffreys.kernels.hypotheses import Alternative
 from jeffreys.kernels.ranks.blocks import Blocks, signed_with_exact_ties, with_exact_ties
 from jeffreys.kernels.ranks.effect_curve import effect_curve, rank_biserial
-from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue, floats
+from jeffreys.numerics.arrays import FloatArray, LogValue, floats
 from jeffreys.numerics.checks import common_shape
 from jeffreys.pipeline.analysis import InvalidCases, Names, NanPolicy
 from jeffreys.pipeline.effect_hypotheses import EffectHypotheses
@@ -121,17 +121,11 @@ class RankTest(LocationTest[Statistics], WithFindings[Statistics]):
         yield (empty, tr("A test of rank sums needs at least one value in each group."))
         yield (statistics.counts.any(axis=-1).sum(axis=-1) < 2) & ~empty, ALL_TIED
 
-    def _problems(self, statistics: Statistics) -> tuple[IntArray, IntArray]:
-        """For each element of the batch, the flat positions of its data and of its prior."""
-        data = np.arange(statistics[0].size).reshape(statistics[0].shape)
-        shape = common_shape(tests=data, prior=np.empty(self.prior.shape, bool))
-        return np.broadcast_to(data, shape), self.prior.positions(shape)
-
     def _each_sample(self, statistics: Statistics) -> Iterator[Blocks]:
         return (_blocks(statistics, index) for index in np.ndindex(statistics[0].shape))
 
     def log_bf(self, statistics: Statistics) -> LogValue:
-        data, priors = self._problems(statistics)
+        data, priors = self.prior.paired_with(statistics[0])
         log_bf, error = np.empty(data.shape), np.empty(data.shape)
         for position, blocks in enumerate(self._each_sample(statistics)):
             own, effect, curve = data == position, self.effect, effect_curve(blocks)
@@ -143,7 +137,7 @@ class RankTest(LocationTest[Statistics], WithFindings[Statistics]):
         return LogValue(log_bf, error)
 
     def _posterior_at(self, statistics: Statistics, index: int) -> Distribution:
-        data, priors = self._problems(statistics)
+        data, priors = self.prior.paired_with(statistics[0])
         own = tuple(map(int, np.unravel_index(data.flat[index], statistics[0].shape)))
         curve = effect_curve(_blocks(statistics, own))
         prior = self.effect.under_h1().take(priors.flat[index])
@@ -151,7 +145,7 @@ class RankTest(LocationTest[Statistics], WithFindings[Statistics]):
         return posterior_distribution(prior, curve.likelihood())
 
     def posterior(self, statistics: Statistics, names: Names) -> Posterior:
-        shape = self._problems(statistics)[0].shape
+        shape = self.prior.paired_with(statistics[0])[0].shape
         distribution = DistributionArray.of(partial(self._posterior_at, statistics), shape)
         fit = Fit(method="quadrature", prior=self.effect.under_h1())
         return Marginal(distribution, "delta", fit, self._symbol(names))

@@ -15,7 +15,7 @@ from jeffreys.data.tally import Tally
 from jeffreys.distributions import DistributionLike
 from jeffreys.distributions.base import Distribution
 from jeffreys.distributions.bounded import Beta
-from jeffreys.distributions.derived import Transformed
+from jeffreys.distributions.derived import Transformed, exponentiated
 from jeffreys.distributions.updating import LogLikelihood1D, posterior_distribution
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.kernels import binomial
@@ -96,14 +96,6 @@ def _log_slope_of_share(ratio: FloatArray) -> FloatArray:
     return -2 * np.log1p(ratio)
 
 
-def _log_slope_of_log(ratio: FloatArray) -> FloatArray:
-    return -np.log(ratio)
-
-
-def _ratio_of_log(distribution: Distribution) -> Distribution:
-    return Transformed(distribution, np.exp, np.log, _log_slope_of_log)
-
-
 def _ratio_of_share(distribution: Distribution) -> Distribution:
     return Transformed(distribution, _odds, _share, _log_slope_of_share)
 
@@ -158,7 +150,7 @@ class Rates(WithFindings[Events]):
         if isinstance(self.prior, Beta):
             side = flat_on(h1_range(self.alternative))
             curve = binomial.posterior(side, statistics.binomial(), (self.prior.a, self.prior.b, 0))
-            distribution = _ratio_of_log(posterior_distribution(side, curve))
+            distribution = exponentiated(posterior_distribution(side, curve))
         else:
             distribution = _ratio_of_share(posterior_distribution(prior, _likelihood(statistics)))
         ratio = tr("rate ratio")

@@ -1,6 +1,5 @@
 """Do two groups differ in their spread? The test of two variances."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from jeffreys.content.observed import Samples
 from jeffreys.data.tally import Tally
 from jeffreys.distributions import Beta, DistributionLike
-from jeffreys.distributions.derived import Transformed
+from jeffreys.distributions.derived import exponentiated
 from jeffreys.distributions.updating import LogLikelihood1D, log_marginal, posterior_distribution
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.kernels import two_variances
@@ -65,10 +64,6 @@ class Spreads(NamedTuple):
         return Spreads(*(part[()] for part in np.broadcast_arrays(*parts)))
 
 
-def _log_slope(ratio: FloatArray) -> FloatArray:
-    return -np.log(ratio)
-
-
 class VarianceTest(WithFindings[Spreads]):
     name = "variance_test"
     options = (_PRIOR, ALTERNATIVE)
@@ -101,8 +96,7 @@ class VarianceTest(WithFindings[Spreads]):
     def posterior(self, statistics: Spreads, names: Names) -> Posterior:
         curves = two_variances.prior_curve(self.prior.a, self.prior.b), self._joint(statistics)
         before, after = (
-            Transformed(posterior_distribution(self._side, curve), np.exp, np.log, _log_slope)
-            for curve in curves
+            exponentiated(posterior_distribution(self._side, curve)) for curve in curves
         )
         symbol = Message("{a} / {b}", **_symbols(names))
         return Marginal(after, "sd_ratio", Fit(method="quadrature", prior=before), symbol)
@@ -157,11 +151,6 @@ def _symbols(names: Names) -> dict[str, str]:
     return {"a": f"σ({first})", "b": f"σ({second})"}
 
 
-def _observed(names: Sequence[str], columns: Sequence[FloatArray]) -> Samples:
-    groups = {name: c[~np.isnan(c)] for name, c in zip(names, columns, strict=True)}
-    return Samples(" / ".join(names), groups)
-
-
 def variance_test(
     x: ArrayLike,
     y: ArrayLike,
@@ -200,7 +189,9 @@ def variance_test(
         samples.VARIABLES,
         {"axis": axis, "nan_policy": nan_policy},
         Names(names),
-        None if used.ndim else partial(_observed, names, [column.copy() for column in columns]),
+        None
+        if used.ndim
+        else partial(Samples.of_columns, names, [column.copy() for column in columns]),
         used,
         sum(column.shape[-1] for column in columns) - used,
     )

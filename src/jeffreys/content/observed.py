@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.text import Message
@@ -18,6 +21,15 @@ class Samples:
     groups: Mapping[str, FloatArray]
     paired: bool = False
     subject_means: bool = False
+
+    @classmethod
+    def of_columns(
+        cls, names: Sequence[str], columns: Sequence[FloatArray], paired: bool = False
+    ) -> Self:
+        """A group for each column, without its missing values or the incomplete pairs."""
+        complete = [~np.isnan(sum(columns) if paired else column) for column in columns]
+        groups = {name: c[keep] for name, c, keep in zip(names, columns, complete, strict=True)}
+        return cls(" / ".join(names), groups, paired)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -222,6 +222,13 @@ class Distribution(ABC):
         """The flat position in the batch of each element of a shape that it broadcasts to."""
         return np.broadcast_to(np.arange(math.prod(self.shape)).reshape(self.shape), shape)
 
+    def paired_with(self, tests: ArrayLike) -> tuple[IntArray, IntArray]:
+        """The flat positions in a batch of tests and in this batch, broadcast together."""
+        own = self.positions(self.shape)
+        shape = checks.common_shape(tests=tests, prior=own)
+        positions = np.arange(np.size(tests)).reshape(np.shape(tests))
+        return np.broadcast_to(positions, shape), np.broadcast_to(own, shape)
+
     def elements(self) -> list["Distribution"]:
         return [self.take(index) for index in range(math.prod(self.shape))]
 

@@ -75,6 +75,15 @@ class Transformed(Distribution):
         return tr("transformed {distribution}", distribution=self.base.description())
 
 
+def exponentiated(distribution: Distribution) -> Distribution:
+    """The distribution of exp(x)."""
+    return Transformed(distribution, np.exp, np.log, _log_slope_of_log)
+
+
+def _log_slope_of_log(y: FloatArray) -> FloatArray:
+    return -np.log(y)
+
+
 class DistributionArray(Distribution):
     """A batch of unrelated distributions.
 

@@ -128,7 +128,9 @@ class LocationTest(Analysis[Statistics]):
         dropped = sum([column.shape[-1] for column in tallied]) - used
         observed = None
         if not statistics[0].ndim:
-            observed = partial(_observed, names, [column.copy() for column in columns], self.paired)
+            observed = partial(
+                Samples.of_columns, names, [column.copy() for column in columns], self.paired
+            )
         keywords = {"axis": axis, "nan_policy": nan_policy}
         provenance = Provenance(
             function,
@@ -163,12 +165,6 @@ class LocationTest(Analysis[Statistics]):
 
     def prior_description(self) -> Message:
         return self.effect.prior_description("δ")
-
-
-def _observed(names: tuple[str, ...], columns: list[FloatArray], paired: bool) -> Samples:
-    complete = [~np.isnan(sum(columns) if paired else column) for column in columns]
-    groups = {name: c[keep] for name, c, keep in zip(names, columns, complete, strict=True)}
-    return Samples(" / ".join(names), groups, paired)
 
 
 def read_samples_table(

@@ -32,9 +32,6 @@ class ActionGrid(NamedTuple):
         )
         return ActionGrid(actions, *utility(actions, tolerance), precise)
 
-    def take(self, index: BoolArray) -> "ActionGrid":
-        return ActionGrid(*(column[index] for column in self))  # type: ignore[arg-type]
-
     def merged(self, newer: "ActionGrid") -> "ActionGrid":
         columns = [np.append(new, old) for new, old in zip(newer, self, strict=True)]
         _, first = np.unique(columns[0], return_index=True)

@@ -11,7 +11,7 @@ from jeffreys.posteriors.action_risks import Risks
 from jeffreys.posteriors.estimate_plots import EXPECTED_LOSS
 from jeffreys.posteriors.information import PERFECT_INFORMATION, Improvable
 from jeffreys.posteriors.methods import METHODS
-from jeffreys.text import Digits, ErrorEstimate, Message, tr
+from jeffreys.text import Digits, ErrorEstimate, Message, below_certainty, tr
 
 PROBABILITY_BEST = tr("probability of being best")
 P_BEST = tr("P(best)")
@@ -95,6 +95,4 @@ class Decision(Improvable):
 
 def chance(probability: float) -> Message | Digits:
     """Rounding must not turn a probability into a certainty."""
-    if 0.001 <= probability <= 0.999:
-        return Digits(probability, 3)
-    return Message("> {p}", p=0.999) if probability > 0.5 else Message("< {p}", p=0.001)
+    return below_certainty(probability, 3) if probability >= 0.001 else Message("< {p}", p=0.001)

@@ -159,6 +159,12 @@ def listed(numbers: Iterable[object]) -> Message:
     return _Joined(numbers, None)
 
 
+def below_certainty(probability: float, digits: int = 4) -> Message | Digits:
+    """A probability to so many digits, which rounding never turns into one."""
+    highest = 1 - 10.0**-digits
+    return Message("> {p}", p=highest) if probability > highest else Digits(probability, digits)
+
+
 def pieces(value: object, language: Language) -> Iterator[Piece]:
     """`render`, in parts. A symbol that is to be typeset is a `Message`, and never a `str`."""
     if isinstance(value, Message):

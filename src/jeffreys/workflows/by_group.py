@@ -51,12 +51,15 @@ def by_group(
     `posterior_probability` of H1 given `null_share`, the `false_discovery_rate` of the list down
     to this group, and the `reason` where there is no answer.
     """
-    if any(one.function is test and "by" in names_of(one.columns) for one in REGISTERED.values()):
-        return cast(
-            Groups, test(data, by=by, **columns_and_options)
-        ).frame()  # It splits by itself.
-    groups: Callable[..., Groups] = each_group
-    return groups(test, data, by=by, **columns_and_options).frame()
+    groups = test if _takes_by(test) else partial(each_group, test)
+    return cast(Callable[..., Groups], groups)(data, by=by, **columns_and_options).frame()
+
+
+def _takes_by(test: Test) -> bool:
+    """Whether this is an analysis that splits the rows by itself."""
+    return any(
+        one.function is test and "by" in names_of(one.columns) for one in REGISTERED.values()
+    )
 
 
 def each_group(

@@ -28,7 +28,7 @@ from jeffreys.evidence.model_space import Enumerated, ModelSpace
 from jeffreys.kernels import heavy_tails
 from jeffreys.kernels.hypotheses import Alternative
 from jeffreys.kernels.two_variances import MEANS_PAPER, TwoGroups
-from jeffreys.numerics.arrays import FloatArray, IntArray, LogValue, floats
+from jeffreys.numerics.arrays import FloatArray, LogValue, floats
 from jeffreys.numerics.checks import common_shape
 from jeffreys.pipeline.analysis import InvalidCases, Names, Provenance, with_values
 from jeffreys.pipeline.effect_hypotheses import EffectHypotheses
@@ -242,14 +242,8 @@ class RobustTTest(LocationTest[Statistics]):
         groups = TwoGroups(*statistics[:5])
         return fit_models(self.models, groups, statistics[5:], effects or [self.effect])
 
-    def _problems(self, statistics: Statistics) -> tuple[IntArray, IntArray]:
-        """For each element of the batch, the flat position of its data and of its prior."""
-        data = np.arange(statistics.n1.size).reshape(statistics.n1.shape)
-        problems, priors = np.broadcast_arrays(data, self.prior.positions(self.prior.shape))
-        return problems, priors
-
     def log_bf(self, statistics: Statistics) -> LogValue:
-        problems, priors = self._problems(statistics)
+        problems, priors = self.prior.paired_with(statistics.n1)
         found = np.empty((problems.size, 2))
         order = np.argsort(problems, axis=None).reshape(max(statistics.n1.size, 1), -1)
         for problem, own in enumerate(order if problems.size else []):
@@ -258,13 +252,15 @@ class RobustTTest(LocationTest[Statistics]):
         return LogValue(*(part.reshape(problems.shape)[()] for part in found.T))
 
     def posterior(self, statistics: Statistics, names: Names) -> Posterior:
-        shape = self._problems(statistics)[0].shape
+        shape = self.prior.paired_with(statistics.n1)[0].shape
         found = DistributionArray.of(partial(self._posterior_at, statistics), shape)
         fit = Fit(method="quadrature", prior=self.effect.under_h1())
         return Marginal(found, "delta", fit, self._symbol(names))
 
     def _posterior_at(self, statistics: Statistics, index: int) -> Distribution:
-        problem, prior = (positions.flat[index] for positions in self._problems(statistics))
+        problem, prior = (
+            positions.flat[index] for positions in self.prior.paired_with(statistics.n1)
+        )
         (fits,) = self.fits(_element(statistics, int(problem)), [self.prior.take(prior)])
         return posterior_distribution(fits.effect.under_h1(), fits.likelihood())
 

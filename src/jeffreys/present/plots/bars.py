@@ -5,7 +5,7 @@ import numpy as np
 from jeffreys.content.charts import POSTERIOR, PRIOR, Bars, Factors, Probabilities
 from jeffreys.present.plots.canvas import BLUE, INK, ORANGE, Canvas
 from jeffreys.present.plots.evidence_axis import evidence_axis, odds
-from jeffreys.text import Digits, Message
+from jeffreys.text import below_certainty
 
 
 def draw_bars(canvas: Canvas, chart: Bars) -> None:
@@ -22,15 +22,10 @@ def draw_probabilities(canvas: Canvas, chart: Probabilities) -> None:
     ax.barh(at, chart.posterior, height=0.6, color=BLUE, label=canvas.render(POSTERIOR))
     label = canvas.render(PRIOR)
     ax.plot(chart.prior, at, "D", color=ORANGE, markeredgecolor="white", label=label, clip_on=False)
-    canvas.margin(at, map(_probability, chart.posterior))
+    canvas.margin(at, (below_certainty(p, 3) for p in chart.posterior))
     if chart.full_axis:
         ax.set_xlim(0, 1)
     canvas.legend()
-
-
-def _probability(value: float) -> Message | Digits:
-    """Rounding must not turn a high probability into a certainty."""
-    return Message("> {p}", p=0.999) if value > 0.999 else Digits(value, 3)
 
 
 def draw_factors(canvas: Canvas, chart: Factors) -> None:
