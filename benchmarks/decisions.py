@@ -33,7 +33,7 @@ def one_experiment(name, successes, trials, goal):
     scatter = np.abs(np.subtract(answers, list(job().probability_best.values()))).max(axis=1).mean()
     note = f"error {job().probability_error:.0e} against {scatter:.0e}"
     row(name, seconds(job), "bayesian-testing", time, goal, note)
-    row(f"{name}, with lifts", seconds(lambda: job().lift), "the same, no lifts", time, 1)
+    row(f"{name}, with lifts", seconds(lambda: job().lift), "the same, no lifts", time, goal)
 
 
 def main():
@@ -59,6 +59,7 @@ def main():
     loop = size * peer(successes[:100], trials[:100])[0]
     row("10,000 experiments, with lifts", ours, "its loop", loop, 50, "its time is from 100")
 
+    rare = data.assign(k=rng.poisson(2, len(data)))
     post = jf.posterior(likelihoods.Binomial(7, 20), priors.Beta(1, 1))
     losses = {"go": "1000 * (0.35 - p)", "stop": 0}
     decision = post.decide(losses)
@@ -67,6 +68,14 @@ def main():
         "value of 50 trials": (lambda: decision.value_of_sample(trials=50), 0.1),
         "value of 10⁶ trials": (lambda: decision.value_of_sample(trials=10**6), 0.1),
         "best sample size": (lambda: decision.best_sample_size(cost=0.2), 1),
+        "10,000 experiments of small counts": (
+            lambda: jf.by_group(jf.best_arm, rare, by="experiment", group="arm", count="k"),
+            1,
+        ),
+        "best sample size, own loss": (
+            lambda: post.estimate("abs(action - p)^1.5").best_sample_size(cost=5e-5),
+            3,
+        ),
     }
     for name, (job, limit) in jobs.items():
         row(name, seconds(job), "time limit", limit, 1)

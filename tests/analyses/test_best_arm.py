@@ -62,6 +62,15 @@ def test_hard_arms_against_quadpack(case, higher):
     )
 
 
+@pytest.mark.parametrize("higher", [True, False])
+def test_small_counts_under_jeffreyss_prior_against_the_beta_distribution(higher):
+    rng = np.random.default_rng(4)
+    for count, time in zip(rng.poisson(1, (20, 2)), rng.uniform(0.1, 9, (20, 2)), strict=True):
+        found = jf.best_arm_from_stats(count=count, exposure=time, higher=higher)
+        below = stats.beta.cdf(time[0] / time.sum(), *(count + 0.5))
+        assert found.probability_best["2" if higher else "1"] == pytest.approx(below, abs=1e-9)
+
+
 def test_the_fast_rule_agrees_with_adaptive_panels():
     rng = np.random.default_rng(3)
     for size in (2, 3, 5, 30):
@@ -219,6 +228,10 @@ def test_the_value_of_more_data():
         (
             lambda: jf.best_arm({"y": [1, 2, 4, 3], "g": [*"aaab"]}, value="y", group="g"),
             "'b': An arm has fewer than three values",
+        ),
+        (
+            lambda: jf.best_arm({"y": [1, 0, 0, 1], "g": [*"aaab"]}, value="y", group="g"),
+            "'b': An arm has only one observation",
         ),
         (lambda: jf.best_arm({"y": [1, 2], "g": [*"ab"]}), "name its columns"),
         (lambda: jf.best_arm({"y": [1, 2], "g": [*"ab"]}, value="y"), "name its columns"),

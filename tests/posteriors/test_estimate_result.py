@@ -1,5 +1,6 @@
 """An estimate describes, plots and reports itself."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -69,3 +70,11 @@ def test_words_as_actions():
 def test_a_command_offers_the_plot():
     result = jf.run(jf.Call("proportion", successes=7, trials=20, loss="absolute"))
     assert len(result.plot_description("estimate").chart.charts) == 3
+
+
+def test_the_numbers_of_an_estimate_under_a_lambda_can_be_pickled():
+    found = POST.estimate(lambda action, p: (action - p) ** 2)
+    again = pickle.loads(pickle.dumps(found))
+    assert (again.value, again.expected_loss) == pytest.approx(stats.beta(9, 15).stats(), rel=1e-7)
+    assert (again.error, again.ties) == (found.error, ())
+    assert copy.copy(found).describe() == copy.deepcopy(found).describe() == found.describe()

@@ -103,6 +103,23 @@ def _rule(size: int) -> tuple[ChebyshevBasis, FloatArray]:
     return basis, series @ chebyshev.chebvander(basis.nodes, size).T
 
 
+def _has_fractional_power(arms: Distribution) -> bool:
+    """Whether a density starts from zero as a low fractional power, as under Jeffreys's prior."""
+    if not isinstance(arms, Beta | Gamma):
+        return False
+    power = arms.a if isinstance(arms, Beta) else arms.alpha
+    return bool(np.any((power % 1 > 0) & (power < 8)))
+
+
+def _nodes(
+    basis: ChebyshevBasis, low: FloatArray, high: FloatArray, scale: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Points that are even in asinh(x / scale), and the slope of that map from [0, 1]."""
+    first, last = np.arcsinh(low / scale), np.arcsinh(high / scale)
+    u = first + (last - first) * basis.shares
+    return scale * np.sinh(u), scale * (last - first) * np.cosh(u)
+
+
 def _by_rule(arms: Distribution, sign: FloatArray, size: int) -> tuple[FloatArray, ...]:
     """The axes are experiments, arms and nodes. The nodes span the range of the best value.
 
@@ -116,10 +133,16 @@ def _by_rule(arms: Distribution, sign: FloatArray, size: int) -> tuple[FloatArra
     high = np.max(sign * mean + _reach(arms, mean, sd, sign), axis=1, keepdims=True)
     anchor = lows.argmax(axis=1, keepdims=True)
     low, centre, scale = (np.take_along_axis(x, anchor, 1) for x in (lows, sign * mean, 4 * sd))
-    first, last = np.arcsinh((low - centre) / scale), np.arcsinh((high - centre) / scale)
-    u = first + (last - first) * basis.shares
-    step = scale * np.sinh(u)
-    density = densities(arms, sign * centre, sign * step) * (scale * (last - first) * np.cosh(u))
+    if _has_fractional_power(arms):
+        # At zero, θ^(k − 1/2) dθ has no polynomial fit. In t = √θ it is 2 t^(2k) dt.
+        ends = (sign * np.sqrt(np.maximum(sign * x, 0)) for x in (low, high))
+        root = np.sqrt(sign * centre)
+        step, slope = _nodes(basis, *(end - sign * root for end in ends), scale / (2 * root))
+        t = np.maximum(root + sign * step, 1e-100)
+        step, density = step * (t + root), arms.pdf(t**2) * (2 * t * slope)
+    else:
+        step, slope = _nodes(basis, low - centre, high - centre, scale)
+        density = densities(arms, sign * centre, sign * step) * slope
     flat = density.reshape(-1, size)
     below = np.maximum(1 - flat @ to_upper_integral, 1e-100).reshape(density.shape)
     winning = density * (below.prod(axis=1, keepdims=True) / below)

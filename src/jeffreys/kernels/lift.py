@@ -1,13 +1,18 @@
 """Quantiles of an arm's lift over an independent control: θ − θ₀, or θ / θ₀ − 1.
 
-For the usual families, the difference (of the logarithms, for a ratio) has a Fourier series, from
-the product of the two characteristic functions. Where that is not accurate, and for any other
-distribution, P(lift ≤ d) = E F(θ₀ + d) is an adaptive integral.
+A ratio of gamma variables has a closed form. For the other usual cases, the difference (of the
+logarithms, for a ratio) has a Fourier series, from the product of the two characteristic functions.
+Where that is not accurate, and for any other distribution, P(lift ≤ d) = E F(θ₀ + d) is an adaptive
+integral.
 """
 
-import numpy as np
+from typing import cast
 
-from jeffreys.distributions import Distribution
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from jeffreys.distributions import Distribution, Gamma
 from jeffreys.distributions.expectation import Expectations
 from jeffreys.kernels.best_arm import SMOOTH_FAMILIES, VALUES_AT_ONCE, densities
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, floats
@@ -15,7 +20,7 @@ from jeffreys.numerics.roots import bracketed
 
 # The points of a series, and its period in standard deviations of the difference.
 _GRIDS = ((64, 20), (256, 40), (2048, 80))
-_TOLERANCE = 1e-7
+_TOLERANCE, _NEWTON_STEPS = 1e-7, 8
 
 
 @np.errstate(all="ignore")
@@ -26,6 +31,9 @@ def lift_quantiles(
 
     A relative lift is NaN where the control may be zero or negative.
     """
+    if relative and isinstance(arms, Gamma):
+        arm, control = (cast(Gamma, arms.take(index[:, None])) for index in (own, controls))
+        return _gamma_ratio(arm, control, levels) - 1
     found = np.full((own.size, levels.size), np.nan)
     waiting = np.arange(own.size)
     for size, period in _GRIDS if isinstance(arms, SMOOTH_FAMILIES) else ():
@@ -54,25 +62,41 @@ def _by_series(
     good = (error + np.abs(series[:, -2:]).sum(axis=1) < _TOLERANCE) & (
         mean.min(axis=0)[:, 0] > 0 if relative else True
     )
-    orders = np.arange(1, size // 2)
-    terms = np.ascontiguousarray((series[good, 1:-1] / (np.pi * orders)).T)
-    start = (-1.0) ** orders @ terms.imag
-
-    def excess(share: FloatArray) -> FloatArray:
-        """The distribution function at this share of the period, less the levels."""
-        turn = np.exp(2j * np.pi * share)
-        total = np.zeros_like(turn)
-        for term in terms[::-1]:
-            total += term
-            total *= turn
-        return floats(share + 0.5 + total.imag - start - levels[:, None])
-
     shares = np.full((good.size, levels.size), np.nan)
-    ends = np.full((levels.size, good.sum()), 0.5)
-    shares[good] = bracketed(excess, -ends, ends, 1e-10).T
+    shares[good] = _series_quantiles(series[good, 1:-1], levels)
     if relative:
         return floats(mean[0] / mean[1] * np.exp(shares * length) - 1)
     return floats(mean[0] - mean[1] + shares * length)
+
+
+def _series_quantiles(series: NDArray[np.complex128], levels: FloatArray) -> FloatArray:
+    """Quantiles on (−1/2, 1/2) of each density 1 + 2 Re Σ cₖ exp(2πikx), for rows of c₁, c₂, ….
+
+    Newton's method starts from the distribution function on a grid. NaN where it does not converge.
+    """
+    orders = np.arange(1, series.shape[1] + 1)
+    size, terms = 2 * orders.size + 2, series / (1j * np.pi * orders)
+    wave = np.fft.irfft(np.hstack([0 * terms[:, :1], terms * (-1) ** orders]), size) * (size / 2)
+    cdf = np.arange(size) / size + wave - wave[:, :1]
+    above = np.sum(cdf[:, None] < levels[:, None], axis=-1).clip(1, size - 1)
+    low, high = (np.take_along_axis(cdf, above + k, 1) for k in (-1, 0))
+    x = (above + (levels - high) / (high - low)) / size - 0.5
+    both = np.stack([terms, 2 * series], axis=-1)
+    for _ in range(_NEWTON_STEPS):
+        powers = np.exp(2j * np.pi * x)[..., None].repeat(orders.size, -1).cumprod(-1)
+        sums = (powers @ both).real
+        excess = x + 0.5 + sums[..., 0] - wave[:, :1] - levels
+        x -= excess / (1 + sums[..., 1])
+        if (converged := np.abs(excess) < _TOLERANCE).all():
+            break
+    return np.where(converged, x, np.nan)
+
+
+def _gamma_ratio(arm: Gamma, control: Gamma, levels: FloatArray) -> FloatArray:
+    """θ / θ₀ over the ratio of the means has the F distribution on twice the two shapes."""
+    share = special.betaincinv(arm.alpha, control.alpha, levels)
+    rest = special.betaincinv(control.alpha, arm.alpha, 1 - levels)
+    return floats(control.rate / arm.rate * share / rest)
 
 
 def _by_quadrature(

@@ -1,10 +1,12 @@
 """The Bayes estimate as a result: its sentence, its tables, its plot and its report."""
 
+import pickle
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic
+from typing import TYPE_CHECKING, Generic, Self
 
 import numpy as np
 
@@ -42,7 +44,8 @@ class Estimate(Improvable, Generic[Value_co, Error_co]):
 
     `error` is the numerical (or Monte Carlo standard) error of `value`. Where other actions are
     as good, `ties` lists them all; for a whole interval of them, it gives the two ends. With
-    several parameters, `value` and `error` are dicts by name.
+    several parameters, `value` and `error` are dicts by name. If the loss or the model holds a
+    lambda, pickling keeps only `value`, `expected_loss`, `error` and `ties`.
     """
 
     value: Value_co
@@ -54,6 +57,22 @@ class Estimate(Improvable, Generic[Value_co, Error_co]):
     actions: Sequence[object] | None = field(repr=False, compare=False)
     bounds: Bounds = field(repr=False, compare=False)
     parts: Mapping[str, BestAction[object, Floats]] = field(repr=False, compare=False)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle cannot store a lambda. With one in the loss or the model, the numbers remain."""
+        numbers = (self.value, self.expected_loss, self.error, self.ties)
+        model = (self.posterior, self.loss, self.actions, self.bounds, self.parts)
+        try:
+            pickle.dumps(model)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return BestAction, numbers
+        return Estimate, (*numbers, *model)
+
+    def __copy__(self) -> Self:
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return replace(self, value=deepcopy(self.value, memo))
 
     def with_prior_width(self, factor: float) -> "Estimate[object, object]":
         """The estimate under a prior that is `factor` times as wide, as in `robustness`."""

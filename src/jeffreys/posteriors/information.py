@@ -7,8 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,8 +16,9 @@ from jeffreys.content.charts import Curves, Line, Marker, Plot, PlotMaker, Rule
 from jeffreys.content.table import Table
 from jeffreys.errors import InputError
 from jeffreys.numerics import checks
-from jeffreys.numerics.arrays import Floats, Seed
+from jeffreys.numerics.arrays import Seed
 from jeffreys.posteriors.methods import METHODS
+from jeffreys.posteriors.size_search import NO_SAMPLE, SampleValue, search_sizes
 from jeffreys.results import Result
 from jeffreys.text import ErrorEstimate, Message, argument, join, literature, option, tr
 
@@ -38,23 +38,6 @@ PREPOSTERIOR = Background(
 _COST = tr("cost")
 _NET = tr("net gain")
 _LARGEST_SIZE = 10**9
-# The best size is found to the unit below 10,000, and to this share of itself above.
-_RESOLUTION = 1e-4
-# A simulated value is too uncertain to tell sizes apart that are closer than this.
-_SIMULATED_RESOLUTION = 0.2
-
-
-class SampleValue(float):
-    """A number with its `error`, which is a standard error where `method` is "monte-carlo"."""
-
-    error: float
-    method: str
-
-    @classmethod
-    def of(cls, value: Floats, error: Floats, method: str) -> Self:
-        made = cls(max(float(value), 0.0))
-        made.error, made.method = float(error), method
-        return made
 
 
 class Valuation(NamedTuple):
@@ -114,7 +97,7 @@ class Improvable(Result):
         number = checks.as_scalar(name, check(name, given))
         most = tr("at most {most:,.0f}", most=valuation.largest)
         checks.require(name, number, number <= valuation.largest, most)
-        return valuation.value(number) if number else _NOTHING
+        return valuation.value(number) if number else NO_SAMPLE
 
     def sample_plan(
         self, law: Law | None = None, *, cost: float, sd: float | None = None, rng: Seed = None
@@ -122,11 +105,22 @@ class Improvable(Result):
         """`best_sample_size` as a whole result, with the plot of the value against the size."""
         cost = checks.as_scalar("cost", checks.positive("cost", cost))
         valuation, bound = self._valuation(law, sd, rng), self._perfect_information()
-        values = _search(valuation, cost, bound)
+        largest = int(valuation.largest)
+        values = search_sizes(valuation.value, cost, bound, largest, smooth=not valuation.stepwise)
         background = self.background().then(
             "sample_plan", *filter(None, [law]), cost=cost, sd=sd, rng=rng
         )
-        return SamplePlan(cost, values, bound, background)
+        plan = SamplePlan(cost, values, bound, background)
+        if plan.size >= largest and valuation.keyword != "draws":  # An urn has no more.
+            raise InputError(
+                tr(
+                    "At this {cost}, more than {most:,} further observations would pay. Check that "
+                    "it is in the units of the loss.",
+                    cost=argument("cost"),
+                    most=largest,
+                )
+            )
+        return plan
 
     def best_sample_size(
         self, law: Law | None = None, *, cost: float, sd: float | None = None, rng: Seed = None
@@ -136,51 +130,6 @@ class Improvable(Result):
         The cost is in the units of the loss. The other arguments are as in `value_of_sample`.
         """
         return self.sample_plan(law, cost=cost, sd=sd, rng=rng).size
-
-
-_NOTHING = SampleValue.of(0, 0, "conjugate")
-
-
-def _search(valuation: Valuation, cost: float, bound: float) -> dict[int, SampleValue]:
-    """The values of the sizes that it takes to find the best.
-
-    Sizes double while one could still pay more. Then gaps are halved: those beside the best size
-    or, where the value is stepwise, all that could hold a better one, since the value never falls.
-    """
-    values = {0: _NOTHING}
-
-    def net(size: int) -> float:
-        return values[size] - cost * size
-
-    size, best = 0, 0
-    while bound - cost * size > net(best) and size < valuation.largest:
-        size = int(min(max(1, 2 * size), valuation.largest))
-        values[size] = valuation.value(size)
-        best = max(values, key=net)
-    resolution = _SIMULATED_RESOLUTION if values[size].method == "monte-carlo" else _RESOLUTION
-    while True:
-        sizes = sorted(values)
-        best = max(sizes, key=net)
-        middles = [
-            (low + high) // 2
-            for low, high in pairwise(sizes)
-            if high - low > max(1, resolution * high)
-            and (valuation.stepwise or best in (low, high))
-            and values[high] - cost * (low + 1) > net(best)
-        ]
-        if not middles:
-            break
-        values |= {middle: valuation.value(middle) for middle in middles}
-    if best >= int(valuation.largest) and valuation.keyword != "draws":  # An urn has no more.
-        raise InputError(
-            tr(
-                "At this {cost}, more than {most:,} further observations would pay. Check that "
-                "it is in the units of the loss.",
-                cost=argument("cost"),
-                most=best,
-            )
-        )
-    return {size: values[size] for size in sizes}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -259,7 +208,13 @@ class SamplePlan(Result):
         return {"sample_size": self._plot}
 
     def _plot(self) -> Plot:
+        from scipy.interpolate import PchipInterpolator  # Slow to load.
+
         sizes, values = np.array(list(self.values)), np.array(list(self.values.values()))
+        if sizes.size > 1:
+            curve = PchipInterpolator(np.log1p(sizes), values)
+            sizes = np.union1d(sizes, np.linspace(0, sizes[-1], 300).round())
+            values = curve(np.log1p(sizes))
         costs, label = self.cost * sizes, tr("best: {n}", n=self.size)
         chart = Curves(
             [

@@ -18,8 +18,9 @@ from jeffreys.numerics.arrays import FloatArray, IntArray, Seed, floats, seeded_
 from jeffreys.numerics.binding import bind_by_name
 from jeffreys.posteriors.action_risks import ScalarLosses
 from jeffreys.posteriors.base import Posterior
-from jeffreys.posteriors.information import Law, SampleValue, Valuation
+from jeffreys.posteriors.information import Law, Valuation
 from jeffreys.posteriors.mixing import conditional
+from jeffreys.posteriors.size_search import SampleValue
 from jeffreys.text import option, tr
 
 Draws: TypeAlias = Mapping[str, FloatArray]

@@ -12,7 +12,8 @@ from jeffreys.errors import InputError
 from jeffreys.inference.predictive import log_predictive
 from jeffreys.kernels.best_arm import rank_arms
 from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray
-from jeffreys.posteriors.information import SampleValue, Valuation
+from jeffreys.posteriors.information import Valuation
+from jeffreys.posteriors.size_search import SampleValue
 from jeffreys.text import tr
 
 # The next posterior means of one arm, ascending, and their probabilities.
