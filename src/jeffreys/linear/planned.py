@@ -54,6 +54,7 @@ class _PlannedTest(HypothesisPair):
     @abstractmethod
     def evidence(self, model: MeansModel) -> Evidence: ...
 
+    @progress(tr("Integrating"))
     def result(self) -> BayesFactor:
         frame, found = self.model.cells.design.frame, self._at(0.0)
         log_bf, error = map(float, found.value)
@@ -166,6 +167,7 @@ class _ContrastTest(_PlannedTest):
         )
         return join([wording.interpretation(self, log_bf10), estimate], " ")
 
+    @progress(tr("Integrating"))
     def posterior(self) -> Posterior:
         within = h1_range(self.alternative)
         curve, error = self.model.effect_density(self._unit, self.alternative)
@@ -227,6 +229,7 @@ class _OrderTest(_PlannedTest):
         r = parameter_value(self.model.scale)
         return tr("standardised effects ~ Cauchy, with r = {r}", r=r)
 
+    @progress(tr("Sampling"))
     def posterior(self) -> Posterior:
         cells = self.model.cells
         draws, weights = self.model.ordered_means(self.order, _DRAWS)

@@ -12,6 +12,7 @@ from scipy import linalg, optimize, special, stats
 
 import jeffreys as jf
 from jeffreys.linear.means.intervals import Intervals
+from jeffreys.progress import progress_told_to
 from jeffreys.text import render
 
 SIZE = 2**15
@@ -340,6 +341,14 @@ def test_each_answer_repeats_pickles_and_plots(data, ask):
     assert again.to_dict() == found.to_dict()
     assert pickle.loads(pickle.dumps(found)).summary("de") == found.summary("de")
     assert found.plot_description().caption
+
+
+def test_planned_tests_report_their_progress(result):
+    order, told = result.hypothesis("p < q", term="a"), []
+    with progress_told_to(lambda task, _: told.append(render(task))):
+        result.contrast("a", [1, 0, 0, -1])
+        order.posterior.mean()
+    assert set(told) == {"Integrating", "Sampling"}
 
 
 def test_bad_questions_are_refused(result, data):

@@ -31,7 +31,7 @@ from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, chunks, fl
 from jeffreys.numerics.compression import WeightedPoints
 from jeffreys.numerics.resampling import systematic_resample
 from jeffreys.numerics.special import log_sum_exp
-from jeffreys.progress import progress
+from jeffreys.progress import progress, still_working
 from jeffreys.text import tr
 
 _AVERAGING = tr("Averaging over models")
@@ -55,6 +55,7 @@ class ModelPosterior(NamedTuple):
     def conditionals(self, points: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
         """In batches of points: the coefficients' locations, and roots of their scale matrices."""
         for part in chunks(len(points), 1 + _NUMBERS_AT_ONCE // self.likelihood.cost):
+            still_working()
             yield self.likelihood.coefficients(points[part])
 
     def mean(self) -> FloatArray:

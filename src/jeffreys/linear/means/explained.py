@@ -24,6 +24,7 @@ from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.posteriors.sampled import Sampled
 from jeffreys.posteriors.sampled_element import Element, Support
 from jeffreys.posteriors.weighted import Weights
+from jeffreys.progress import progress
 from jeffreys.text import Message, literature, tr
 
 _DRAWS = 2**14
@@ -96,6 +97,7 @@ class _Variances:
         return floats(fixed / (fixed + random + 1))
 
 
+@progress(tr("Sampling"))
 def posterior(
     design: CellDesign, effects: Effects, background: Callable[[], Background]
 ) -> Posterior:

@@ -26,6 +26,7 @@ from jeffreys.linear.means.model import EffectDensity, Evidence, MeansModel
 from jeffreys.linear.means.orders import Approximation, OrderedModel, total_evidence
 from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.numerics.special import log_t_cdf
+from jeffreys.progress import progress
 from jeffreys.text import tr
 
 _NEGLIGIBLE = 1e-10
@@ -97,6 +98,7 @@ class FactorialMeans(MeansModel):
         h1 = self._integral(self._given(_SIGNS[alternative] * contrast[None]), Conditional.positive)
         return _evidence(h1).against(h0).times(math.log(2))
 
+    @progress(tr("Computing intervals"))
     def contrast_intervals(self, contrasts: FloatArray, level: float) -> Intervals:
         model = self._posterior()
         matrix = contrasts @ self.cells.on_coefficients(model.likelihood)
