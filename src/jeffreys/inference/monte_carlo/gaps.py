@@ -17,7 +17,9 @@ from jeffreys.numerics.arrays import FloatArray
 # Log weights, relative to the evidence. Above the first, a point counts as uncovered. The second
 # caps the tilt, so that a region with less than e^-12 of the mass attracts nothing.
 UNCOVERED, _CAPPED = 6.0, 12.0
-_LEAST_LOG_SHARE = -9
+# A peak is a gap if its log weight exceeds the first of these, and if it adds to the variance: its
+# share of the mass times its weight, which counts up to `UNCOVERED`, exceeds the second in logs.
+_HEAVY, _LEAST_LOG_VARIANCE = 3.0, -3.0
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,14 @@ class TiltedPosterior:
         spread = starts.std(axis=1) + np.linalg.norm(frames_at(starts)[0], axis=1)
         tops = bfgs(self.log_density, starts.T, spread, steps=20 + size)
         ends, modes = self.at(tops.points.T), []
-        for index in np.flatnonzero(self.tilt(ends) > UNCOVERED):
+        tilts = np.minimum(self.tilt(ends), UNCOVERED)
+        for index in np.flatnonzero(tilts > _HEAVY):
             point, frame = ends.x[:, index], frames_at(ends.x[:, [index]])[0]
             if np.isfinite(matrix := hessian(self.f, point, frame, 0.5)[1]).all():
                 # Along a flat ridge, the new frame is at most twice as long as the old one.
                 curvatures, axes = np.linalg.eigh(matrix)
                 frame = triangular(frame @ axes / np.sqrt(np.maximum(curvatures, 0.25)))
-                modes.append(Mode(point, ends.log_target[index], frame))
-        return [mode for mode in modes if mode.log_mass > self.log_evidence + _LEAST_LOG_SHARE]
+                mode = Mode(point, ends.log_target[index], frame)
+                if mode.log_mass - self.log_evidence + tilts[index] > _LEAST_LOG_VARIANCE:
+                    modes.append(mode)
+        return modes

@@ -35,7 +35,7 @@ _MOST_WORK, _MORE_WORK = 2.5e8, 0.7e8
 HIGH_DIMENSION = 16
 # Of the search's points that join every fit, and of ascents in each round.
 _ANCHORS, _ASCENTS = 4096, 6
-_CHAIN_STEPS = 16
+_CHAIN_STEPS, _DRAWS_PER_END = 16, 1024
 # For a fit, log weights relative to the evidence are cut off at this. Draws below the light weight
 # are thinned at random, and those of some rounds are pooled.
 _TRUNCATED, _LIGHT_WEIGHT, _POOLED_ROUNDS = 3.0, 1.5, 4
@@ -43,18 +43,21 @@ _TRUNCATED, _LIGHT_WEIGHT, _POOLED_ROUNDS = 3.0, 1.5, 4
 _DEFENSIVE_SHARE = 0.03
 # That of the states of chains on the posterior, which run while many draws remain inefficient.
 _CHAINS_SHARE, _FEWEST_STEPS = 0.35, 3
-_GOOD_EFFICIENCY = 0.35
+_GOOD_EFFICIENCY, _FAST_RISE = 0.35, 1.2
+# Above this, only gaps remain to be closed, and more draws would not find them.
+_HIGH_EFFICIENCY = 0.6
 _COARSE_COMPONENTS = 40
 
 
 def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> tuple[Blend, float]:
     """A proposal that covers what a search has found, and the largest share that it lately lacked.
 
-    The rounds end after two in a row that are efficient and find no gap; that share is then zero.
+    The rounds end after two in a row that are efficient and find no gap, unless the efficiency is
+    still rising fast; that share is then zero.
     """
     fit = _Fit(old, found, rng)
     count = max(_DRAWS_PER_COMPONENT * len(fit.blend.mixture.shares), _FEWEST_DRAWS)
-    good_rounds, work, lacked = 0, 0, 0.0
+    good_rounds, work, lacked, efficiency = 0, 0, 0.0, 0.0
     for index in range(_MOST_ROUNDS):
         fresh = draw_weighted(found.model.log_density, fit.blend, rng, min(count, _MOST_DRAWS))
         logs = fresh.log_weights
@@ -64,8 +67,9 @@ def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> 
             break
         chains, tilts, modes = fit.find_gaps(fresh, log_evidence)
         has_gaps = bool(modes) or np.mean(tilts > UNCOVERED) > 0.03
-        good_rounds = good_rounds + 1 if fresh.efficiency > _GOOD_EFFICIENCY and not has_gaps else 0
-        if good_rounds == 2:
+        before, efficiency = efficiency, fresh.efficiency
+        good_rounds = good_rounds + 1 if efficiency > _GOOD_EFFICIENCY and not has_gaps else 0
+        if good_rounds >= 2 and efficiency < _FAST_RISE * before:
             lacked = 0.0
             break
         work += (
@@ -73,7 +77,8 @@ def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> 
         )
         fit.grow(fresh, log_evidence, chains, tilts, modes, min(2 + index, _MOST_ADDED))
         lacked = float(np.exp([mode.log_mass - log_evidence for mode in modes]).max(initial=0))
-        count = count * 3 // 2
+        if efficiency < _HIGH_EFFICIENCY:
+            count = count * 3 // 2
         if work > (_MORE_WORK if isinstance(old, Blend) else _MOST_WORK):
             break
     return fit.widened(), lacked
@@ -120,7 +125,11 @@ class _Fit:
         chains = self._moves.walk(tilted.log_density, starts, _CHAIN_STEPS)
         tilts = tilted.tilt(tilted.at(chains))
         highest = np.unique(resampled(tilts / 2, _ASCENTS, self._rng))
-        return chains, tilts, tilted.peaks(chains[:, highest])
+        # A thin ridge that the proposal cuts short goes on beyond some coordinate's outermost draw.
+        likely = fresh.x[:, fresh.log_weights >= log_evidence]
+        ends = np.unique([likely.argmin(axis=1), likely.argmax(axis=1)])
+        ends = self._rng.permutation(ends)[: count // _DRAWS_PER_END]
+        return chains, tilts, tilted.peaks(np.hstack([chains[:, highest], likely[:, ends]]))
 
     def grow(
         self,

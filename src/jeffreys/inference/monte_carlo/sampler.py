@@ -23,12 +23,12 @@ from jeffreys.inference.monte_carlo.reparameterize import reparameterize
 from jeffreys.inference.monte_carlo.search import Search, budget, first_search
 from jeffreys.inference.monte_carlo.student_mixture import Blend
 from jeffreys.inference.monte_carlo.symmetry import OrderedModel, is_symmetric, ordered_model
-from jeffreys.inference.monte_carlo.weights import resampled
+from jeffreys.inference.monte_carlo.weights import WeightedSample, resampled
 from jeffreys.numerics.special import log_sum_exp
 
 # A larger error rests on a few draws, and is itself in doubt.
 LARGEST_ERROR = 0.1
-_ATTEMPTS = 3
+_ATTEMPTS, _FURTHER_FITS = 3, 3
 _SYMMETRY_DRAWS = 4096
 # Sampling aims at these shares of rtol, which leaves room for the check's part of the error.
 _AIM_FROM_MAPS, _AIM_FROM_MIXTURE = 0.5, 0.7
@@ -163,11 +163,19 @@ def _fit_maps(
         return first.proposal, False
     f, aim = found.model.log_density, min(rtol, 0.02) / 2
     maps, draws = adapt(f, first, rng, aim)
-    if draws.efficiency < 2 * _LEAST_EFFICIENCY and found.model.size > HIGH_DIMENSION:
-        # The mixture is slow here, so the maps get a second try, from a larger pilot sample.
+    # In many dimensions the mixture is slow, so the maps get more tries, from larger pilot samples.
+    for _ in range(_FURTHER_FITS if found.model.size > HIGH_DIMENSION else 0):
+        if draws.efficiency > 2 * _LEAST_EFFICIENCY and _suffice(maps, draws, found, rng):
+            return maps, True
         maps, draws = adapt(f, pilot(f, maps, rng, 16_384), rng, aim)
+    return maps, _suffice(maps, draws, found, rng)
+
+
+def _suffice(
+    maps: MapMixture, draws: WeightedSample, found: Search, rng: np.random.Generator
+) -> bool:
     if draws.efficiency < _LEAST_EFFICIENCY:
-        return maps, False
+        return False
     log_evidence = float(log_sum_exp(draws.log_weights) - np.log(len(draws.log_target)))
     (missed,) = found.uncovered(maps, [_LEAST_HITS / draws.efficiency], log_evidence, rng)
-    return maps, missed < _SLIGHT
+    return bool(missed < _SLIGHT)
