@@ -1,6 +1,7 @@
 """A chain of updates gives the posterior of all the data, at a cost that does not grow."""
 
-from functools import reduce
+import pickle
+from functools import partial, reduce
 
 import numpy as np
 import pytest
@@ -71,6 +72,7 @@ def test_own_likelihoods_cost_no_more_late_than_early():
     for x in data[1:]:
         evaluations.clear()
         post = post.update(own(cauchy, [x], evaluations))
+        post.median()
         costs.append(sum(evaluations))
     assert np.median(costs[-10:]) < 1.5 * np.median(costs[8:18])
     assert_same(post, jf.posterior(own(cauchy, data), priors.Normal(0, 100)))
@@ -89,6 +91,78 @@ def test_own_likelihoods_cost_no_more_late_than_early():
 def test_own_likelihoods_in_parts(density, data):
     post = chain([own(density, [x]) for x in data], priors.Normal(0, 100))
     assert_same(post, jf.posterior(own(density, data), priors.Normal(0, 100)))
+
+
+def laplace(x, mu, scale=1.0):
+    return -abs(x - mu) / scale - np.log(scale)
+
+
+def normal(x, mu, scale):
+    return -(((x - mu) / scale) ** 2) / 2 - np.log(scale)
+
+
+@pytest.mark.parametrize(
+    ("density", "prior"),
+    [
+        (laplace, {"mu": priors.Normal(0, 3)}),
+        (normal, {"mu": priors.Normal(0, 3), "scale": priors.LogNormal(0, 1)}),
+    ],
+    ids=["kinks", "two parameters"],
+)
+def test_a_long_chain_is_solved_once(density, prior):
+    data, calls = np.random.default_rng(2).normal(size=60), []
+
+    def counted(x, **values):
+        calls.append(x)
+        return density(x, **values)
+
+    post = chain([likelihoods.Custom(partial(counted, x), True) for x in data], prior)
+    assert sum(x in data[10:] for x in calls) <= 2 * len(data[10:])
+    whole = likelihoods.Custom(lambda **values: density(data[:, None], **values).sum(0), True)
+    assert_same(post, jf.posterior(whole, prior))
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        str,
+        repr,
+        lambda post: post["mu"].mean(),
+        lambda post: isinstance(post, jf.Posterior),
+        lambda post: pickle.loads(pickle.dumps(post)).mean(),
+        lambda post: post.update(likelihoods.Custom(partial(laplace, 9), True)).mean() > 0,
+    ],
+)
+def test_a_deferred_posterior_reads_like_any_other(read):
+    parts = [likelihoods.Custom(partial(laplace, x), True) for x in X[:9]]
+    unread, computed = (chain(parts, {"mu": priors.Normal(0, 3)}) for _ in range(2))
+    computed.mean()
+    assert read(unread) == read(computed)
+
+
+def test_a_spike_of_the_first_likelihood_survives_later_updates():
+    spike = own(lambda d: np.logaddexp(0, np.log(100) - (d / 1e-4) ** 2 / 2), [0.31])
+    post = chain([spike, *[own(np.zeros_like, [0])] * 5], priors.Normal(0, 1))
+    variance = 1 + 1e-8
+    exact = np.log1p(0.01 * np.exp(-(0.31**2) / 2 / variance) / np.sqrt(variance))
+    assert post.log_evidence == pytest.approx(exact, rel=1e-7)
+
+
+@pytest.mark.parametrize("names", ["a", "ab", "abc"])
+def test_a_likelihood_whose_data_were_replaced_is_refused(names):
+    x = 1.0
+    likelihood = likelihoods.Custom(lambda **values: -((x - sum(values.values())) ** 2), True)
+    post = jf.posterior(likelihood, dict.fromkeys(names, priors.Normal(0, 1)))
+    x = 2.0
+    with pytest.raises(jf.InputError, match="a variable that has changed"):
+        post.update(likelihood)
+
+
+def test_a_loop_variable_is_harmless_under_a_discrete_prior():
+    post = jf.posterior(lambda mu: 0.0, priors.Discrete({0: 0.5, 1: 0.5}))
+    for x in (1.0, 2.0):
+        post = post.update(lambda mu: x * mu)  # noqa: B023
+    assert post.mean() == pytest.approx(1 / (1 + np.exp(-3)))
 
 
 def test_families_may_be_mixed():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys import likelihoods
+from jeffreys.errors import InputError
 from jeffreys.inference.calls import LogFunction
 from jeffreys.likelihoods import Custom, Likelihood
 from jeffreys.likelihoods.base import OneParameter
@@ -48,6 +49,35 @@ class Factor(NamedTuple):
             else LogFunction(own.log_likelihood, True)
         )
         return f.unchecked({name: parameters[name] for name in self.names})
+
+
+class Snapshot(NamedTuple):
+    """A user's log likelihood at some points, as it was when it was given."""
+
+    factor: Factor
+    points: dict[str, FloatArray]
+    logs: FloatArray
+
+    @staticmethod
+    def of(factor: Factor, points: dict[str, FloatArray]) -> "Snapshot":
+        return Snapshot(factor, points, factor(points))
+
+    def require_unchanged(self) -> None:
+        """Refuse a function whose data have been replaced since, as a loop's variable is."""
+        now = self.factor(self.points)
+        # A simulated likelihood differs at every call, which says nothing of its data.
+        if not _same(now, self.logs) and _same(now, self.factor(self.points)):
+            raise InputError(
+                tr(
+                    "An earlier log likelihood now gives other values than at first, so it reads "
+                    "a variable that has changed, such as that of a loop. Give each function its "
+                    "own data, as in lambda mu, x=x: ..., and copy an array that you reuse."
+                )
+            )
+
+
+def _same(first: FloatArray, second: FloatArray) -> bool:
+    return np.allclose(first, second, rtol=1e-12, atol=1e-12, equal_nan=True)
 
 
 class Product(Custom):

@@ -26,7 +26,7 @@ class RunningSum(Product):
     """The sum of the log likelihoods is kept at Chebyshev points, and interpolated between them.
 
     A new factor costs one evaluation at those points. The sum is computed in full only in panels
-    where a polynomial does not fit it, or where some factor, while it was the newest, showed a
+    where a polynomial does not fit it, or where some factor, while it was new, showed a
     feature between the points.
     """
 
@@ -37,17 +37,17 @@ class RunningSum(Product):
         bulk: FloatArray,
         earlier: "RunningSum | None",
     ) -> None:
-        """`earlier` holds all factors but the last. `bulk` spans the posterior before that one."""
+        """`earlier` holds the first factors; the others are new. `bulk` spans its posterior."""
         super().__init__(factors, factors[0].names)
         self._prior = prior
         self._edges: FloatArray = earlier._edges if earlier else _first_edges(prior, bulk)
         self._featured: BoolArray = (
             earlier._featured.copy() if earlier else np.zeros(self._edges.size - 1, bool)
         )
-        nodes = self._nodes()
-        newest = self._sum(factors[-1:], nodes)
-        before = earlier._values if earlier else self._sum(factors[:-1], nodes)
-        self._values: FloatArray = before + newest
+        known = len(earlier.factors) if earlier else 0
+        self._old, self._new = factors[:known], factors[known:]
+        newest = self._sum(self._new, self._nodes())
+        self._values: FloatArray = newest + (earlier._values if earlier else 0)
         for _ in range(_MOST_SPLITS):
             split = ~(self._fitted() | (self._depths() > _UNDERFLOW) | self._featured)
             if not split.any() or self._edges.size > _MOST_PANELS:
@@ -55,8 +55,8 @@ class RunningSum(Product):
             parent = self._split(split)
             nodes, new = self._nodes(), split[parent]
             newest, self._values = newest[parent], self._values[parent]
-            newest[new] = self._sum(factors[-1:], nodes[new])
-            self._values[new] = newest[new] + self._sum(factors[:-1], nodes[new])
+            newest[new] = self._sum(self._new, nodes[new])
+            self._values[new] = newest[new] + self._sum(self._old, nodes[new])
         self._usable, self._vanishing = self._fitted(), self._depths() > _UNDERFLOW
         with np.errstate(invalid="ignore"):
             self._powers, self._newest_powers = RULE.powers(self._values), RULE.powers(newest)
@@ -67,7 +67,8 @@ class RunningSum(Product):
         return self._edges[:-1, None] + np.diff(self._edges)[:, None] * RULE.shares
 
     def _sum(self, factors: Sequence[Factor], x: FloatArray) -> FloatArray:
-        return Product(factors, self.names).evaluate(**{self.names[0]: x.ravel()}).reshape(x.shape)
+        values = {self.names[0]: x.ravel()}
+        return sum((factor(values) for factor in factors), np.zeros(x.size)).reshape(x.shape)
 
     def _split(self, split: BoolArray) -> IntArray:
         """Cut these panels in four, and give the old panel of each new one."""
@@ -99,7 +100,7 @@ class RunningSum(Product):
         panel = edges[1:-1].searchsorted(x, side="right")
         inside = (x >= edges[0]) & (x <= edges[-1])
         z = np.clip(2 * (x - edges[panel]) / np.diff(edges)[panel] - 1, -1, 1)
-        newest = self.factors[-1](parameters)
+        newest = self._sum(self._new, x)
         miss = np.abs(newest - horner(self._newest_powers, panel, z))
         usable = inside & self._usable[panel]
         self._featured[panel[usable & ~(miss <= self._allowed[panel])]] = True
@@ -107,7 +108,7 @@ class RunningSum(Product):
         total = np.where(usable, horner(self._powers, panel, z), -np.inf)
         in_full = ~usable & (self._featured[panel] | ~self._vanishing[panel] | np.isnan(newest))
         if in_full.any():
-            total[in_full] = newest[in_full] + self._sum(self.factors[:-1], x[in_full])
+            total[in_full] = newest[in_full] + self._sum(self._old, x[in_full])
         return total
 
 

@@ -3,6 +3,7 @@
 A posterior in closed form is the prior of the next update. Any other is computed again from the
 last closed form (or the first prior) and all the data since, so no error builds up and nothing
 nests. Those data are held as sufficient statistics or as a running sum, where that is possible.
+In a long chain of a user's own likelihoods, only the posteriors that are read are computed.
 """
 
 from collections.abc import Mapping
@@ -17,15 +18,16 @@ from jeffreys.errors import InputError
 from jeffreys.inference.bayes_risk import bayes_risk
 from jeffreys.inference.cell_shares import DirichletShares
 from jeffreys.inference.conjugate_joint import MeanAndVariance
+from jeffreys.inference.deferred import deferred
 from jeffreys.inference.engines import EXACT_METHODS, Settings, run
 from jeffreys.inference.one_parameter import adapt_prior
 from jeffreys.inference.predictive import predict
-from jeffreys.inference.product import Factor, Product, pooled
+from jeffreys.inference.product import Factor, Product, Snapshot, pooled
 from jeffreys.inference.reporting import background
 from jeffreys.inference.running_sum import RunningSum
-from jeffreys.likelihoods import Likelihood, LikelihoodLike, as_likelihood
+from jeffreys.likelihoods import Custom, Likelihood, LikelihoodLike, as_likelihood
 from jeffreys.likelihoods.base import OneParameter
-from jeffreys.numerics.arrays import EPSILON, LogValue
+from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, seeded_generator
 from jeffreys.posteriors.base import Posterior
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal
@@ -33,6 +35,8 @@ from jeffreys.text import Message, tr
 
 # From this many factors on, a running sum is cheaper than evaluating them all.
 _FEWEST_FOR_RUNNING_SUM = 4
+# Up to this many, an update is computed at once, and so reports its faults at once.
+_MOST_UNDEFERRED = 8
 _BULK = special.ndtr(np.linspace(-6, 6, 17))
 
 
@@ -40,7 +44,8 @@ _BULK = special.ndtr(np.linspace(-6, 6, 17))
 class _History:
     """The posterior is that of `base`, a prior, and the `pending` factors.
 
-    `offset` is what their evidence lacks of that of all the `data`, or why there is none.
+    `offset` is what their evidence lacks of that of all the `data`, or why there is none. The
+    user's own functions among the data have `snapshots`.
     """
 
     given_prior: object
@@ -50,6 +55,7 @@ class _History:
     pending: tuple[Factor, ...]
     offset: LogValue | Message
     running_sum: RunningSum | None = None
+    snapshots: tuple[Snapshot, ...] = ()
 
 
 def with_history(
@@ -60,7 +66,23 @@ def with_history(
     post.fit = replace(
         post.fit, likelihood=likelihood, n_used=likelihood.n_used, n_dropped=likelihood.n_dropped
     )
-    return _told(post, _History(prior, settings, data, post.prior, data, LogValue(0.0, 0.0)))
+    history = _History(prior, settings, data, post.prior, data, LogValue(0.0, 0.0))
+    return _told(post, _with_snapshot(post, history))
+
+
+def _with_snapshot(post: Posterior, history: _History) -> _History:
+    """With a snapshot of the latest factor, if that is a user's function."""
+    factor, earlier = history.data[-1], history.snapshots
+    if not isinstance(factor.likelihood, Custom) or not factor.names:
+        return history
+    points = earlier[-1].points if earlier else _typical_points(post)
+    return replace(history, snapshots=(*earlier, Snapshot.of(factor, points)))
+
+
+def _typical_points(post: Posterior) -> dict[str, FloatArray]:
+    if post.method != "quadrature":  # Its draws would cost as much as the posterior.
+        return post.named_draws(4, seeded_generator(None))
+    return {name: np.ravel(post[name].median()) for name in post.names}
 
 
 def _told(post: Posterior, history: _History) -> Posterior:
@@ -93,13 +115,16 @@ def _widened(prior: object, factor: float) -> object:
 
 
 def _with_prior_width(post: Posterior, history: _History, factor: float) -> Posterior:
+    for snapshot in history.snapshots:
+        snapshot.require_unchanged()
     first, *later = (each.likelihood for each in history.data)
     prior, settings = _widened(post.prior, factor), replace(history.settings, executor=None)
     other = with_history(run(first, prior, settings), first, prior, settings)
-    return reduce(Posterior.update, later, other)
+    return reduce(lambda before, more: before.update(more), later, other)
 
 
 def _updated(post: Posterior, history: _History, more: LikelihoodLike) -> Posterior:
+    """`post` is the last posterior that was computed; the history may hold more data than it."""
     likelihood = as_likelihood(more)
     factor = Factor.of(likelihood, post.names)
     if not set(factor.names) <= set(post.names):
@@ -113,7 +138,30 @@ def _updated(post: Posterior, history: _History, more: LikelihoodLike) -> Poster
         )
     if isinstance(post, Marginal) and isinstance(likelihood, OneParameter):
         adapt_prior(post.law, likelihood, post.name)  # Refuses mass outside the new range.
-    history = _extended(post, history, factor)
+    unchecked = history.snapshots[-1:]
+    history = _with_snapshot(post, _extended(post, history, factor))
+    if len(history.pending) > 1:  # Otherwise no earlier function is called again.
+        for snapshot in unchecked:
+            snapshot.require_unchanged()
+    if isinstance(likelihood, Custom) and len(history.pending) > _MOST_UNDEFERRED:
+        return deferred(partial(_caught_up, post, history), partial(_deferring, post, history))
+    return _computed(post, history)
+
+
+def _deferring(post: Posterior, history: _History, more: LikelihoodLike) -> Posterior:
+    if isinstance(as_likelihood(more), Custom):
+        return _updated(post, history, more)
+    return _caught_up(post, history).update(more)
+
+
+def _caught_up(post: Posterior, history: _History) -> Posterior:
+    for snapshot in history.snapshots[-1:]:
+        snapshot.require_unchanged()
+    return _computed(post, history)
+
+
+def _computed(post: Posterior, history: _History) -> Posterior:
+    likelihood = history.data[-1].likelihood
     after, running_sum = _solved(post, history)
     if isinstance(post, Marginal) and isinstance(after, Marginal) and post.invalid.any():
         after = after.masked(post.invalid | after.invalid)
