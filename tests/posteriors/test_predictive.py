@@ -123,6 +123,17 @@ def test_a_count_under_two_parameters():
     assert new.sd() == pytest.approx(np.sqrt(rate.mean() + rate.var()))
 
 
+def test_far_tails_do_not_come_from_draws_where_the_distribution_has_a_kink():
+    post = jf.posterior(likelihoods.Normal(X), REFERENCE)
+    new = post.predictive(lambda mean, variance: normal(abs(mean - 4.5), variance))
+    z, log_sd = np.linspace(-9, 9, 2001)[:, None], np.linspace(-3, 10, 200)
+    sd = np.exp(log_sd)
+    weights = np.exp(-(z**2) / 2 - len(X) * X.var() / 2 / sd**2 - (len(X) - 1) * log_sd)
+    centre = abs(X.mean() + z * sd / np.sqrt(len(X)) - 4.5)
+    exact = np.average(stats.norm.sf(40, centre, sd), weights=weights)
+    assert new.probability(low=40) == pytest.approx(exact, rel=1e-4)
+
+
 def test_a_sampled_posterior_says_so_and_knows_a_missing_moment():
     prior = {"mean": priors.Normal(0, 10), "variance": priors.InverseGamma(3, 1)}
     post = jf.posterior(likelihoods.Normal(X), prior, method="monte-carlo")

@@ -58,8 +58,9 @@ def compound(
     far_tails = FarTails(law, None)
     if one_scalar:
         mixing = ByQuadrature(law, post[law.names[0]].law)
-    elif isinstance(backend, HasRule) and (mixing := _settled_rule(backend, law, points, log_peak)):
-        far_tails = FarTails(law, backend.log_expect)
+    elif isinstance(backend, HasRule):
+        mixing = _settled_rule(backend, law, points, log_peak)
+        far_tails = FarTails(law, backend.log_expect, by_draws=mixing is None)
     method = "quadrature" if post.method == "conjugate" else post.method
     if mixing is None:
         mixing, method = (

@@ -25,6 +25,8 @@ _NEGLIGIBLE = 30.0
 _NODES_AT_ONCE = 4096
 # A rule leaves out about 1e-12 of the mass, which is 1e-7 of a tail of this size.
 _LOG_FAR_TAIL = math.log(1e-5)
+# A smaller tail may rest on fewer than ten draws.
+_LOG_FAR_TAIL_OF_DRAWS = math.log(5e-4)
 _LEAST_TAIL = 1e-12
 
 
@@ -121,7 +123,7 @@ class ByNodes:
 
 @dataclass(frozen=True)
 class FarTails:
-    """Integrals over two parameters, for an observation beyond a rule's reach.
+    """Integrals over two parameters, for an observation beyond the reach of a rule or of draws.
 
     A rule ends where the posterior's own mass is negligible, but that is where the far tail of a
     new observation comes from. Without `log_expect` there is nothing to correct.
@@ -129,6 +131,7 @@ class FarTails:
 
     law: BoundFunction[object]
     log_expect: Callable[[BoundFunction[FloatArray]], float] | None
+    by_draws: bool = False
 
     def corrected(
         self, predictive: Distribution, logs: FloatArray, low: Floats, high: Floats | None = None
@@ -145,7 +148,8 @@ class FarTails:
         else:
             inside = (first <= last) & (first < np.inf) & (last > -np.inf)
         tail = np.minimum(predictive.log_cdf(last), predictive.log_sf(first))
-        for i in np.flatnonzero(inside & (tail < _LOG_FAR_TAIL)):
+        limit = _LOG_FAR_TAIL_OF_DRAWS if self.by_draws else _LOG_FAR_TAIL
+        for i in np.flatnonzero(inside & (tail < limit)):
             ends = (first.flat[i],) if high is None else (first.flat[i], last.flat[i])
             log_fn = BoundFunction(partial(self._log_given, ends), self.law.names)
             try:
