@@ -6,6 +6,7 @@ Only a search for peaks relies on that; every value that is integrated comes fro
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -48,9 +49,10 @@ class _Broadcasting:
                 columns = {name: batch[:, None].copy() for name, batch in values.items()}
                 logs = np.asarray(self._plain.function(**columns), float)
                 logs = logs.reshape(batch_size(values))
-                top = [np.argmax(logs)]
-                (check,) = self._plain.unchecked({k: v[top] for k, v in values.items()})
-                if np.isclose(logs[top], check, rtol=1e-12, atol=1e-12, equal_nan=True).all():
+                top = logs.argmax()
+                (check,) = self._plain.unchecked({k: v[top : top + 1] for k, v in values.items()})
+                both_nan = math.isnan(logs[top]) and math.isnan(check)
+                if both_nan or math.isclose(logs[top], check, rel_tol=1e-12, abs_tol=1e-12):
                     return logs
             self._broadcasts = False
         return self._plain.unchecked(values)
