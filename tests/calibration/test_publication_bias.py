@@ -3,7 +3,6 @@
 import os
 
 import numpy as np
-import pytest
 from scipy import special
 
 import jeffreys as jf
@@ -49,8 +48,7 @@ def test_each_term_is_calibrated_where_mu_and_tau_are_points(assert_calibrated):
         assert_calibrated(chances, truths)
 
 
-@pytest.mark.skipif(EFFORT < 10, reason="A few data sets would show nothing.")
-def test_each_term_is_calibrated_under_the_default_priors(assert_calibrated):
-    found = simulate(10 * EFFORT, lambda rng: [rng.normal(), 0.15 / rng.exponential()])
-    for chances, truths in zip(*found, strict=True):
-        assert_calibrated(chances, truths)
+def test_the_terms_are_calibrated_under_the_default_priors(assert_calibrated):
+    """These models are slower, so the terms are pooled."""
+    found = simulate(20 * EFFORT, lambda rng: [rng.normal(), 0.15 / rng.exponential()])
+    assert_calibrated(*map(np.ravel, found))

@@ -88,7 +88,8 @@ def test_the_mode_and_its_curvature_are_those_of_the_closed_form():
 def test_calls_are_counted():
     seen = []
     post = jf.posterior(vectorized(lambda a, b, c: seen.append(len(a)) or bowl(a, b, c)), THREE)
-    assert post.diagnostics["likelihood_calls"] == sum(seen)
+    # One more call records a value, by which `update` knows that the function has not changed.
+    assert post.diagnostics["likelihood_calls"] + 1 == sum(seen)
 
 
 def test_a_function_may_write_to_its_arguments():

@@ -27,7 +27,7 @@ from jeffreys.inference.reporting import background
 from jeffreys.inference.running_sum import RunningSum
 from jeffreys.likelihoods import Custom, Likelihood, LikelihoodLike, as_likelihood
 from jeffreys.likelihoods.base import OneParameter
-from jeffreys.numerics.arrays import EPSILON, FloatArray, LogValue, seeded_generator
+from jeffreys.numerics.arrays import EPSILON, LogValue, seeded_generator
 from jeffreys.posteriors.base import Posterior
 from jeffreys.posteriors.joint import Joint
 from jeffreys.posteriors.marginal import Marginal
@@ -75,14 +75,9 @@ def _with_snapshot(post: Posterior, history: _History) -> _History:
     factor, earlier = history.data[-1], history.snapshots
     if not isinstance(factor.likelihood, Custom) or not factor.names:
         return history
-    points = earlier[-1].points if earlier else _typical_points(post)
+    points = earlier[-1].points if earlier else post.fit.peak
+    points = points or post.named_draws(1, seeded_generator(None))
     return replace(history, snapshots=(*earlier, Snapshot.of(factor, points)))
-
-
-def _typical_points(post: Posterior) -> dict[str, FloatArray]:
-    if post.method != "quadrature":  # Its draws would cost as much as the posterior.
-        return post.named_draws(4, seeded_generator(None))
-    return {name: np.ravel(post[name].median()) for name in post.names}
 
 
 def _told(post: Posterior, history: _History) -> Posterior:

@@ -135,9 +135,9 @@ def _by_rule(arms: Distribution, sign: FloatArray, size: int) -> tuple[FloatArra
     low, centre, scale = (np.take_along_axis(x, anchor, 1) for x in (lows, sign * mean, 4 * sd))
     if _has_fractional_power(arms):
         # At zero, θ^(k − 1/2) dθ has no polynomial fit. In t = √θ it is 2 t^(2k) dt.
-        ends = (sign * np.sqrt(np.maximum(sign * x, 0)) for x in (low, high))
         root = np.sqrt(sign * centre)
-        step, slope = _nodes(basis, *(end - sign * root for end in ends), scale / (2 * root))
+        low, high = (sign * (np.sqrt(np.maximum(sign * x, 0)) - root) for x in (low, high))
+        step, slope = _nodes(basis, low, high, scale / (2 * root))
         t = np.maximum(root + sign * step, 1e-100)
         step, density = step * (t + root), arms.pdf(t**2) * (2 * t * slope)
     else:

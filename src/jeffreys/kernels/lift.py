@@ -6,8 +6,6 @@ Where that is not accurate, and for any other distribution, P(lift ≤ d) = E F(
 integral.
 """
 
-from typing import cast
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
@@ -32,7 +30,7 @@ def lift_quantiles(
     A relative lift is NaN where the control may be zero or negative.
     """
     if relative and isinstance(arms, Gamma):
-        arm, control = (cast(Gamma, arms.take(index[:, None])) for index in (own, controls))
+        arm, control = (arms.take(index[:, None]) for index in (own, controls))
         return _gamma_ratio(arm, control, levels) - 1
     found = np.full((own.size, levels.size), np.nan)
     waiting = np.arange(own.size)

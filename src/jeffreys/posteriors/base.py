@@ -57,6 +57,7 @@ class Fit:
     built-in likelihood. `with_prior_width` gives the posterior under a prior that is so many times
     as wide. `latest_likelihood` is that of the last update, which further data would share, and
     `bayes_risk(likelihood, prior, loss, bounds)` is an estimate's expected loss after such data.
+    `peak` is a point of high density, from an engine whose draws are expensive.
     """
 
     method: str
@@ -72,6 +73,7 @@ class Fit:
     bayes_risk: Callable[..., float] | None = None
     background: Callable[[], Background] = Background
     diagnostics: Mapping[str, object] = field(default_factory=dict)
+    peak: dict[str, FloatArray] | None = None
 
 
 class Posterior(Result):

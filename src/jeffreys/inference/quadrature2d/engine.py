@@ -67,7 +67,8 @@ def posterior(model: Model, rtol: float | None = None, start: Start = None) -> J
     rtol = DEFAULT_RTOL if rtol is None else rtol
     with progress(tr("Integrating")) as model.on_calls:
         try:
-            orders, evidence = _Integration(model, rtol, start).solve()
+            integration = _Integration(model, rtol, start)
+            orders, evidence = integration.solve()
         finally:
             model.on_calls = None
     fit = Fit(
@@ -76,6 +77,7 @@ def posterior(model: Model, rtol: float | None = None, start: Start = None) -> J
         prior=model.priors,
         likelihood=model.likelihood,
         diagnostics={"calls": model.calls},
+        peak=integration.peak,
     )
     return Joint(
         model.names, fit, QuadratureBackend(orders, partial(log_integral, model, rtol, start))
@@ -131,6 +133,7 @@ class _Integration:
         else:
             for name, tops in peaks_on_lines(model, draws, is_vectorized(model)).items():
                 self.starts[name] = np.append(self.starts[name], tops)
+        self.peak = {name: np.append(self.starts[name], draws[name])[:1] for name in model.names}
 
     def _density(self, outer: str) -> JointDensity:
         return JointDensity(self.model, outer, self.axes, min(self.rtol / 10, 1e-4))
