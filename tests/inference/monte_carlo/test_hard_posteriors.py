@@ -10,7 +10,7 @@ from scipy import special, stats
 import jeffreys as jf
 from jeffreys import priors
 from jeffreys.inference.model import Model
-from jeffreys.inference.monte_carlo import sampler
+from jeffreys.inference.monte_carlo import incremental, sampler
 from jeffreys.inference.monte_carlo.maps import Affine, Composition
 from jeffreys.inference.monte_carlo.proposal import Component, mixture
 from jeffreys.inference.monte_carlo.symmetry import ordered_model
@@ -84,6 +84,13 @@ def test_a_thin_curved_ridge(run, assert_right):
     post = run(ridge, prior)
     assert_right(post, -np.log(20))
     assert post["b"].mean() == pytest.approx(0.75, abs=0.04)
+
+
+def test_the_search_for_a_ridges_end_reaches_a_branch_that_is_outermost_in_no_coordinate():
+    along = np.linspace(0, 1, 200)
+    arms = [np.outer(end, along) for end in ([2, 0], [0, 2], [-2, 0], [0, -2], [-1.6, 1.6])]
+    ends = incremental._outermost(np.hstack(arms), 32, np.random.default_rng(0))
+    assert [-1.6, 1.6] in ends.T.tolist()
 
 
 def test_a_plateau_with_little_mass_counts_in_the_spread(run):

@@ -125,11 +125,10 @@ class _Fit:
         chains = self._moves.walk(tilted.log_density, starts, _CHAIN_STEPS)
         tilts = tilted.tilt(tilted.at(chains))
         highest = np.unique(resampled(tilts / 2, _ASCENTS, self._rng))
-        # A thin ridge that the proposal cuts short goes on beyond some coordinate's outermost draw.
+        # A thin ridge that the proposal cuts short goes on beyond the outermost draws.
         likely = fresh.x[:, fresh.log_weights >= log_evidence]
-        ends = np.unique([likely.argmin(axis=1), likely.argmax(axis=1)])
-        ends = self._rng.permutation(ends)[: count // _DRAWS_PER_END]
-        return chains, tilts, tilted.peaks(np.hstack([chains[:, highest], likely[:, ends]]))
+        ends = _outermost(likely, count // _DRAWS_PER_END, self._rng)
+        return chains, tilts, tilted.peaks(np.hstack([chains[:, highest], ends]))
 
     def grow(
         self,
@@ -172,6 +171,12 @@ class _Fit:
         wide = replace(fine, frames=fine.frames * (1 + 0.35 / root))
         wide = wide.extended(coarse.centres, coarse.frames * (1 + 1.2 / root), 0.2 * coarse.shares)
         return replace(self.blend, mixture=wide, fitted=fine)
+
+
+def _outermost(x: FloatArray, count: int, rng: np.random.Generator) -> FloatArray:
+    """The last point in each of `count` random directions, which include those of side branches."""
+    directions = rng.standard_normal((count, len(x))) / (x.std(axis=1) + 1e-12)
+    return x[:, np.unique((directions @ x).argmax(axis=1))]
 
 
 def _eight_components(x: FloatArray, rng: np.random.Generator) -> StudentTMixture:
