@@ -109,6 +109,7 @@ def field_of(option: Option, language: Language) -> dict[str, object]:
         "default": typed(option, as_plain(option, option.default)) if has_default else None,
         "choices": [[one, choice_label(one).render(language)] for one in option.choices],
         "required": option.required,
+        "unset": option.unset and option.unset.render(language),
         "needs": option.needs,
         "excludes": option.excludes,
         "onlyFor": option.only_for,

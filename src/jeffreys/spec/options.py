@@ -84,6 +84,8 @@ class Option:
         Its short name in a form, unless `labels.py` has one that fits.
     among
         What a form offers as its values: the levels of a column, or a formula's terms or variables.
+    unset
+        What a form calls the choice of no value, where that is not an automatic choice.
     lists_levels
         Its value follows or names the levels of a factor, which a form lists beside it.
     only_for
@@ -109,6 +111,7 @@ class Option:
     formerly: object = None
     label: Message | None = None
     among: Literal["levels", "terms", "variables"] | None = None
+    unset: Message | None = None
     lists_levels: bool = False
     only_for: tuple[str, tuple[str, ...]] | None = None
     rare: bool = False

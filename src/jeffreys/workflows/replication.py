@@ -12,6 +12,7 @@ from jeffreys.distributions.base import parameter_value
 from jeffreys.errors import InputError
 from jeffreys.evidence.factor import BayesFactor
 from jeffreys.pipeline.running import AppliedAnalysis
+from jeffreys.pipeline.sentence import rounded
 from jeffreys.pipeline.standard_test import StandardTest
 from jeffreys.results import Result, Supplement
 from jeffreys.spec.arguments import Arguments
@@ -84,8 +85,8 @@ def replication(spec: Spec, file: TableFile | None, arguments: Arguments) -> Res
     sentence = tr(
         "This is a replication Bayes factor: H1 is that the effect is as the original study found "
         "it (95 % credible interval {low} to {high}).",
-        low=low,
-        high=high,
+        low=rounded(low, high - low),
+        high=rounded(high, high - low),
     )
     fields = {"original": original.fields()}
     answer = Supplement([Table(_TITLE, (), rows)], fields, sentence=sentence, methods=_METHODS)

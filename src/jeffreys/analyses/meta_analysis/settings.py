@@ -46,6 +46,7 @@ _CHOICES = (
         tr("psma also averages over eight models of publication bias."),
         choices=("psma",),
         label=tr("Publication bias"),
+        unset=tr("check only"),
     ),
     Option(
         "direction",

@@ -38,7 +38,7 @@ from jeffreys.spec.arguments import Arguments
 from jeffreys.spec.follow_ups import CHECKS, EFFECTS
 from jeffreys.spec.options import FINITE, Bounds, Kind, Option
 from jeffreys.spec.registry import Topic, register
-from jeffreys.text import Message, argument, literature, tr
+from jeffreys.text import Message, argument, enumerated, literature, tr
 from jeffreys.workflows.planning.plan import ExactPlan, Plan, Scale, State
 from jeffreys.workflows.thresholds import PER_GROUP
 
@@ -268,10 +268,12 @@ def _plan(analysis: AnyAnalysis, groups: int) -> Plan:
     if not isinstance(analysis, TTest):
         raise InputError(
             tr(
-                "A design assumes equal variances and normal errors. Leave out {variances} and "
-                "{errors}.",
-                variances=argument("variances"),
-                errors=argument("errors"),
+                "A design assumes equal variances and normal errors. Leave out {options}.",
+                options=enumerated(
+                    argument(one.name)
+                    for one in (robust.VARIANCES, robust.ERRORS)
+                    if one.name in analysis.changed_options()
+                ),
             )
         )
     return TPlan(analysis, 1 if analysis.paired else groups)

@@ -40,7 +40,8 @@ export function choice(field, own) {
     own.set(target.value === field.default ? undefined : target.value);
   const length = field.choices.map(([, label]) => label).join("").length;
   if (!field.default || field.choices.length > 3 || length > 27) {
-    const none = field.default ? [] : [["", field.required ? t("choose") : t("automatic")]];
+    const unset = field.unset ?? t(field.required ? "choose" : "automatic");
+    const none = field.default ? [] : [["", unset]];
     return { element: select([...none, ...field.choices], { value, onchange, ...own.named }) };
   }
   const radio = ([one, label]) =>
