@@ -104,6 +104,26 @@ def test_exact_values_correct_a_poor_interpolant(monkeypatch, result):
         assert poor.log_bf(model) == pytest.approx(result.log_bf(model), abs=3 * error)
 
 
+def test_an_interpolant_with_false_peaks_is_soon_given_up(monkeypatch):
+    options = {**UNITS, "random_slopes": False, "rtol": 0.003}
+    smooth = jf.anova("y ~ b", trials(), **options)
+    call, sizes = GlsInterpolant.__call__, []
+
+    def peaked(self, points):
+        gls = call(self, points)
+        sizes.append(len(points))
+        # The peaks lie between the few points at which the fit is tried.
+        peaks = 20 * (np.cos(1000 * points.sum(axis=1)) > 0.999) * (len(points) > 1000)
+        return gls._replace(log_det=gls.log_det - peaks)
+
+    monkeypatch.setattr(GlsInterpolant, "__call__", peaked)
+    rough = jf.anova("y ~ b", trials(), **options)
+    assert all(interpolated(smooth)) and not any(interpolated(rough))
+    assert sum(sizes) < 500_000
+    error = np.hypot(rough.error("b"), smooth.error("b"))
+    assert rough.log_bf("b") == pytest.approx(smooth.log_bf("b"), abs=3 * error)
+
+
 def test_no_order_or_label_moves_a_digit(result):
     data = trials().sample(frac=1, random_state=0).assign(s=lambda d: -d.s, b=lambda d: 1 - d.b)
     other = jf.anova("y ~ b * a", data, subject="i", random="s")

@@ -38,6 +38,7 @@ _HUGE_GAP = 50  # Its exponential must not overflow.
 _SHARE_OF_CHECK = 0.5  # Of the standard error allowed, for step 3. The two errors add in squares.
 # An interpolated point costs about as much as this many numbers, and this many for each entry of C.
 _LEAST_COST, _LEAST_GAIN = 600, 4
+_EXACT_POINTS_TIMES_ERROR = 20  # About what the exact integral takes in a sparse design.
 
 # From a model's likelihood to that of the model under a hypothesis on its coefficients.
 Constraint = Callable[[Likelihood], Likelihood]
@@ -48,11 +49,15 @@ def unconstrained(likelihood: Likelihood) -> Likelihood:
 
 
 def is_worth_sharing(reduced: ReducedDesign, random: BoolArray) -> bool:
-    """Whether an exact point takes many more numbers than an interpolated one."""
+    return _cost_ratio(reduced, random) > 1
+
+
+def _cost_ratio(reduced: ReducedDesign, random: BoolArray) -> float:
+    """How many interpolated points cost as much as an exact one."""
     fixed = len(reduced.fixed_columns)
     columns = fixed + np.isin(reduced.column_terms, np.flatnonzero(random)).sum()
     of_units = len(reduced.sizes) * reduced.roots.shape[1] ** 2 * random[reduced.unit_terms].any()
-    return bool(columns**2 + of_units > _LEAST_COST + _LEAST_GAIN * fixed**2)
+    return float((columns**2 + of_units) / (_LEAST_COST + _LEAST_GAIN * fixed**2))
 
 
 class SharedFit:
@@ -67,7 +72,7 @@ class SharedFit:
         seed: int,
     ) -> None:
         self._reduced, self._seed = reduced, seed
-        self._exact = ExactGls(reduced, random)
+        self._exact, self._cost_ratio = ExactGls(reduced, random), _cost_ratio(reduced, random)
         all_terms = random | [not term.random for term in reduced.design.terms]
         largest = GlsLikelihood(reduced, all_terms, scales, self._exact)
         mode = first_mode(largest)
@@ -106,7 +111,9 @@ class SharedFit:
         likelihood = constraint(self.likelihood(model, scales))
         proposal = MixtureProposal(likelihood, first_mode(likelihood))
         of_integral = target * math.sqrt(1 - _SHARE_OF_CHECK**2)
-        integral, sample = importance_sample(proposal, of_integral, self._seed)
+        # A rough interpolant can have false peaks. They may cost no more than the exact integral.
+        budget = self._cost_ratio * _EXACT_POINTS_TIMES_ERROR / target
+        integral, sample = importance_sample(proposal, of_integral, self._seed, budget)
         exact = constraint(GlsLikelihood(self._reduced, model, scales, self._exact))
         allowed = math.sqrt(target**2 - integral.error**2)
         if (ratio := self._log_mean_ratio(exact, proposal, sample, allowed)) is None:
