@@ -46,12 +46,12 @@ class _ControlVariates(NamedTuple):
 
 
 def importance_sample(
-    proposal: MixtureProposal, target: float, seed: int, budget: float = math.inf
+    proposal: MixtureProposal, target: float, seed: int, most_points: float = math.inf
 ) -> tuple[LogValue, Sample]:
     """The log integral to a standard error of `target`, and its first points, shift by shift.
 
     The points double until the error is met. While much work is ahead, the proposal adapts and the
-    sampling starts again. It fails once the points of all shifts together reach the `budget`.
+    sampling starts again. It raises an `AccuracyError` after `most_points`, over all shifts.
     """
     likelihood, count = proposal.likelihood, _FIRST_POINTS
     dimensions = len(likelihood.df)
@@ -70,7 +70,7 @@ def importance_sample(
     # An estimated error can be low by luck, so it counts as at least half of the one before.
     least = _FIRST_ERROR_MARGIN * _relative_error(sums)
     while (error := max(_relative_error(sums), least)) > target:
-        if count >= _MOST_POINTS or SHIFTS * count >= budget:
+        if count >= _MOST_POINTS or SHIFTS * count >= most_points:
             raise AccuracyError(
                 tr(
                     "A log Bayes factor has a standard error of {error:.1g} after {points:,} "

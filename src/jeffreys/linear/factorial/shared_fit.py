@@ -38,7 +38,8 @@ _HUGE_GAP = 50  # Its exponential must not overflow.
 _SHARE_OF_CHECK = 0.5  # Of the standard error allowed, for step 3. The two errors add in squares.
 # An interpolated point costs about as much as this many numbers, and this many for each entry of C.
 _LEAST_COST, _LEAST_GAIN = 600, 4
-_EXACT_POINTS_TIMES_ERROR = 20  # About what the exact integral takes in a sparse design.
+# In a sparse design, the exact integral needs about this many points divided by its standard error.
+_EXACT_POINTS_TIMES_ERROR = 20
 
 # From a model's likelihood to that of the model under a hypothesis on its coefficients.
 Constraint = Callable[[Likelihood], Likelihood]
@@ -111,9 +112,9 @@ class SharedFit:
         likelihood = constraint(self.likelihood(model, scales))
         proposal = MixtureProposal(likelihood, first_mode(likelihood))
         of_integral = target * math.sqrt(1 - _SHARE_OF_CHECK**2)
-        # A rough interpolant can have false peaks. They may cost no more than the exact integral.
-        budget = self._cost_ratio * _EXACT_POINTS_TIMES_ERROR / target
-        integral, sample = importance_sample(proposal, of_integral, self._seed, budget)
+        # A rough interpolant can have false peaks. Stop at the cost of the exact integral.
+        most_points = self._cost_ratio * _EXACT_POINTS_TIMES_ERROR / target
+        integral, sample = importance_sample(proposal, of_integral, self._seed, most_points)
         exact = constraint(GlsLikelihood(self._reduced, model, scales, self._exact))
         allowed = math.sqrt(target**2 - integral.error**2)
         if (ratio := self._log_mean_ratio(exact, proposal, sample, allowed)) is None:
