@@ -124,8 +124,9 @@ def log_linear(
         rng=seed,
     )
     model_prior = ModelPrior.of("uniform", len(lattice.free))
-    family = _LogLinearFamily(SampledEvidence(design, slopes, rtol, seed), width, model_prior, code)
-    return family.compare(table.n_used, table.n_dropped).with_notices(*table.notices)
+    evidence = SampledEvidence(design, slopes, rtol, seed)
+    family = _LogLinearFamily(evidence, width, model_prior, code, table)
+    return family.compare().with_notices(*table.notices)
 
 
 class _LogLinearFamily(GlmFamily):

@@ -122,3 +122,9 @@ def test_a_study_from_before_the_question_keeps_its_straight_line(shell):
     r_squared = np.corrcoef(X, DATA["y"])[0, 1] ** 2
     assert result.log_bf("x") == pytest.approx(jf.regression_from_stats(r_squared, 6, 1).log_bf10)
     assert "straight line" in result.summary()
+
+
+def test_a_log_linear_report_counts_rows_and_not_cells(tmp_path):
+    data = pd.DataFrame({"a": [*"xxxyyyx", None], "b": list("uvuvuvvu")})
+    jf.log_linear(data).report(path := tmp_path / "report.md")
+    assert "Rows used: 7. Rows left out: 1." in path.read_text("utf-8")

@@ -22,6 +22,7 @@ from jeffreys.linear.glm.averaging import ModelAverage
 from jeffreys.linear.glm.evidence import GlmEvidence, SampledEvidence
 from jeffreys.linear.glm.options import checked_scales
 from jeffreys.linear.glm.plots import ratios_plot
+from jeffreys.linear.glm.table import CellTable
 from jeffreys.linear.model_prior import ModelPrior
 from jeffreys.linear.post_hoc_result import PostHoc
 from jeffreys.linear.scales import SLOPE_SCALE_NAME
@@ -49,11 +50,19 @@ class GlmFamily(LinearFamily):
     ratio_name = ODDS_RATIO
 
     def __init__(
-        self, evidence: GlmEvidence, scale: float | None, model_prior: ModelPrior, code: Code
+        self,
+        evidence: GlmEvidence,
+        scale: float | None,
+        model_prior: ModelPrior,
+        code: Code,
+        table: CellTable | None = None,
     ) -> None:
         super().__init__(evidence.design.frame, evidence.lattice, code)
         self.evidence, self.design = evidence, evidence.design
         self.scale, self.model_prior = scale, model_prior
+        # The frame of a `table` holds its cells, not the user's rows.
+        rows = self.frame if table is None else table
+        self.n_used, self.n_dropped = rows.n_used, rows.n_dropped
         self._averages: dict[ModelSpace, ModelAverage] = {}
         self._log_ratios: dict[tuple[ModelSpace, float], list[tuple[str, Term, FloatArray]]] = {}
 
@@ -70,9 +79,10 @@ class GlmFamily(LinearFamily):
     def has_ratio(self, term: Term) -> bool:
         return True
 
-    def compare(self, n_used: int, n_dropped: int) -> Comparison:
+    def compare(self) -> Comparison:
         method = "monte-carlo" if self.evidence.monte_carlo else "laplace"
-        found = Comparison(self.evidence.compare(self.model_prior), self, method, n_used, n_dropped)
+        space = self.evidence.compare(self.model_prior)
+        found = Comparison(space, self, method, self.n_used, self.n_dropped)
         separated = [_SEPARATED] if self.design.is_separated else []
         return found.with_notices(*self.frame.notices(), *separated)
 
@@ -204,6 +214,6 @@ class GlmFamily(LinearFamily):
             references=works,
             code=self.code,
             observed=self.observed(),
-            n_used=self.frame.n_used,
-            n_dropped=self.frame.n_dropped,
+            n_used=self.n_used,
+            n_dropped=self.n_dropped,
         )

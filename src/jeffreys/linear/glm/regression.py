@@ -84,7 +84,7 @@ def counts_regression(
     sizes = read.sizes[frame.complete]
     require_variation(outcome, frame.observed, sizes if settings.binomial else None)
     family = CountsFamily(frame, lattice, sizes, read.success, settings)
-    return family.compare(frame.n_used, frame.n_dropped).with_notices(*family.dispersion_notices())
+    return family.compare().with_notices(*family.dispersion_notices())
 
 
 class CountsFamily(GlmFamily):
@@ -240,5 +240,4 @@ class CountsFamily(GlmFamily):
     def _overdispersed(self, space: ModelSpace) -> BayesFactor:
         settings = replace(self.settings, dispersion=self._rounded_dispersion())
         family = CountsFamily(self.frame, self.lattice, self.design.sizes, self.success, settings)
-        found = family.compare(self.frame.n_used, self.frame.n_dropped)
-        return found.factor(*map(self.name, self.main_pair(space)))
+        return family.compare().factor(*map(self.name, self.main_pair(space)))
