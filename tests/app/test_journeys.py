@@ -67,10 +67,11 @@ def test_copying_and_saving(app, teeth):
     app.finished()
 
     def copied(part, way, kind="text/plain"):
-        page.evaluate("navigator.clipboard.writeText('')")
+        toast = page.locator("#toast")
+        toast.evaluate("box => box.replaceChildren()")
         app.part(part).get_by_role("button", name="Copy").first.click()
         app.choose(way)
-        page.wait_for_function("async () => await navigator.clipboard.readText()")
+        expect(toast).to_have_text("Copied.")  # It appears once the clipboard has been written.
         read = "async kind => (await (await navigator.clipboard.read())[0].getType(kind)).text()"
         return page.evaluate(read, kind)
 
@@ -255,8 +256,12 @@ def test_a_long_job_is_cancelled(app, tmp_path):
     app.visit()
     expect(app.page.get_by_role("button", name="Cancel")).to_be_visible()
     before = {one: one.cpu_times().user for one in app.server.descendants() if not one.children()}
-    time.sleep(0.5)
-    busy = max(before, key=lambda one: one.cpu_times().user - before[one])
+
+    def cpu_seconds(worker):
+        return worker.cpu_times().user - before[worker] if is_alive(worker) else 0
+
+    wait_until(lambda: max(map(cpu_seconds, before)) > 0.5)
+    busy = max(before, key=cpu_seconds)
     app.press("Cancel")
     wait_until(lambda: not is_alive(busy))
     expect(app.page.locator(".report")).to_contain_text("cancelled")
