@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jeffreys as jf
-from jeffreys.linear.factorial import normal_equations
+from jeffreys.linear.factorial import weighted_gram
 from jeffreys.linear.factorial.absorbed import Absorbed
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
@@ -81,7 +81,7 @@ def test_a_kept_term_is_in_the_null_model(example):
 def test_the_reduced_likelihood_is_the_dense_one(
     dense, crossed, monkeypatch, table_limit, levels, formula, options, model
 ):
-    monkeypatch.setattr(normal_equations, "_LARGEST_TABLE", table_limit)
+    monkeypatch.setattr(weighted_gram, "_LARGEST_TABLE", table_limit)
     data = crossed(**levels, drop=5).assign(c=lambda table: table.s % 3)
     result = jf.anova(f"y ~ {formula}", data, subject="s", rtol=0.1, **options)
     whole = dense(data, model, ["s", "i"], ["x", "w"])

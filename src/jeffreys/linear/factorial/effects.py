@@ -20,11 +20,12 @@ from jeffreys.evidence.model_space import ModelSpace
 from jeffreys.linear.coefficients import INTERCEPT_NAME, StudentTMixture, with_spike
 from jeffreys.linear.factorial.absorbed import best_to_absorb
 from jeffreys.linear.factorial.cells import AnovaTerm
+from jeffreys.linear.factorial.columns import Coding
 from jeffreys.linear.factorial.evidence import AnovaEvidence
 from jeffreys.linear.factorial.importance import SHIFTS
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
-from jeffreys.linear.factorial.reduced import INTERCEPT, Coding, reduce_design
+from jeffreys.linear.factorial.reduced import INTERCEPT, reduce_design
 from jeffreys.linear.frame import ModelFrame
 from jeffreys.linear.lattice import flags_of
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, chunks, floats

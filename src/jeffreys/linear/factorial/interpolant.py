@@ -26,7 +26,7 @@ import numpy as np
 from jeffreys.linear.factorial import rules
 from jeffreys.linear.factorial.gls import ExactGls, Gls
 from jeffreys.linear.factorial.likelihood import Likelihood
-from jeffreys.linear.factorial.normal_equations import triangle_entries
+from jeffreys.linear.factorial.weighted_gram import triangle_entries
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, floats
 
 # In ln g. Logistic functions that are h apart reproduce any other to about exp(−π²/h).

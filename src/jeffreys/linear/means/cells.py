@@ -17,8 +17,9 @@ from jeffreys.errors import InputError
 from jeffreys.evidence.model_family import ContrastWeights
 from jeffreys.linear.contrasts import row_products
 from jeffreys.linear.factorial.cells import CellDesign
+from jeffreys.linear.factorial.columns import Coding
 from jeffreys.linear.factorial.likelihood import Likelihood
-from jeffreys.linear.factorial.reduced import INTERCEPT, Coding
+from jeffreys.linear.factorial.reduced import INTERCEPT
 from jeffreys.linear.frame import Standardised
 from jeffreys.numerics.arrays import FloatArray, floats
 from jeffreys.numerics.checks import finite

@@ -16,8 +16,8 @@ import numpy as np
 from jeffreys.content.background import Background
 from jeffreys.distributions import Uniform
 from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
+from jeffreys.linear.factorial.columns import Coding
 from jeffreys.linear.factorial.effects import Effects, ModelPosterior
-from jeffreys.linear.factorial.reduced import Coding
 from jeffreys.linear.residuals import indicator_columns
 from jeffreys.numerics.arrays import FloatArray, Floats, floats, seeded_generator
 from jeffreys.posteriors.base import Fit, Posterior
