@@ -91,6 +91,18 @@ def test_robustness_is_a_refit_at_each_width(model):
     assert curve.log_bf10 == approx([refit.log_bf(model) for refit in refits], abs=1e-8)
 
 
+@pytest.mark.parametrize("options", [{}, {"bias": "psma"}, {"moderators": {"x": EFFECTS[::-1]}}])
+def test_robustness_follows_the_averaged_factor_by_default(options):
+    def fit(width):
+        return jf.meta_analysis(EFFECTS, ERRORS, prior=priors.Cauchy(0, width), **options)
+
+    result = fit(0.5)
+    curve = result.robustness(widths=[0.3, 0.7])
+    assert curve.chosen_log_bf10 == result.headline().log_bf10
+    refits = [fit(width).log_inclusion_bf("effect") for width in curve.widths]
+    assert curve.log_bf10 == approx(refits, abs=0.003 if options else 1e-4)
+
+
 def test_an_incomplete_study_is_left_out_with_its_label():
     result = jf.meta_analysis([0.2, None, 0.4], [0.1, 0.1, 0.2], labels=["A", "B", "C"])
     assert (result.n_used, result.n_dropped) == (2, 1)

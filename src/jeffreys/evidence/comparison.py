@@ -280,13 +280,13 @@ class Comparison(Checkable):
     def robustness(self, model: str | None = None, widths: ArrayLike | None = None) -> Robustness:
         """A model's Bayes factor against the null model, over the scale of the effects' prior.
 
-        By default, that of the most probable model other than the null model.
+        By default, that of the most probable model other than the null model. For a meta-analysis,
+        the default is the Bayes factor for an effect, averaged over the models.
         """
-        if model is None:
-            model = self.family.name(next(filter(None, self.space.ranked(2))))
-        if not self._mask(model):
+        if model is not None and not self._mask(model):
             raise InputError(tr("The null model has no prior scale to vary. Name another model."))
-        return self.factor(model).robustness(widths).with_notices(*self.origin.notices)
+        factor = self._main_factor() if model is None else self.factor(model)
+        return factor.robustness(widths).with_notices(*self.origin.notices)
 
     def title(self) -> Message:
         return self.family.title()
@@ -325,7 +325,7 @@ class Comparison(Checkable):
         return {
             **self.family.diagnostic_plots(),
             "effects": self._effects_plot,
-            "robustness": lambda: self._main_robustness().plot_description(),
+            "robustness": lambda: self._main_factor().robustness().plot_description(),
         }
 
     def further_sections(self) -> Sequence[Section]:
@@ -339,7 +339,7 @@ class Comparison(Checkable):
             given = join([given, UNRESTRICTED], " ") if self.family.unrestricted() else given
             sections.append(estimates_section(given, self._shown_posterior, self._effects_plot))
         if self.family.width() is not None:
-            sections.append(robustness_section(self._main_robustness))
+            sections.append(robustness_section(self._main_factor().robustness))
         return sections
 
     def background(self) -> Background:
@@ -382,8 +382,9 @@ class Comparison(Checkable):
             return effects_plot(posterior, effects, level=level, top=top)
         return posterior_plot(posterior, level=level, top=top)
 
-    def _main_robustness(self) -> Robustness:
-        return self._factor(*self.family.main_pair(self.space)).robustness()
+    def _main_factor(self) -> BayesFactor:
+        averaged = self.family.averaged_factor()
+        return self._factor(*self.family.main_pair(self.space)) if averaged is None else averaged
 
     def _factor(self, first: int, second: int) -> BayesFactor:
         log_bf, error = (part.item() for part in self.space.log_ratio(first, second))

@@ -152,11 +152,12 @@ class ModelFamily(ABC):
         raise InputError(tr("These models have no prior scale to vary."))
 
     def main_pair(self, space: ModelSpace) -> tuple[int, int]:
-        """The two models, H1 and H0, whose robustness a report checks.
-
-        By default, the most probable model other than the null model, and the null model.
-        """
+        """The most probable model other than the null model, and the null model."""
         return next(filter(None, space.ranked(2))), 0
+
+    def averaged_factor(self) -> BayesFactor | None:
+        """The factor of the `headline`, where it compares two sets of models."""
+        return None
 
     def headline(self, space: ModelSpace) -> Headline:
         """The Bayes factor that sums up the comparison. By default, that of `main_pair`."""

@@ -68,17 +68,9 @@ class _PlannedTest(HypothesisPair):
 
     def log_bf_at(self, widths: FloatArray) -> LogValue:
         """Where the evidence is sampled, it is interpolated between doublings of the scale."""
-        doublings = np.log2(checked_scale("widths", widths) / self.model.scale).round(12)
-        own, values = self._at(0.0), []
-        with progress(tr("Varying the prior"), np.size(widths)) as advance:
-            for x in np.ravel(doublings).tolist():
-                values.append(
-                    interpolate(lambda x: self._at(x).value, x, _INTERPOLATION)
-                    if own.sampled
-                    else self._at(x).value
-                )
-                advance(1)
-        return LogValue(*np.transpose(values).reshape(2, *np.shape(widths)))
+        doublings = np.log2(checked_scale("widths", widths) / self.model.scale)
+        tolerance = _INTERPOLATION if self._at(0.0).sampled else 0
+        return interpolate(lambda x: self._at(x).value, doublings, tolerance)
 
     def _at(self, doublings: float) -> Evidence:
         if doublings not in self._known:

@@ -26,7 +26,7 @@ from jeffreys.kernels.meta.regression import Regression, SmallStudies
 from jeffreys.kernels.meta.sampled import SampledModel
 from jeffreys.kernels.meta.selection import Selection, WeightFunction
 from jeffreys.kernels.meta.t_values import TValues
-from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, floats
+from jeffreys.numerics.arrays import DEFAULT_RTOL, FloatArray, LogValue, floats
 from jeffreys.numerics.special import log_sum_exp
 from jeffreys.text import argument, option, tr
 
@@ -268,3 +268,12 @@ class Ensemble:
                 )
             )
         return space
+
+    def log_evidence_at(self, mask: int, width: float) -> LogValue:
+        """That of one model, with the prior of μ at another width."""
+        model = self.models[mask]
+        return (model.with_width(width) if mask & EFFECT else model).log_evidence
+
+    def space_at(self, width: float) -> Space:
+        logs, errors = np.transpose([self.log_evidence_at(mask, width) for mask in self.masks])
+        return replace(self.space, values=logs, errors=errors)

@@ -1,13 +1,13 @@
 """The models of a meta-analysis as a comparison, with its check for publication bias."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from jeffreys.analyses.meta_analysis import displays, wording
-from jeffreys.analyses.meta_analysis.ensemble import EFFECT, HETEROGENEITY, Ensemble
+from jeffreys.analyses.meta_analysis.ensemble import EFFECT, HETEROGENEITY, STANDARD_ERROR, Ensemble
 from jeffreys.analyses.meta_analysis.estimates import Estimates
 from jeffreys.analyses.meta_analysis.settings import Settings
 from jeffreys.content.background import Background
@@ -23,6 +23,7 @@ from jeffreys.evidence.model_family import ModelFamily, NamedModels
 from jeffreys.evidence.model_space import ModelSpace
 from jeffreys.evidence.sections import UNRESTRICTED
 from jeffreys.numerics.arrays import FloatArray, LogValue
+from jeffreys.numerics.dyadic import interpolate
 from jeffreys.posteriors.averaged import averaged_posterior
 from jeffreys.posteriors.base import Fit, Posterior
 from jeffreys.text import Message, join, tr
@@ -31,6 +32,8 @@ from jeffreys.text.option_names import follow_up
 
 # With moderators, printing runs the check up to this many studies × subsets of the moderators.
 _QUICK_WITH_MODERATORS = 1000
+# The error allowed in ln BF over the prior's widths, where μ and τ are the only parameters.
+_FINE_CURVE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,10 +135,11 @@ class Pooling(NamedModels):
         odds = space.odds(0)
         return Headline(odds.log_bf, effect, Message("μ = 0"), odds.error)
 
-    def main_pair(self, space: ModelSpace) -> tuple[int, int]:
-        """With and without an effect, under the best model's other assumptions."""
-        null = space.ranked(1)[0] & ~EFFECT
-        return null | EFFECT, null
+    def averaged_factor(self) -> BayesFactor:
+        odds, sample = self.ensemble.space.odds(0), self.ensemble.sample
+        return BayesFactor(
+            odds.log_bf, odds.error, self.method, _Effect(self), sample.size, sample.n_dropped
+        )
 
     def sentences(self, space: ModelSpace) -> Sequence[Message]:
         settings = self.ensemble.settings
@@ -193,11 +197,8 @@ class Pooling(NamedModels):
         return self.ensemble.settings.mu.width
 
     def log_bf_at(self, mask: int, widths: FloatArray) -> LogValue:
-        model, null = self.ensemble.models[mask], self.ensemble.models[0].log_evidence
-        found = [
-            (model.with_width(width) if mask & EFFECT else model).log_evidence
-            for width in np.ravel(widths)
-        ]
+        null = self.ensemble.models[0].log_evidence
+        found = [self.ensemble.log_evidence_at(mask, width) for width in np.ravel(widths)]
         log, error = np.transpose(found).reshape(2, *np.shape(widths))
         return LogValue(log - null.log, error + null.error)
 
@@ -214,12 +215,7 @@ class Pooling(NamedModels):
 
     def _effect_under(self, settings: Settings) -> BayesFactor:
         code = self.code and Code(f"{self.code.source}.checks()['publication bias']")
-        family = Pooling(Ensemble(settings, self.ensemble.sample), code)
-        odds, sample = family.ensemble.space.odds(0), self.ensemble.sample
-        pair = _Effect(family)
-        return BayesFactor(
-            odds.log_bf, odds.error, family.method, pair, sample.size, sample.n_dropped
-        )
+        return Pooling(Ensemble(settings, self.ensemble.sample), code).averaged_factor()
 
 
 @dataclass(frozen=True)
@@ -227,6 +223,7 @@ class _Effect(HypothesisPair):
     """The models with an effect, against those without one."""
 
     family: Pooling
+    _known: dict[float, LogValue] = field(default_factory=dict, compare=False)
 
     def title(self) -> Message:
         return self.family.title()
@@ -246,8 +243,20 @@ class _Effect(HypothesisPair):
     def background(self) -> Background:
         return self.family.background()
 
-    def width(self) -> None:
-        return None
+    def width(self) -> float | None:
+        return self.family.width()
+
+    def width_name(self) -> Message:
+        return self.family.width_name()
 
     def log_bf_at(self, widths: FloatArray) -> LogValue:
-        raise NotImplementedError("An average over models has no one prior to vary.")
+        """Each width costs a fit of half of the models, so the curve is interpolated."""
+        tolerance = _FINE_CURVE if self.family.ensemble.plain else STANDARD_ERROR
+        return interpolate(self._after_doublings, np.log2(widths / (self.width() or 1)), tolerance)
+
+    def _after_doublings(self, doublings: float) -> LogValue:
+        if doublings not in self._known:
+            width = (self.width() or 1) * 2**doublings
+            odds = self.family.ensemble.space_at(width).odds(0)
+            self._known[doublings] = LogValue(odds.log_bf, odds.error)
+        return self._known[doublings]

@@ -111,12 +111,8 @@ class AnovaEvidence(ModelEvidence):
             log_bf, error = self.log_bfs(pair, self.scales._replace(fixed=own * 2**doublings))
             return LogValue(log_bf[1], np.hypot(*error))
 
-        tolerance = _INTERPOLATION * self.target_error
-        found = [
-            interpolate(at, x, tolerance) if self.monte_carlo else at(x)
-            for x in np.log2(np.ravel(fixed_scales) / own).round(12).tolist()
-        ]
-        return LogValue(*np.reshape(np.transpose(found), (2, *np.shape(fixed_scales))))
+        tolerance = _INTERPOLATION * self.target_error if self.monte_carlo else 0
+        return interpolate(at, np.log2(fixed_scales / own), tolerance)
 
     def integral(
         self, model: BoolArray, scales: Scales, constraint: Constraint | None = None
