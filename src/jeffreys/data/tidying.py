@@ -140,6 +140,8 @@ def _report_words(
     request: ReadOptions,
 ) -> None:
     """Refuse a word where numbers are needed; point it out where it looks like a slip."""
+    if name not in request.numbers and (name in request.labels or np.isnan(numbers).all()):
+        return
     words = np.isin(cells.codes, strays)
     first = int(words.argmax())
     word, row = text_of(cells.values[cells.codes[first]])[:60], int(raw.rows[first])
@@ -170,7 +172,7 @@ def _report_words(
             word=word,
         )
         raise InputError(join([problem, *advice], " "))
-    if name not in request.labels and np.append(~np.isnan(numbers), 0)[cells.codes].mean() > 0.5:
+    if np.append(~np.isnan(numbers), 0)[cells.codes].mean() > 0.5:
         raw.notices.append(
             tr(
                 "Column {name!r} is read as text, since row {row} holds {word!r}.",
