@@ -63,3 +63,8 @@ def test_editing_an_array_does_not_change_a_later_posterior():
     )
     successes[:] = 0
     assert posterior.mean() == pytest.approx([4 / 12, 8 / 12])
+
+
+def test_a_batch_is_described_by_its_ranges():
+    batch = jf.likelihoods.Binomial([3, 5, 4], 10)
+    assert batch.description().render() == "3…5 of 10 (binomial)"

@@ -368,9 +368,12 @@ def truncation_text(distribution: Message, low: Floats, high: Floats) -> Message
 
 
 def parameter_value(value: Floats) -> object:
-    """A parameter as a message shows it: a number, or dots for a batch."""
+    """A parameter as a message shows it: a number, or the range of a batch, as in 3…5."""
     if np.ndim(value):
-        return "…"
+        if not (known := np.extract(~np.isnan(value), value)).size:
+            return "…"
+        low, high = parameter_value(known.min()), parameter_value(known.max())
+        return low if low == high else Message("{low}…{high}", low=low, high=high)
     number = float(value)
     return int(number) if number.is_integer() and abs(number) < 1e15 else number
 
