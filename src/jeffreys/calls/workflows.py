@@ -98,7 +98,7 @@ BY_GROUP = (
 )
 _ROBUSTNESS = (
     Option("widths", Kind.NUMBERS, tr("The widths of the prior to try.")),
-    Option("model", Kind.TEXT, tr("Of several models, this one. By default, the best.")),
+    Option("model", Kind.TEXT, tr("Of several models, this one. By default, the main result.")),
 )
 _THRESHOLD = Option("threshold", Kind.NUMBER, tr("The Bayes factor that decides."), default=10)
 _EFFECT = Option("effect", Kind.PRIOR, tr("The true effect: a number, or a prior."), required=True)
