@@ -105,6 +105,16 @@ def test_every_example_passes_through_the_fields_unchanged(command):
         assert len(offered) == len(set(offered)) and set(fields) - {"file"} <= set(offered)
 
 
+@pytest.mark.parametrize("command", commands_under(WORKFLOWS["design"]), ids=lambda one: one.name)
+def test_a_design_takes_every_choice_that_its_form_offers(command):
+    fields = fields_of(call_of_line(examples_of(command)[0]))
+    for section in form_of(command, False, "en")["sections"]:
+        for field in section["fields"]:
+            for choice, _ in field["choices"]:
+                call = call_of(command.name, fields | {field["name"]: choice})
+                assert jf.run(call).describe()
+
+
 def test_every_analysis_and_option_has_a_label():
     options = {one for command in ALL for section in command.sections for one in section.options}
     bare = {one.name for one in options if label_of(one).values == spelt_out(one.name).values}

@@ -5,6 +5,7 @@ A field holds what was typed or picked: text, a truth value, a list of texts, or
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from jeffreys.app.typed_numbers import refuse_ambiguous
 from jeffreys.calls.call import Call, naming
@@ -88,11 +89,18 @@ def _sections(command: Command, with_file: bool) -> list[tuple[Section, bool]]:
         options = [one for one in section.options if one not in columns and one is not FILE]
         options += [] if found else columns
         options = [one for one in options if with_file or one.needs != WITH_FILE]
+        if command.workflow and not command.workflow.takes_data:
+            options = [one for one in map(_for_planning, options) if len(one.choices) != 1]
         rare += [one for one in options if one.rare]
         kept = tuple(sorted((one for one in options if not one.rare), key=rank))
         found.append((section._replace(options=kept), not main.issuperset(names_of(kept))))
     found.append((Section(tr("Rarely needed"), tuple(rare)), True))
     return sorted((pair for pair in found if pair[0].options), key=lambda pair: pair[1])
+
+
+def _for_planning(option: Option) -> Option:
+    choices = tuple(one for one in option.choices if one not in option.unplanned)
+    return replace(option, choices=choices) if option.unplanned else option
 
 
 def _follow_ups(spec: Spec) -> list[str]:

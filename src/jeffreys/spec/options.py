@@ -90,6 +90,8 @@ class Option:
         Its value follows or names the levels of a factor, which a form lists beside it.
     only_for
         A form shows it only while that option of this name has one of these choices.
+    unplanned
+        The choices for which no study can be planned. The form of a design leaves them out.
     rare
         A form folds it away.
     """
@@ -114,6 +116,7 @@ class Option:
     unset: Message | None = None
     lists_levels: bool = False
     only_for: tuple[str, tuple[str, ...]] | None = None
+    unplanned: tuple[str, ...] = ()
     rare: bool = False
 
     def numbers(self, given: ArrayLike, *, missing: bool = False) -> FloatArray:

@@ -58,6 +58,7 @@ METHOD = Option(
     tr("Pearson's correlation, or Kendall's or Spearman's rank correlation."),
     default="pearson",
     choices=(*_KERNELS, "spearman"),
+    unplanned=("spearman",),
 )
 KAPPA = Option(
     "kappa",

@@ -51,6 +51,7 @@ VARIANCES = Option(
     tr("Whether two groups have one variance; averaged weighs both models by the data."),
     default="equal",
     choices=("equal", "unequal", "averaged"),
+    unplanned=("unequal", "averaged"),
 )
 ERRORS = Option(
     "errors",
