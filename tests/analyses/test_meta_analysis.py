@@ -94,10 +94,10 @@ def test_robustness_is_a_refit_at_each_width(model):
 @pytest.mark.parametrize("options", [{}, {"bias": "psma"}, {"moderators": {"x": EFFECTS[::-1]}}])
 def test_robustness_follows_the_averaged_factor_by_default(options):
     def fit(width):
-        return jf.meta_analysis(EFFECTS, ERRORS, prior=priors.Cauchy(0, width), **options)
+        return jf.meta_analysis(EFFECTS, ERRORS, prior=priors.Normal(0, width), **options)
 
     result = fit(0.5)
-    curve = result.robustness(widths=[0.3, 0.7])
+    curve = result.robustness(widths=[0.2775, 0.35, 0.7])
     assert curve.chosen_log_bf10 == result.headline().log_bf10
     refits = [fit(width).log_inclusion_bf("effect") for width in curve.widths]
     assert curve.log_bf10 == approx(refits, abs=0.003 if options else 1e-4)

@@ -280,8 +280,8 @@ class Comparison(Checkable):
     def robustness(self, model: str | None = None, widths: ArrayLike | None = None) -> Robustness:
         """A model's Bayes factor against the null model, over the scale of the effects' prior.
 
-        By default, that of the most probable model other than the null model. For a meta-analysis,
-        the default is the Bayes factor for an effect, averaged over the models.
+        By default, that of the most probable model other than the null model; or, where the main
+        result is a Bayes factor averaged over models, that one.
         """
         if model is not None and not self._mask(model):
             raise InputError(tr("The null model has no prior scale to vary. Name another model."))

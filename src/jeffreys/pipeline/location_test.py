@@ -155,9 +155,9 @@ class LocationTest(Analysis[Statistics]):
             return Message("δ")
         contrast = join(samples, " − ")
         if np.any(self.mu):
-            contrast = join(
-                [contrast, parameter_value(abs(self.mu))], " − " if np.any(self.mu > 0) else " + "
-            )
+            sign, mu = (" − ", self.mu) if np.any(self.mu > 0) else (" + ", -self.mu)
+            shift = Message("({mu})" if np.ndim(mu) else "{mu}", mu=parameter_value(mu))
+            contrast = join([contrast, shift], sign)
         return Message("δ({contrast})", contrast=contrast)
 
     def hypotheses(self, names: Names) -> tuple[Message, Message]:

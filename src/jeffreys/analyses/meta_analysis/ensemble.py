@@ -6,7 +6,7 @@ models of it, and each moderator. Above those stands the number of its variant o
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -89,6 +89,7 @@ class Space(Enumerated):
 class Ensemble:
     settings: Settings
     sample: Sample
+    _odds_by_width: dict[float, Odds] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         settings, sample = self.settings, self.sample
@@ -274,6 +275,9 @@ class Ensemble:
         model = self.models[mask]
         return (model.with_width(width) if mask & EFFECT else model).log_evidence
 
-    def space_at(self, width: float) -> Space:
-        logs, errors = np.transpose([self.log_evidence_at(mask, width) for mask in self.masks])
-        return replace(self.space, values=logs, errors=errors)
+    def effect_odds_at(self, width: float) -> Odds:
+        """The odds of an effect, over all models, with the prior of μ at another width."""
+        if width not in self._odds_by_width:
+            logs, errors = np.transpose([self.log_evidence_at(mask, width) for mask in self.masks])
+            self._odds_by_width[width] = replace(self.space, values=logs, errors=errors).odds(0)
+        return self._odds_by_width[width]

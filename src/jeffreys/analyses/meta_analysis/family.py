@@ -1,7 +1,7 @@
 """The models of a meta-analysis as a comparison, with its check for publication bias."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -223,7 +223,6 @@ class _Effect(HypothesisPair):
     """The models with an effect, against those without one."""
 
     family: Pooling
-    _known: dict[float, LogValue] = field(default_factory=dict, compare=False)
 
     def title(self) -> Message:
         return self.family.title()
@@ -250,13 +249,10 @@ class _Effect(HypothesisPair):
         return self.family.width_name()
 
     def log_bf_at(self, widths: FloatArray) -> LogValue:
-        """Each width costs a fit of half of the models, so the curve is interpolated."""
+        """The log inclusion Bayes factor of the effect, interpolated between few widths."""
         tolerance = _FINE_CURVE if self.family.ensemble.plain else STANDARD_ERROR
         return interpolate(self._after_doublings, np.log2(widths / (self.width() or 1)), tolerance)
 
     def _after_doublings(self, doublings: float) -> LogValue:
-        if doublings not in self._known:
-            width = (self.width() or 1) * 2**doublings
-            odds = self.family.ensemble.space_at(width).odds(0)
-            self._known[doublings] = LogValue(odds.log_bf, odds.error)
-        return self._known[doublings]
+        odds = self.family.ensemble.effect_odds_at((self.width() or 1) * 2**doublings)
+        return LogValue(odds.log_bf, odds.error)

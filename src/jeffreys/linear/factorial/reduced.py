@@ -84,7 +84,11 @@ class ReducedDesign:
 
 
 def reduce_design(design: CellDesign, absorbed: Absorbed) -> ReducedDesign:
-    """The random columns of W are sparse, so no row costs more for there being many of them."""
+    """Project W onto the units, and factor the sums of products of what they leave.
+
+    The fixed columns and the outcome are first fitted by W's random columns, which are sparse. So
+    the QR step, which visits every cell, is only as wide as the fixed terms.
+    """
     own = list(absorbed.within_units)
     widths = np.where(np.isin(np.arange(len(design.terms)), own), 0, design.widths).tolist()
     units = UnitSlots(design, absorbed)
@@ -123,7 +127,7 @@ def reduce_design(design: CellDesign, absorbed: Absorbed) -> ReducedDesign:
 
 
 class _RandomFit:
-    """The least-squares fit of the fixed columns and the outcome by W's random columns, in units.
+    """The fit of the fixed columns and the outcome by W's random columns, within the units.
 
     `projections` are those of the random columns, and `root` has a row for each dimension of what
     the units leave of them. It comes from their sums of products, by a pivoted Cholesky factor.

@@ -106,8 +106,9 @@ class _ReducedBasis:
         return True
 
     def _sum(self, flat: FloatArray) -> FloatArray:
-        """The lower triangle. Shifted weights have a root, and a symmetric product costs half."""
+        """The lower triangle of Σ_i B_iᵀ H_i B_i, for any symmetric weights."""
         weights = flat.reshape(-1, self._rank, self._rank)
+        # Shifted weights have a root, and a product of equal factors costs half as much.
         shift = 2 * np.linalg.norm(weights, axis=(1, 2)).max()
         roots = np.linalg.cholesky(weights + shift * np.eye(self._rank))
         rows = (roots.mT[self._patterns.codes] @ self._projections).reshape(-1, len(self._lower))
