@@ -87,8 +87,8 @@ def against_lmer() -> None:
 
 def growth() -> None:
     print("\n### Subjects and items: ten times the trials, for two factors\n")
-    print("| subjects | items | trials | time | growth | peak memory so far |")
-    print("| ---: | ---: | ---: | ---: | ---: | ---: |")
+    print("| subjects | items | trials | time | growth | peak memory so far | lmer |")
+    print("| ---: " * 7 + "|")
     sizes = [(45, 600, 300), (45, 600, 3000), (45, 6000, 3000), (142, 1900, 950), (450, 600, 300)]
     first = None
     for subjects, items, seen in sizes:
@@ -96,10 +96,9 @@ def growth() -> None:
         ours = processor_time(lambda data=data: fit(TWO, data), 3 if subjects < 100 else 1)
         memory, first = peak_memory(), first or ours
         counts = (f"{count:,}" for count in (subjects, items, len(data)))
-        print(
-            f"| {' | '.join([*counts, duration(ours), f'{ours / first:.1f}×', memory])} |",
-            flush=True,
-        )
+        theirs = duration(lmer(TWO, data, 1))
+        cells = [*counts, duration(ours), f"{ours / first:.1f}×", memory, theirs]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
