@@ -7,6 +7,7 @@ import pytest
 
 from jeffreys.linear.factorial import weighted_gram
 from jeffreys.linear.groups import Groups
+from jeffreys.numerics.packed import Packing
 
 UNITS, PATTERNS, WIDTH = 400, 90, 7
 
@@ -24,5 +25,5 @@ def test_every_size_of_table_gives_the_sum(monkeypatch, table_size):
     gram = weighted_gram.weighted_gram(projections, Groups(patterns, PATTERNS))
     found = np.concatenate([gram(some.T) for some in np.split(weights, 6)])
     restored = pickle.loads(pickle.dumps(gram))(weights.T)
-    for ours in (found, restored):
+    for ours in map(Packing(WIDTH).unpack, (found, restored)):
         assert np.abs(np.linalg.solve(expected, ours - expected)).max() < 1e-10

@@ -11,6 +11,7 @@ where b, C and G leave out the intercept.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from jeffreys.numerics.arrays import BoolArray, FloatArray, chunks, floats
 from jeffreys.numerics.cholesky import log_determinant
 
 _NUMBERS_AT_ONCE = 2**18
+_LEAST_POINTS_AT_ONCE = 8  # They share one pass over a large table (see `weighted_gram`).
 _HUGE = 1e300
 
 
@@ -43,7 +45,7 @@ class ExactGls:
         self._fixed = slice(len(columns), len(columns) + len(fixed))
         self._equations = NormalEquations(
             reduced,
-            np.eye(len(column_terms))[:, np.r_[columns, fixed]],
+            partial(np.take, indices=np.r_[columns, fixed], axis=1),
             reduced.unit_terms == terms[:, None],
             slice(len(columns)),
             np.searchsorted(terms, column_terms[columns]),
@@ -52,7 +54,7 @@ class ExactGls:
 
     def __call__(self, points: FloatArray) -> Gls:
         distinct, index = np.unique(points, axis=0, return_inverse=True)
-        parts = chunks(len(distinct), 1 + _NUMBERS_AT_ONCE // self.cost)
+        parts = chunks(len(distinct), _LEAST_POINTS_AT_ONCE + _NUMBERS_AT_ONCE // self.cost)
         batches = [self._solve(distinct[part]) for part in parts]
         return Gls(*(np.concatenate(values)[index] for values in zip(*batches, strict=True)))
 

@@ -26,8 +26,8 @@ import numpy as np
 from jeffreys.linear.factorial import rules
 from jeffreys.linear.factorial.gls import ExactGls, Gls
 from jeffreys.linear.factorial.likelihood import Likelihood
-from jeffreys.linear.factorial.weighted_gram import triangle_entries
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, floats
+from jeffreys.numerics.packed import Packing
 
 # In ln g. Logistic functions that are h apart reproduce any other to about exp(−π²/h).
 _KNOT_STEP, _NODE_STEP = 0.5, 0.45
@@ -84,7 +84,7 @@ class _Polynomial:
 class GlsInterpolant:
     """It has no polynomial until it is refined. `mode` is that of the largest model's `likelihood`.
 
-    `_values` has a row for each of the exact `_points`: L, Q, b and the lower triangle of C.
+    `_values` has a row for each of the exact `_points`: L, Q, b and the packed C.
     """
 
     def __init__(self, exact: ExactGls, likelihood: Likelihood, mode: FloatArray) -> None:
@@ -101,7 +101,7 @@ class GlsInterpolant:
         self._on_axes = len(self._points)
         gls = exact(self._points)
         self._columns = columns = gls.estimate.shape[1]
-        self._lower, self._entries = np.tril_indices(columns), triangle_entries(columns)
+        self._packing = Packing(columns)
         self._values = self._packed(gls)
         self._growth = self._find_growth(gls, np.exp(top + _FAR_NODES))
         self._fit()
@@ -118,7 +118,7 @@ class GlsInterpolant:
         values = self._regressors(np.maximum(points, self._lowest)) @ self._coefficients
         log_det, squares, estimate, entries = np.hsplit(values, [1, 2, 2 + self._columns])
         squares = np.maximum(squares[:, 0], self._floor_of_squares)
-        return Gls(log_det[:, 0], squares, estimate, entries.take(self._entries, axis=1))
+        return Gls(log_det[:, 0], squares, estimate, self._packing.unpack(entries))
 
     def leverage(self, points: FloatArray) -> FloatArray:
         """The variance of the fit over that of one value: large where it has to extrapolate."""
@@ -129,7 +129,7 @@ class GlsInterpolant:
         return leverage
 
     def _packed(self, gls: Gls) -> FloatArray:
-        return np.column_stack([*gls[:-1], gls.covariance[:, *self._lower]])
+        return np.column_stack([*gls[:-1], self._packing.pack(gls.covariance)])
 
     def _find_growth(self, gls: Gls, far: FloatArray) -> FloatArray:
         """A row for each ρ and then each γ, from the two nodes of each axis whose g's are `far`."""
@@ -141,7 +141,7 @@ class GlsInterpolant:
         # Rounding must not let C turn negative at a huge g.
         rises, vectors = np.linalg.eigh(gls.covariance[second] - gls.covariance[first])
         slopes = vectors * np.maximum(rises[:, None], 0) @ vectors.mT / np.diff(far)
-        growth[axes:, 2 + self._columns :] = slopes[:, *self._lower]
+        growth[axes:, 2 + self._columns :] = self._packing.pack(slopes)
         return growth
 
     def _find_shrinkage(self, mode: FloatArray) -> _Shrinkage:

@@ -68,7 +68,11 @@ class Likelihood:
     def _equations(self) -> NormalEquations:
         penalised = slice(1, 1 + len(self._g_of_column))
         return NormalEquations(
-            self._reduced, self.to_columns, self._unit_columns, penalised, self._g_of_column
+            self._reduced,
+            lambda rows: rows @ self.to_columns,
+            self._unit_columns,
+            penalised,
+            self._g_of_column,
         )
 
     @property

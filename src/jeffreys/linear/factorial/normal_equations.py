@@ -5,6 +5,8 @@ A = Wᵀ V⁻¹ W + G⁻¹. The cost depends on the number of patterns among the
 rows or units there are.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from jeffreys.errors import AccuracyError
@@ -12,15 +14,16 @@ from jeffreys.linear.factorial.reduced import ReducedDesign
 from jeffreys.linear.factorial.weighted_gram import weighted_gram
 from jeffreys.linear.groups import Groups
 from jeffreys.numerics.arrays import EPSILON, BoolArray, FloatArray, IntArray, floats
+from jeffreys.numerics.packed import Packing
 from jeffreys.progress import still_working
 from jeffreys.text import tr
 
-# The rough fit is nearly the one within the units, and leaves out directions that they lack.
-_ROUGH_UNIT_WEIGHT, _ROUGH_RCOND = 1e-3, 1e-10
+# The rough fit is nearly the one within the units. A ridge leaves out directions that they lack.
+_ROUGH_UNIT_WEIGHT, _ROUGH_RIDGE = 1e-3, 1e-12
 
 
 class NormalEquations:
-    """For the coefficients that `to_columns` turns into those of the reduced design's columns.
+    """For the coefficients whose columns `predictors` makes from those of the reduced design.
 
     `unit_columns` marks, for each g, its columns of Z. The `penalised` coefficients have the g's
     `g_of_column`, and the others a flat prior. The outcome is taken as its residual from the
@@ -30,20 +33,22 @@ class NormalEquations:
     def __init__(
         self,
         reduced: ReducedDesign,
-        to_columns: FloatArray,
+        predictors: Callable[[FloatArray], FloatArray],
         unit_columns: BoolArray,
         penalised: slice,
         g_of_column: IntArray,
     ) -> None:
         self._penalised, self._g_of_column = penalised, g_of_column
-        stacked = reduced.stacked(_ROUGH_UNIT_WEIGHT)
-        self.rough = np.linalg.lstsq(stacked @ to_columns, stacked[:, -1], rcond=_ROUGH_RCOND)[0]
-        outcome = np.eye(1, len(to_columns), len(to_columns) - 1)[0]
-        basis = np.column_stack([to_columns, outcome - to_columns @ self.rough])
-        self._units = _Units(reduced, basis, unit_columns) if unit_columns.any() else None
-        remainder = (reduced.remainder if self._units else reduced.stacked()) @ basis
-        self._gram = remainder.T @ remainder
-        self.cost: int = self._gram.size + (self._units.cost if self._units else 0)
+        stacked, within = reduced.stacked(), len(reduced.remainder)
+        columns, outcome = predictors(stacked), stacked[:, -1]
+        self.rough = _rough_fit(columns, outcome, within)
+        rows = np.column_stack([columns, outcome - columns @ self.rough])
+        self._packing, self._units = Packing(rows.shape[1]), None
+        if unit_columns.any():
+            rows, projections = np.vsplit(rows, [within])
+            self._units = _Units(reduced, projections, unit_columns)
+        self._gram = self._packing.pack(rows.T @ rows)
+        self.cost: int = self._packing.positions.size + (self._units.cost if self._units else 0)
 
     def cholesky(self, g: FloatArray) -> tuple[FloatArray, FloatArray]:
         """ln |V| + ln |G|, and the Cholesky factor of A bordered by the outcome."""
@@ -56,16 +61,25 @@ class NormalEquations:
         # The penalty on the coefficients, written about the rough fit.
         precision, rough = 1 / g[:, self._g_of_column], self.rough[self._penalised]
         gradient = precision * rough
-        diagonal = np.einsum("pii->pi", gram)
-        diagonal[:, self._penalised] += precision
-        diagonal[:, -1] += gradient @ rough
-        diagonal[:, :-1] *= 1 + 8 * EPSILON  # Rounding must not make a pivot negative.
-        gram[:, -1, self._penalised] -= gradient
+        diagonal, border = self._packing.positions.diagonal(), self._packing.positions[-1]
+        gram[:, diagonal[self._penalised]] += precision
+        gram[:, diagonal[-1]] += gradient @ rough
+        gram[:, diagonal[:-1]] *= 1 + 8 * EPSILON  # Rounding must not make a pivot negative.
+        gram[:, border[self._penalised]] -= gradient
         log_g = np.log(g) @ np.bincount(self._g_of_column, minlength=g.shape[1])
         try:
-            return log_det + log_g, floats(np.linalg.cholesky(gram))
+            return log_det + log_g, self._packing.cholesky(gram)
         except np.linalg.LinAlgError:
             raise residual_lost() from None
+
+
+def _rough_fit(columns: FloatArray, outcome: FloatArray, within: int) -> FloatArray:
+    """Ridge regression, in which the rows after the first `within` count for little."""
+    weights = np.where(np.arange(len(outcome)) < within, 1, _ROUGH_UNIT_WEIGHT)
+    weighted = weights[:, None] * columns
+    gram = weighted.T @ weighted
+    gram[np.diag_indices_from(gram)] += _ROUGH_RIDGE * gram.max()
+    return floats(np.linalg.solve(gram, (weights * outcome) @ weighted))
 
 
 def residual_lost() -> AccuracyError:
@@ -80,15 +94,15 @@ def residual_lost() -> AccuracyError:
 class _Units:
     """The absorbed units' part of ln |V|, and of Wᵀ V⁻¹ W: Σ_i B_iᵀ (I + R G Rᵀ)⁻¹ B_i.
 
-    B_i is a unit's projection.
+    B_i is a unit's projection, and `rows` has one after another.
     """
 
-    def __init__(self, reduced: ReducedDesign, basis: FloatArray, unit_columns: BoolArray) -> None:
+    def __init__(self, reduced: ReducedDesign, rows: FloatArray, unit_columns: BoolArray) -> None:
         self._sizes = reduced.sizes
         # R G Rᵀ is linear in g. These are its coefficients, by g, row, column and pattern.
         roots = [reduced.roots[..., own] for own in unit_columns]
         self._loadings = np.stack([np.einsum("nac,nbc->abn", root, root) for root in roots])
-        projections = np.tensordot(reduced.projections, basis, 1)
+        projections = rows.reshape(*reduced.projections.shape[:2], -1)
         self._gram = weighted_gram(projections, Groups(reduced.patterns, len(self._sizes)))
         self.cost: int = self._loadings[0].size
 

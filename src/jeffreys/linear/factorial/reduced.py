@@ -58,10 +58,10 @@ class ReducedDesign:
         fixed = [k for k, term in enumerate(self.design.terms) if not term.random]
         return np.flatnonzero(np.isin(self.column_terms, [INTERCEPT, *fixed]))
 
-    def stacked(self, weight: float = 1.0) -> FloatArray:
-        """Rows with the sums of products of W, if the projections have their full `weight`."""
+    def stacked(self) -> FloatArray:
+        """Rows with the sums of products of W: the remainder's, and then the projections'."""
         projections = self.projections.reshape(-1, len(self.column_terms))
-        return np.vstack([self.remainder, weight * projections])
+        return np.vstack([self.remainder, projections])
 
     def require_full_rank(self) -> None:
         """Refuse collinear fixed terms, too many terms, and a perfect fit."""

@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from jeffreys.linear.groups import Groups
-from jeffreys.numerics.arrays import EPSILON, FloatArray, IntArray, floats
+from jeffreys.numerics.arrays import EPSILON, FloatArray, floats
+from jeffreys.numerics.packed import Packing
 
 _LARGEST_TABLE = 2**24
 # The error allowed to weights in a reduced basis, as a share of their smallest eigenvalue.
@@ -17,7 +18,7 @@ _TOLERANCE = 1e-10
 
 
 def weighted_gram(projections: FloatArray, patterns: Groups) -> Callable[[FloatArray], FloatArray]:
-    """From weights by row, column, pattern and point, to the sum at each point.
+    """From weights by row, column, pattern and point, to the packed sum at each point.
 
     `projections` holds the B_i, by unit, row and column.
     """
@@ -26,20 +27,13 @@ def weighted_gram(projections: FloatArray, patterns: Groups) -> Callable[[FloatA
     return (_FullTable if fits else _ReducedBasis)(projections, patterns)
 
 
-def triangle_entries(size: int) -> IntArray:
-    """For each entry of a symmetric matrix, its position among `np.tril_indices(size)`."""
-    entries, lower = np.zeros((size, size), np.intp), np.tril_indices(size)
-    entries[lower] = entries.T[lower] = range(len(lower[0]))
-    return entries
-
-
 class _FullTable:
     """The table has a row for each entry of the weights' lower triangle, in each pattern."""
 
     def __init__(self, projections: FloatArray, patterns: Groups) -> None:
         _, rank, width = projections.shape
-        self._pairs, self._entries = np.tril_indices(rank), triangle_entries(width)
-        (a, b), (i, j) = np.array(self._pairs)[..., None], np.tril_indices(width)
+        self._pairs = np.tril_indices(rank)
+        (a, b), (i, j) = np.array(self._pairs)[..., None], np.triu_indices(width)
         entries = np.ravel_multi_index((a, i, b, j), (rank, width) * 2)
         mirrored = np.ravel_multi_index((b, i, a, j), (rank, width) * 2)
         flat = projections.reshape(-1, rank * width)
@@ -52,8 +46,7 @@ class _FullTable:
     def __call__(self, weights: FloatArray) -> FloatArray:
         # At a huge g, the rounding errors of the weights cancel only between their two halves.
         halves = weights[self._pairs] + weights[self._pairs[::-1]]
-        lower = halves.reshape(-1, weights.shape[-1]).T / 2 @ self._table
-        return floats(lower.take(self._entries, axis=1))
+        return floats(halves.reshape(-1, weights.shape[-1]).T / 2 @ self._table)
 
 
 class _ReducedBasis:
@@ -67,10 +60,10 @@ class _ReducedBasis:
     def __init__(self, projections: FloatArray, patterns: Groups) -> None:
         _, self._rank, width = projections.shape
         self._projections, self._patterns = projections, patterns
-        self._lower, self._entries = np.tri(width, dtype=bool), triangle_entries(width)
+        self._packing = Packing(width)
         self._basis = np.empty((0, patterns.size * self._rank**2))
         rows = projections.reshape(-1, width)
-        self._unweighted = (rows.T @ rows)[self._lower]
+        self._unweighted = self._packing.pack(rows.T @ rows)
         # A table with nearly a row for each unit would save nothing.
         most = min(_LARGEST_TABLE // len(self._unweighted), len(projections) // 4)
         self._table = np.empty((most, len(self._unweighted)))
@@ -87,11 +80,10 @@ class _ReducedBasis:
             4 * EPSILON * np.linalg.norm(flat, axis=1),
         )
         held = np.array(list(map(self._extend_to, flat, allowed)))
-        lower = np.empty((len(flat), self._table.shape[1]))
-        lower[held] = flat[held] @ self._basis.T @ self._table[: len(self._basis)]
+        sums = flat @ self._basis.T @ self._table[: len(self._basis)]
         for point in np.flatnonzero(~held):
-            lower[point] = self._sum(flat[point])
-        return floats(lower.take(self._entries, axis=1))
+            sums[point] = self._sum(flat[point])
+        return floats(sums)
 
     def _extend_to(self, weights: FloatArray, allowed: float) -> bool:
         """Whether the basis holds these weights, if need be after a Gram-Schmidt step."""
@@ -106,10 +98,11 @@ class _ReducedBasis:
         return True
 
     def _sum(self, flat: FloatArray) -> FloatArray:
-        """The lower triangle of Σ_i B_iᵀ H_i B_i, for any symmetric weights."""
+        """The packed Σ_i B_iᵀ H_i B_i, for any symmetric weights."""
         weights = flat.reshape(-1, self._rank, self._rank)
         # Shifted weights have a root, and a product of equal factors costs half as much.
         shift = 2 * np.linalg.norm(weights, axis=(1, 2)).max()
         roots = np.linalg.cholesky(weights + shift * np.eye(self._rank))
-        rows = (roots.mT[self._patterns.codes] @ self._projections).reshape(-1, len(self._lower))
-        return floats((rows.T @ rows)[self._lower] - shift * self._unweighted)
+        weighted = roots.mT[self._patterns.codes] @ self._projections
+        rows = weighted.reshape(-1, weighted.shape[-1])
+        return floats(self._packing.pack(rows.T @ rows) - shift * self._unweighted)
