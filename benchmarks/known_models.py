@@ -112,6 +112,23 @@ def spike(size, width):
     return Known(f"spike-{size}", priors, lambda **x: mixed(columns(x, "x")), exact)
 
 
+def oxygen():
+    """Biochemical oxygen demand (Marske, 1967): a curved ridge, with a second, negative branch.
+
+    The priors and the evidence, 12.79e-10, are those of Ardia, Baştürk, Hoogerheide and van Dijk
+    (2012), Computational Statistics & Data Analysis 56, 3398-3414.
+    """
+    days, demand = np.array([1, 2, 3, 4, 5, 7]), np.array([8.3, 10.3, 19, 16, 15.6, 19.8])
+
+    def log_likelihood(limit, rate, sd):
+        curve = limit[:, None] * (1 - np.exp(-np.outer(rate, days)))
+        return log_normal(demand, curve, sd[:, None]).sum(axis=1)
+
+    bounds = {"limit": (-20, 50), "rate": (-2, 6), "sd": (0, 20)}
+    priors = {name: stats.uniform(low, high - low) for name, (low, high) in bounds.items()}
+    return Known("oxygen-3", priors, log_likelihood, np.log(12.79e-10))
+
+
 def groups(count, between, within, seed):
     """Estimates of some groups' effects, and their standard errors."""
     rng = np.random.default_rng(seed)

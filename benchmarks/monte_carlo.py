@@ -4,6 +4,7 @@
     python benchmarks/monte_carlo.py --seeds 40   # the whole study
     python benchmarks/monte_carlo.py --spikes     # how narrow a spike is still found
     python benchmarks/monte_carlo.py --peers      # the comparison; the peers take many minutes
+    python benchmarks/monte_carlo.py --calls      # calls of the likelihood, beside nautilus
 
 Times are CPU seconds on one core.
 """
@@ -23,16 +24,16 @@ NAUTILUS_SECONDS = 240
 
 NAUTILUS = """
 import time, known_models, nautilus
-model = known_models.compared()[given["index"]]
+model = [*known_models.compared(), known_models.oxygen()][given["index"]]
 prior = nautilus.Prior()
 for name, law in model.priors.items():
     prior.add_parameter(name, dist=law)
 start = time.process_time()
 sampler = nautilus.Sampler(
-    prior, lambda values: model.log_likelihood(**values), n_live=500, n_networks=1,
-    vectorized=True, seed=1,
+    prior, lambda values: model.log_likelihood(**values), vectorized=True, seed=1,
+    **given.get("settings", {"n_live": 500, "n_networks": 1}),
 )
-finished = sampler.run(timeout=given["limit"])
+finished = sampler.run(timeout=given["limit"], discard_exploration=given.get("unbiased", False))
 miss = float(sampler.log_z) - model.log_evidence
 answer([time.process_time() - start, int(sampler.n_like), miss, bool(finished)])
 """
@@ -142,14 +143,29 @@ def against_peers(names):
         row("geometric mean", geometric_mean(our_times), peer, geometric_mean(times), goal, note)
 
 
+def calls_against_nautilus(seeds=100):
+    print("\n### Calls of the likelihood for the oxygen demand\n")
+    print("| sampler | calls | error | ours, as a multiple |\n| --- | ---: | ---: | ---: |")
+    _, calls, misses, _ = measured(known_models.oxygen(), seeds)
+    ours = np.median(calls)
+    print(f"| jeffreys, over {seeds} seeds | {ours:,.0f} | {root_mean_square(misses):.4f} | |")
+    for name, unbiased in (("by default", False), ("with discard_exploration", True)):
+        given = {"index": -1, "limit": NAUTILUS_SECONDS, "settings": {}, "unbiased": unbiased}
+        _, theirs, miss, _ = in_python(NAUTILUS, **given)
+        print(f"| nautilus, {name} | {theirs:,} | {abs(miss):.4f} | {ours / theirs:.2f} |")
+
+
 def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), help="both, unless named")
     parser.add_argument("--spikes", action="store_true")
+    parser.add_argument("--calls", action="store_true")
     options = parser.parse_args(arguments)
     if options.peers is not None:
         against_peers(options.peers or PEERS)
+    elif options.calls:
+        calls_against_nautilus()
     elif options.spikes:
         spikes(options.seeds)
     else:

@@ -10,7 +10,7 @@ from scipy import special, stats
 import jeffreys as jf
 from jeffreys import priors
 from jeffreys.inference.model import Model
-from jeffreys.inference.monte_carlo import incremental, sampler
+from jeffreys.inference.monte_carlo import incremental, sampler, spikes
 from jeffreys.inference.monte_carlo.maps import Affine, Composition
 from jeffreys.inference.monte_carlo.proposal import Component, mixture
 from jeffreys.inference.monte_carlo.symmetry import ordered_model
@@ -46,6 +46,31 @@ def test_a_needle_next_to_the_top_of_a_broad_peak(run, assert_right):
 
     post = run(spiked, {"x": priors.Normal(0, 4).repeat(6)})
     assert_right(post, spiked(np.zeros((1, 6)), 4)[0])
+
+
+def test_lines_through_a_peak_of_three_parameters_leave_no_wide_gap():
+    rng = np.random.default_rng(0)
+    places = stats.uniform_direction(3).rvs(5000, random_state=rng)
+    # A line covers the share 1 − cos θ of the sphere, so 256 of them need θ = 0.088 at least.
+    for lines in np.split(spikes._directions(512, 3, rng), 2):
+        angles = np.arccos(abs(places @ lines.T).max(axis=1))
+        assert np.mean(angles < 1.5 * 0.088) > 0.98  # Random lines cover 89 %.
+
+
+def test_a_curved_ridge_with_two_branches_takes_few_calls(run, assert_right):
+    """Oxygen demand. The evidence is from Ardia, Baştürk, Hoogerheide and van Dijk (2012)."""
+    days, demand = np.array([1, 2, 3, 4, 5, 7]), np.array([8.3, 10.3, 19, 16, 15.6, 19.8])
+
+    def log_likelihood(limit, rate, sd):
+        curve = limit[:, None] * (1 - np.exp(-np.outer(rate, days)))
+        return log_normal(demand, curve, sd[:, None]).sum(axis=1)
+
+    bounds = {"limit": (-20, 50), "rate": (-2, 6), "sd": (0, 20)}
+    prior = {name: priors.Uniform(*ends) for name, ends in bounds.items()}
+    posts = [run(log_likelihood, prior, rng=seed) for seed in range(5)]
+    for post in posts:
+        assert_right(post, math.log(12.79e-10))
+    assert np.median([post.diagnostics["likelihood_calls"] for post in posts]) < 90_000
 
 
 def test_dozens_of_peaks(run):

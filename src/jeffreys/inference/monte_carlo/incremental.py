@@ -46,6 +46,7 @@ _CHAINS_SHARE, _FEWEST_STEPS = 0.35, 3
 _GOOD_EFFICIENCY, _FAST_RISE = 0.35, 1.2
 # Above this, only gaps remain to be closed, and more draws would not find them.
 _HIGH_EFFICIENCY = 0.6
+_EFFECTIVE_DRAWS = 100  # That a round needs for each entry of a covariance matrix.
 _COARSE_COMPONENTS = 40
 
 
@@ -56,7 +57,7 @@ def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> 
     still rising fast; that share is then zero.
     """
     fit = _Fit(old, found, rng)
-    count = max(_DRAWS_PER_COMPONENT * len(fit.blend.mixture.shares), _FEWEST_DRAWS)
+    count = fewest = max(_DRAWS_PER_COMPONENT * len(fit.blend.mixture.shares), _FEWEST_DRAWS)
     good_rounds, work, lacked, efficiency = 0, 0, 0.0, 0.0
     for index in range(_MOST_ROUNDS):
         fresh = draw_weighted(found.model.log_density, fit.blend, rng, min(count, _MOST_DRAWS))
@@ -77,11 +78,18 @@ def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> 
         )
         fit.grow(fresh, log_evidence, chains, tilts, modes, min(2 + index, _MOST_ADDED))
         lacked = float(np.exp([mode.log_mass - log_evidence for mode in modes]).max(initial=0))
-        if efficiency < _HIGH_EFFICIENCY:
-            count = count * 3 // 2
+        count = max(_next_count(count, efficiency, found.model.size), fewest)
         if work > (_MORE_WORK if isinstance(old, Blend) else _MOST_WORK):
             break
     return fit.widened(), lacked
+
+
+def _next_count(count: int, efficiency: float, size: int) -> int:
+    """More draws while they are poor or too few for the covariances; fewer once they are ample."""
+    needed = _EFFECTIVE_DRAWS * size**2 / efficiency
+    if efficiency < _GOOD_EFFICIENCY or (efficiency < _HIGH_EFFICIENCY and count < needed):
+        return count * 3 // 2
+    return min(count, int(needed))
 
 
 class _Fit:
@@ -94,7 +102,7 @@ class _Fit:
         rows = resampled(nested.log_shares / 2, _ANCHORS, rng)
         self._anchors, self._anchor_targets = nested.x[:, rows], nested.log_target[rows]
         self._anchor_shares = special.log_softmax(nested.log_shares[rows] / 2)
-        self._states = self._anchors
+        self._states = self._anchors, self._anchor_targets
         self._recent = deque[tuple[FloatArray, FloatArray]](maxlen=_POOLED_ROUNDS)
         mixture = self._coarse = _eight_components(self._anchors, rng)
         if fitted := old.fitted if isinstance(old, Blend) else None:
@@ -120,9 +128,11 @@ class _Fit:
         )
         known = joined([fresh, anchors])
         shares = np.minimum(fresh.log_weights - log_evidence, UNCOVERED) - np.log(count)
-        priorities = np.append(shares, self._anchor_shares - 2) / 2 + tilted.tilt(known)
-        starts = known.x[:, resampled(priorities, 32 + count // 64, self._rng)]
-        chains = self._moves.walk(tilted.log_density, starts, _CHAIN_STEPS)
+        tilts = tilted.tilt(known)
+        priorities = np.append(shares, self._anchor_shares - 2) / 2 + tilts
+        rows = resampled(priorities, 32 + count // 64, self._rng)
+        starts = known.x[:, rows], known.log_target[rows] + tilts[rows]
+        chains, _ = self._moves.walk(tilted.log_density, *starts, _CHAIN_STEPS)
         tilts = tilted.tilt(tilted.at(chains))
         highest = np.unique(resampled(tilts / 2, _ASCENTS, self._rng))
         # A thin ridge that the proposal cuts short goes on beyond the outermost draws.
@@ -151,8 +161,8 @@ class _Fit:
         others = [(self._anchors, _DEFENSIVE_SHARE), (chains, _DEFENSIVE_SHARE)]
         steps = 2 * len(truncated) // _ANCHORS
         if fresh.efficiency < _GOOD_EFFICIENCY and steps >= _FEWEST_STEPS:
-            self._states = self._moves.walk(self._f, self._states, steps)
-            others.append((self._states, _CHAINS_SHARE))
+            self._states = self._moves.walk(self._f, *self._states, steps)
+            others.append((self._states[0], _CHAINS_SHARE))
         extra = [np.full(len(own.T), share * weights.sum() / len(own.T)) for own, share in others]
         x = np.hstack([x, *(own for own, _ in others)])
         blend = replace(self.blend, mixture=self.blend.mixture.seeded(seeds))

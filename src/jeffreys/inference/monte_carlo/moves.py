@@ -58,17 +58,19 @@ class DifferentialEvolution:
         steps[one] *= np.arange(size) == rng.integers(size, size=(len(one), 1))
         return floats(x + self._multiples[kinds] * steps.T)
 
-    def walk(self, f: LogDensity, starts: FloatArray, steps: int) -> FloatArray:
-        """The states of Metropolis chains on the log density f, after so many steps."""
-        x = starts[:, neighbour_order(starts, self.scales)]
-        logs = f(x.T)
+    def walk(
+        self, f: LogDensity, starts: FloatArray, logs: FloatArray, steps: int
+    ) -> tuple[FloatArray, FloatArray]:
+        """Metropolis chains on the log density f: from states and their values to later ones."""
+        order = neighbour_order(starts, self.scales)
+        x, logs = starts[:, order], logs[order]
         for _ in range(steps):
             proposed = self.propose(x)
             values = f(proposed.T)
             accepted = values - logs > -self._rng.standard_exponential(len(logs))
             self.learn(accepted)
             x, logs = np.where(accepted, proposed, x), np.where(accepted, values, logs)
-        return x
+        return x, logs
 
     def learn(self, accepted: BoolArray) -> None:
         """Take in which of the last proposals were accepted. Old rates count as 20 proposals."""
