@@ -8,7 +8,7 @@ import pytest
 
 import jeffreys as jf
 from jeffreys.linear.factorial import evidence as evidence_module
-from jeffreys.linear.factorial import shared_fit
+from jeffreys.linear.factorial import interpolant
 from jeffreys.linear.factorial.gls import ExactGls, GlsLikelihood
 from jeffreys.linear.factorial.interpolant import GlsInterpolant
 from jeffreys.linear.factorial.likelihood import Likelihood
@@ -96,7 +96,7 @@ def test_exact_values_correct_a_poor_interpolant(monkeypatch, result):
         return gls._replace(log_det=gls.log_det + 0.05 * np.tanh(points[:, 1]))
 
     monkeypatch.setattr(GlsInterpolant, "__call__", biased)
-    monkeypatch.setattr(shared_fit, "_HIGHEST_DEGREE", 3)
+    monkeypatch.setattr(interpolant, "_HIGHEST_DEGREE", 3)
     poor = jf.anova("y ~ a * b", trials(), **UNITS, rtol=0.003)
     assert all(interpolated(poor))
     for model in ("b", "a * b"):

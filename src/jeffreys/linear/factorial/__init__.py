@@ -10,5 +10,6 @@ Any other is `reduced` to a few matrices. These give the `likelihood` of the g's
 `marginal_likelihood` integrates, by quadrature or by `importance` sampling from a `proposal`.
 Where that likelihood is expensive, as with crossed random factors, it is written by generalised
 least squares (`gls`), and the models integrate one `interpolant` of that (`shared_fit`).
+With hundreds of random columns, the interpolant is fitted to least squares in a `subspace` of them.
 `evidence` chooses among the methods, and `effects` gives the posterior.
 """

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jeffreys.errors import AccuracyError
 from jeffreys.linear.evidence import ModelEvidence
 from jeffreys.linear.factorial import nested
 from jeffreys.linear.factorial.absorbed import best_to_absorb
@@ -15,6 +14,7 @@ from jeffreys.linear.factorial.cells import AnovaTerm, CellDesign
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.marginal_likelihood import integrate_over_g
 from jeffreys.linear.factorial.reduced import ReducedDesign, reduce_design
+from jeffreys.linear.factorial.refinement import FAILED_APPROXIMATION
 from jeffreys.linear.factorial.shared_fit import (
     Constraint,
     SharedFit,
@@ -34,8 +34,6 @@ _SHARE_OF_ERROR = 0.4
 # At other scales, a model's error and that of interpolating, in such shares. With the null model's
 # they add up to the error allowed.
 _OTHER_SCALES, _INTERPOLATION = 1.75, 1.5
-# Far from its points, an interpolant can give a negative variance or peaks that do not exist.
-_FAILED_INTERPOLANT = (np.linalg.LinAlgError, AccuracyError)
 
 
 class Scales(NamedTuple):
@@ -152,7 +150,7 @@ class AnovaEvidence(ModelEvidence):
         self, model: BoolArray, scales: FloatArray, constraint: Constraint = unconstrained
     ) -> Integral:
         target = self.target_at(model, scales)
-        with suppress(*_FAILED_INTERPOLANT):
+        with suppress(*FAILED_APPROXIMATION):
             if (fit := self._shared_fit(model)) and (
                 log_bf := fit.log_bf(model, scales, target, constraint)
             ):
@@ -170,7 +168,7 @@ class AnovaEvidence(ModelEvidence):
             self._fits[key] = None
             if is_worth_sharing(self.reduced, random):
                 scales = self.scales.of(self.design.terms)
-                with suppress(*_FAILED_INTERPOLANT):
+                with suppress(*FAILED_APPROXIMATION):
                     fit = SharedFit(self.reduced, random, scales, self.target_error, self.seed)
                     self._fits[key] = fit
         return self._fits[key]

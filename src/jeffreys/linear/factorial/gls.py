@@ -10,7 +10,7 @@ covariance σ² G, which is zero for the terms that a model lacks,
 where b, C and G leave out the intercept.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from jeffreys.numerics.arrays import BoolArray, FloatArray, chunks, floats
 from jeffreys.numerics.cholesky import log_determinant
 
 _NUMBERS_AT_ONCE = 2**18
-_LEAST_POINTS_AT_ONCE = 8  # They share one pass over a large table (see `weighted_gram`).
+_LEAST_POINTS_AT_ONCE = 6  # They share one pass over a large table (see `weighted_gram`).
 _HUGE = 1e300
 
 
@@ -36,12 +36,17 @@ class Gls(NamedTuple):
     covariance: FloatArray
 
 
+# Exact or approximate, from rows of the random terms' ln g's.
+GlsFunction = Callable[[FloatArray], Gls]
+
+
 class ExactGls:
     """For the `random` terms. Its points are rows of their ln g's, in the order of the terms."""
 
     def __init__(self, reduced: ReducedDesign, random: BoolArray) -> None:
         terms, column_terms = np.flatnonzero(random), reduced.column_terms
         columns, fixed = np.flatnonzero(np.isin(column_terms, terms)), reduced.fixed_columns
+        self.random_columns = columns
         self._fixed = slice(len(columns), len(columns) + len(fixed))
         self._equations = NormalEquations(
             reduced,
@@ -54,27 +59,51 @@ class ExactGls:
 
     def __call__(self, points: FloatArray) -> Gls:
         distinct, index = np.unique(points, axis=0, return_inverse=True)
-        parts = chunks(len(distinct), _LEAST_POINTS_AT_ONCE + _NUMBERS_AT_ONCE // self.cost)
-        batches = [self._solve(distinct[part]) for part in parts]
-        return Gls(*(np.concatenate(values)[index] for values in zip(*batches, strict=True)))
+        gls = _joined(self._solve(*factor) for factor in self._factors(distinct))
+        return Gls(*(values[index] for values in gls))
 
-    def _solve(self, points: FloatArray) -> Gls:
-        log_det, root = self._equations.cholesky(np.exp(points))
+    def with_solutions(self, points: FloatArray) -> tuple[Gls, FloatArray]:
+        """And the penalised regressions of the fixed columns and the outcome on `random_columns`.
+
+        Their coefficients stand side by side, for all the points. They are combined so that their
+        residuals are orthonormal, which takes the last columns of the factor's inverse transpose.
+        """
+        from scipy.linalg import solve_triangular  # Slow to load.
+
+        batches, solutions, count = [], [], len(self.random_columns)
+        for log_det, roots in self._factors(points):
+            batches.append(self._solve(log_det, roots))
+            for root in roots:
+                last = np.eye(len(root), len(root) - count, -count)
+                solution = -solve_triangular(root, last, trans="T", lower=True)[:count]
+                solution[:, -1] += self._equations.rough[:count] / root[-1, -1]
+                solutions.append(solution)
+        return _joined(batches), np.hstack(solutions)
+
+    def _factors(self, points: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
+        for part in chunks(len(points), _LEAST_POINTS_AT_ONCE + _NUMBERS_AT_ONCE // self.cost):
+            yield self._equations.cholesky(np.exp(points[part]))
+
+    def _solve(self, log_det: FloatArray, root: FloatArray) -> Gls:
         inverse = np.linalg.inv(root[:, self._fixed, self._fixed])
         estimate = self._equations.rough[self._fixed] + (root[:, -1:, self._fixed] @ inverse)[:, 0]
         log_det += log_determinant(root[:, :-1, :-1])
         return Gls(log_det, root[:, -1, -1] ** 2, estimate, inverse.mT @ inverse)
 
 
+def _joined(batches: Iterable[Gls]) -> Gls:
+    return Gls(*map(np.concatenate, zip(*batches, strict=True)))
+
+
 class GlsLikelihood(Likelihood):
-    """`gls` is exact or interpolated. The random terms' coefficients are integrated out."""
+    """`gls` is exact or approximate. The random terms' coefficients are integrated out."""
 
     def __init__(
         self,
         reduced: ReducedDesign,
         model: BoolArray,
         scales: FloatArray,
-        gls: Callable[[FloatArray], Gls],
+        gls: GlsFunction,
     ) -> None:
         super().__init__(reduced, model, scales)
         fixed = ~self.is_random[self._g_of_column]

@@ -1,5 +1,7 @@
 """Generalised least squares as a function of the random terms' g's, fitted to exact values.
 
+Those come from its `reference`, which may itself be a close approximation (see `subspace`).
+
 Each element of L, Q, b and C (see `gls`) is a linear regression on functions of the g's:
 
     Σ_k [ρ_k ln(1 + g_k) + γ_k g_k]  +  α + Σ_k Σ_j β_kj / (1 + g_k / c_j)  +  polynomial(s)
@@ -24,7 +26,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jeffreys.linear.factorial import rules
-from jeffreys.linear.factorial.gls import ExactGls, Gls
+from jeffreys.linear.factorial.gls import Gls, GlsFunction
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.numerics.arrays import FloatArray, IntArray, chunks, floats
 from jeffreys.numerics.packed import Packing
@@ -38,11 +40,13 @@ _TAIL_NODES, _FAR_NODES = np.array([1.0, 2.5]), np.array([7.0, 9.0])
 # those need every digit; with few, the nodes must keep the fit from making modes of its own.
 _AXIS_ROWS, _LEAST_AXIS_WEIGHT = 30, 1e-3
 _EXTRAPOLATION = 0.15  # The polynomial stays constant past its points' range and this share of it.
+_HIGHEST_DEGREE, _MOST_MONOMIALS = 6, 1500
+_POINTS_PER_AXIS, _POINTS_PER_MONOMIAL = 12, 2.5
 _POINTS_AT_ONCE = 512
 _DIFFERENCE_STEP, _RCOND = 0.05, 1e-11
 
 
-def monomials(axes: int, degree: int) -> IntArray:
+def _monomials(axes: int, degree: int) -> IntArray:
     """Products of two to `degree` − 1 different variables, and of at most `degree` factors.
 
     Each is a row of its factors' indices, in which the index `axes` stands for the factor 1.
@@ -68,7 +72,7 @@ class _Polynomial:
     """The monomials in the changes of the shrinkage factors, scaled to their range at `points`."""
 
     def __init__(self, shrinkage: _Shrinkage, points: FloatArray, degree: int) -> None:
-        self._shrinkage, self._monomials = shrinkage, monomials(points.shape[1], degree)
+        self._shrinkage, self._monomials = shrinkage, _monomials(points.shape[1], degree)
         changes = shrinkage.changes(points)
         low, high = np.minimum(changes.min(axis=0), 0), np.maximum(changes.max(axis=0), 0)
         self._range = high - low
@@ -87,8 +91,10 @@ class GlsInterpolant:
     `_values` has a row for each of the exact `_points`: L, Q, b and the packed C.
     """
 
-    def __init__(self, exact: ExactGls, likelihood: Likelihood, mode: FloatArray) -> None:
-        self._exact, random = exact, likelihood.is_random
+    lowest_degree, trial_draws = 3, 12
+
+    def __init__(self, reference: GlsFunction, likelihood: Likelihood, mode: FloatArray) -> None:
+        self.reference, random = reference, likelihood.is_random
         self._axis_weight = max(_AXIS_ROWS / likelihood.nu, _LEAST_AXIS_WEIGHT)
         self._lowest = rules.lowest(likelihood.scales, likelihood.df, _LOWER_DEPTH)[random]
         top = _highest_knot(likelihood, mode)
@@ -99,7 +105,7 @@ class GlsInterpolant:
 
         self._points = _axis_nodes(mode[random], self._lowest, top)
         self._on_axes = len(self._points)
-        gls = exact(self._points)
+        gls = reference(self._points)
         self._columns = columns = gls.estimate.shape[1]
         self._packing = Packing(columns)
         self._values = self._packed(gls)
@@ -107,10 +113,18 @@ class GlsInterpolant:
         self._fit()
         self._shrinkage = self._find_shrinkage(mode[random])
 
+    def points_for(self, degree: int) -> int:
+        axes = len(self._lowest)
+        products = len(_monomials(axes, degree))
+        if degree > _HIGHEST_DEGREE or products > _MOST_MONOMIALS:
+            return 0
+        needed = _POINTS_PER_AXIS * axes + int(_POINTS_PER_MONOMIAL * products)
+        return max(needed - (len(self._points) - self._on_axes), 0)
+
     def refine(self, points: FloatArray, degree: int) -> None:
         """Add exact values at these points, and fit the axes' interactions up to this degree."""
         self._points = np.vstack([self._points, points])
-        self._values = np.vstack([self._values, self._packed(self._exact(points))])
+        self._values = np.vstack([self._values, self._packed(self.reference(points))])
         self._polynomial = _Polynomial(self._shrinkage, self._points[self._on_axes :], degree)
         self._fit()
 

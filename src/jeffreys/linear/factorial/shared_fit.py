@@ -4,7 +4,8 @@ The models cannot share points, since an omitted effect moves the g of its rando
 standard deviations. They share the generalised least squares as a function of the g's:
 
 1. The interpolant is refined at draws from between the smallest and the largest model's posteriors,
-   until it is close to exact values at further draws.
+   until it is close to exact values at further draws (`refinement`). With many random columns, a
+   `subspace` of them is first refined in the same way, and then stands in for those exact values.
 2. Each model's interpolated density p̃ is integrated by importance sampling.
 3. The exact density p has the integral ∫p = ∫p̃ · E[p/p̃], under the posterior that p̃ gives. That
    mean is taken at a few exact values, and its standard error joins the integral's.
@@ -12,26 +13,30 @@ standard deviations. They share the generalised least squares as a function of t
 A *gap* is ln p − ln p̃ at one point.
 """
 
-import itertools
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from jeffreys.linear.factorial.gls import ExactGls, GlsLikelihood
+from jeffreys.linear.factorial.gls import ExactGls, GlsFunction, GlsLikelihood
 from jeffreys.linear.factorial.importance import importance_sample
-from jeffreys.linear.factorial.interpolant import GlsInterpolant, monomials
+from jeffreys.linear.factorial.interpolant import GlsInterpolant
 from jeffreys.linear.factorial.likelihood import Likelihood
 from jeffreys.linear.factorial.mixture import MixtureProposal, Sample
 from jeffreys.linear.factorial.modes import first_mode
 from jeffreys.linear.factorial.reduced import ReducedDesign
+from jeffreys.linear.factorial.refinement import (
+    FAILED_APPROXIMATION,
+    gaps,
+    refine,
+    root_mean_square,
+)
+from jeffreys.linear.factorial.subspace import SubspaceGls, has_many_columns
 from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.numerics.special import log_sum_exp
 
-_LOWEST_DEGREE, _HIGHEST_DEGREE, _MOST_MONOMIALS = 3, 6, 1500
-_POINTS_PER_AXIS, _POINTS_PER_MONOMIAL = 12, 2.5
-_NOISE = 1.5  # In least standard deviations, so that the points reach into the tails.
-_TRIAL_DRAWS = 12
 # The exact values of step 3, and the least number of sampled points that each is drawn from.
 _FIRST_CHECKS, _MOST_CHECKS, _POOL_PER_CHECK = 4, 2**15, 4
 _HUGE_GAP = 50  # Its exponential must not overflow.
@@ -75,26 +80,19 @@ class SharedFit:
         self._reduced, self._seed = reduced, seed
         self._exact, self._cost_ratio = ExactGls(reduced, random), _cost_ratio(reduced, random)
         all_terms = random | [not term.random for term in reduced.design.terms]
-        largest = GlsLikelihood(reduced, all_terms, scales, self._exact)
-        mode = first_mode(largest)
-        self._interpolant = GlsInterpolant(self._exact, largest, mode)
-        axes = largest.is_random
-        # The axes are sorted by what the data say, so no label or order of terms moves a digit.
-        order = np.argsort(np.lexsort([mode[axes], -largest.df[axes]]))
-        rng, fitted = np.random.default_rng(seed), 0
-        for degree in itertools.count(_LOWEST_DEGREE):
-            count = max(_points_for(len(order), degree) - fitted, 0)
-            of_smallest, first_gaps = self._trial(random, scales, count, rng)
-            of_largest, last_gaps = self._trial(all_terms, scales, count, rng)
-            self._typical_gap = _root_mean_square(np.append(first_gaps, last_gaps))
-            if not count or self._typical_gap < _SHARE_OF_CHECK * target:
-                break
-            # In any other model, each g lies near one of these two, or between them.
-            between = np.clip(rng.uniform(-1, 2, of_smallest.shape), 0, 1)[:, order]
-            points = of_smallest + between * (of_largest - of_smallest)
-            points += _NOISE * largest.least_sds[axes] * rng.standard_normal(points.shape)[:, order]
-            self._interpolant.refine(points, degree)
-            fitted += count
+        smallest, largest = (
+            partial(GlsLikelihood, reduced, m, scales) for m in (random, all_terms)
+        )
+        allowed = _SHARE_OF_CHECK * target
+        reference: GlsFunction = self._exact
+        if has_many_columns(reduced, random):
+            with suppress(*FAILED_APPROXIMATION):
+                subspace = SubspaceGls(reduced, random, self._exact, allowed)
+                if refine(subspace, smallest, largest, allowed, seed) < allowed:
+                    reference = subspace
+        likelihood = largest(reference)
+        self._interpolant = GlsInterpolant(reference, likelihood, first_mode(likelihood))
+        self._typical_gap = refine(self._interpolant, smallest, largest, allowed, seed)
 
     def likelihood(self, model: BoolArray, scales: FloatArray) -> GlsLikelihood:
         return GlsLikelihood(self._reduced, model, scales, self._interpolant)
@@ -133,10 +131,10 @@ class SharedFit:
                 sample = proposal.draw(rng.random((2 * len(weights), len(exact.df) + 1)))
                 weights, chances = self._weights_and_chances(sample, interpolated)
             drawn = rng.choice(len(chances), count - len(excess), p=chances)
-            gaps = np.minimum(_gaps(exact, interpolated, sample.points[drawn]), _HUGE_GAP)
-            excess = np.append(excess, np.expm1(gaps) * weights[drawn] / chances[drawn])
+            found = np.minimum(gaps(exact, interpolated, sample.points[drawn]), _HUGE_GAP)
+            excess = np.append(excess, np.expm1(found) * weights[drawn] / chances[drawn])
             # The variance of a t on few draws, and that of the sample which they are drawn from.
-            error = _root_mean_square(excess) * math.sqrt(1 / (count - 3) + chances @ chances)
+            error = root_mean_square(excess) * math.sqrt(1 / (count - 3) + chances @ chances)
             if error <= allowed:
                 return LogValue(math.log1p(excess.mean()), error)
             if count * (error / allowed) ** 2 > 4 * _MOST_CHECKS:
@@ -152,29 +150,3 @@ class SharedFit:
         leverage = self._interpolant.leverage(sample.points[:, likelihood.is_random])
         chances = weights * np.sqrt(1 + leverage)
         return weights, chances / chances.sum()
-
-    def _trial(
-        self, model: BoolArray, scales: FloatArray, count: int, rng: np.random.Generator
-    ) -> tuple[FloatArray, FloatArray]:
-        """The random terms' ln g's at `count` draws for one model, and the gaps at a few more."""
-        likelihood = self.likelihood(model, scales)
-        proposal = MixtureProposal(likelihood, first_mode(likelihood))
-        points = proposal.draw(rng.random((count + _TRIAL_DRAWS, len(likelihood.df) + 1))).points
-        exact = GlsLikelihood(self._reduced, model, scales, self._exact)
-        return points[:count, likelihood.is_random], _gaps(exact, likelihood, points[count:])
-
-
-def _points_for(axes: int, degree: int) -> int:
-    """How many exact values a polynomial of this degree needs; 0 if it is past the limits."""
-    products = len(monomials(axes, degree))
-    if degree > _HIGHEST_DEGREE or products > _MOST_MONOMIALS:
-        return 0
-    return _POINTS_PER_AXIS * axes + int(_POINTS_PER_MONOMIAL * products)
-
-
-def _gaps(exact: Likelihood, interpolated: Likelihood, points: FloatArray) -> FloatArray:
-    return exact.log_density(points) - interpolated.log_density(points)
-
-
-def _root_mean_square(values: FloatArray) -> float:
-    return math.sqrt(np.mean(values**2))
