@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jeffreys.data.factors import Factor, distinct, recode
+from jeffreys.data.factors import Factor, distinct, in_order, recode
 
 
 @pytest.mark.parametrize("levels", [2, 30])
@@ -40,3 +40,11 @@ def test_distinct_values_rebuild_the_column(kind, levels):
     codes, found = distinct(values)
     assert [found[code] for code in codes] == values.tolist()
     assert len(found) == len(set(values.tolist()))
+
+
+def test_numbers_come_first_by_value_and_then_words_by_letter():
+    words = ["1:30", "10/2", "B", "a", "e", "inf", "nan", "t1", "user_10", "user_9"]
+    numbers = ["-3", ".5", "01", "1", "1.0", "2", "1E1", "1e1", "11"]
+    mixed = np.random.default_rng(0).permutation(2 * (words + numbers)).tolist()
+    assert in_order(mixed) == (*numbers, *sorted(words))
+    assert in_order(mixed, ["t1", "absent", "2"])[:3] == ("t1", "2", "-3")

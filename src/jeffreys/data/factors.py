@@ -1,9 +1,11 @@
 """A column of labels as integer codes, and the one rule for how levels are named and ordered."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import filterfalse, repeat
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ from jeffreys.numerics.arrays import EPSILON, BoolArray, IntArray
 FEW_LEVELS = 16  # Up to here, comparing every row with each level is quicker than hashing.
 _SAMPLE = 500  # The rows that show whether the levels are few.
 _CELLS_PER_ROW = 8  # With more cells than this, sorting the rows is cheaper than counting cells.
+# Characters of no number, nor of "1e3" or "infinity". Seeking one costs far less than parsing.
+NEVER_IN_NUMBERS = re.compile("[/:A-DGHJ-MO-SU-XZa-dghj-mo-su-xz]")
 
 
 class Crossing(NamedTuple):
@@ -132,17 +136,18 @@ def label(value: object) -> str | None:
 
 def in_order(labels: Iterable[str], declared: Iterable[object] = ()) -> tuple[str, ...]:
     """Distinct labels in their declared order; the rest sorted, with numbers as numbers."""
-    rest = set(labels)
+    rest = dict.fromkeys(labels)  # Unlike a set, it keeps the runs that make sorting quick.
     first = dict.fromkeys(name for name in map(label, declared) if name and name in rest)
-    return (*first, *sorted(rest.difference(first), key=_rank))
+    return (*first, *sorted(sorted(filterfalse(first.__contains__, rest)), key=_rank))
 
 
-def _rank(name: str) -> tuple[float, str]:
+def _rank(name: str) -> float:
+    """A number's value. Words come last."""
     try:
-        number = float(name)
+        number = math.inf if NEVER_IN_NUMBERS.search(name) else float(name)
     except ValueError:
-        return math.inf, name
-    return (number if math.isfinite(number) else math.inf), name
+        return math.inf
+    return number if math.isfinite(number) else math.inf
 
 
 def recode(
@@ -154,11 +159,11 @@ def recode(
     """The factor whose rows are `values[codes]`, and missing where a code is -1."""
     used = np.zeros(len(values) + 1, dtype=bool)
     used[codes] = True
-    names = [label(value) if seen else None for value, seen in zip(values, used, strict=False)]
+    names = [label(v) if seen else None for v, seen in zip(values, used.tolist(), strict=False)]
     categories = tuple(dict.fromkeys(filter(None, map(label, declared))))
     levels = in_order(filter(None, names), categories)
     position: dict[str | None, int] = {name: index for index, name in enumerate(levels)}
-    new_codes = np.array([*(position.get(name, -1) for name in names), -1]).take(codes)
+    new_codes = np.array([*map(position.get, names, repeat(-1)), -1]).take(codes)
     return Factor(new_codes, levels, categories, ordinal)
 
 

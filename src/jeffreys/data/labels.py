@@ -66,9 +66,11 @@ def require_distinct(name: str, levels: Sequence[str], named: Sequence[str] = ()
 
 def look_alikes(levels: Sequence[str]) -> list[list[str]]:
     """The sets of levels that differ only in case, spacing, a final stop or a number's spelling."""
-    by_form = defaultdict(list)
-    for level in levels:
-        by_form[_normal_form(level)].append(level)
+    forms, by_form = list(map(_normal_form, levels)), defaultdict(list)
+    if len(set(forms)) == len(forms):
+        return []
+    for form, level in zip(forms, levels, strict=True):
+        by_form[form].append(level)
     return [alike for alike in by_form.values() if len(alike) > 1]
 
 

@@ -13,7 +13,7 @@ from jeffreys.data.factors import Factor
 from jeffreys.data.formats.archives import read_limited
 from jeffreys.data.formats.detection import PARQUET, read_content
 from jeffreys.data.frames import LOOK_ALIKES, NOTICES, did_you_mean
-from jeffreys.data.labels import Case, doubtful, resolve_labels
+from jeffreys.data.labels import Case, doubtful, look_alikes, resolve_labels
 from jeffreys.data.raw import Raw, ReadOptions
 from jeffreys.data.tidying import Column, tidy
 from jeffreys.errors import InputError, ReadingNotice, require_choice
@@ -40,7 +40,8 @@ class LoadedTable:
         def convert(column: Column) -> object:
             if not isinstance(column, Factor):
                 return column if column.flags.writeable else column.copy()
-            if categories or column.declared or column.unused or column.ordinal:
+            own_order = column.categories and (column.declared or column.unused)
+            if categories or own_order or column.ordinal:
                 coded = pd.Categorical.from_codes(
                     column.codes, pd.Index(column.levels), column.ordinal
                 )
@@ -134,7 +135,7 @@ def _resolve_look_alikes(loaded: LoadedTable, case: Case | None) -> dict[str, li
     """Merge look-alikes on request, or where that leaves two groups. Return some of the rest."""
     undecided = {}
     for name, column in loaded.columns.items():
-        if isinstance(column, Factor):
+        if isinstance(column, Factor) and look_alikes(column.levels):
             loaded.columns[name] = resolved = resolve_labels(name, column, case, loaded.notices)
             if alikes := doubtful(resolved.levels):
                 # Only some, since pandas copies the attrs in every operation.

@@ -38,7 +38,8 @@ def to_long(
     long[outcome] = np.column_stack([frame.numbers(name) for name in wide]).ravel()
     for name, parts in zip(factors, zip(*_split(wide, factors), strict=True), strict=True):
         levels = tuple(dict.fromkeys(parts))
-        long[name] = Factor(np.tile([levels.index(part) for part in parts], frame.rows), levels)
+        codes = np.tile([levels.index(part) for part in parts], frame.rows)
+        long[name] = Factor(codes, levels, categories=levels)
     return long
 
 

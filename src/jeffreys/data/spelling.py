@@ -9,6 +9,7 @@ from itertools import islice
 
 import numpy as np
 
+from jeffreys.data.factors import NEVER_IN_NUMBERS
 from jeffreys.data.raw import Cells, clean, text_of
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, IntArray
@@ -36,6 +37,8 @@ def number(cell: object, mark: str) -> float:
     """The number in a cell, or NaN."""
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, int | float) else np.nan
+    if NEVER_IN_NUMBERS.search(cell):
+        return np.nan
     text = clean(cell)
     if not text.isascii():
         # Full-width digits and narrow spaces, but not a superscript: 10² is not 102.

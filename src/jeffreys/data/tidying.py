@@ -1,7 +1,7 @@
 """From a file's cells to columns of numbers and of labels, with a notice of each change."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from itertools import compress
 
@@ -12,7 +12,7 @@ from jeffreys.data import spelling
 from jeffreys.data.factors import Factor, label, recode
 from jeffreys.data.raw import Cells, Raw, ReadOptions, clean, some, text_of
 from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import BoolArray, FloatArray
+from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray
 from jeffreys.text import Message, join, option, tr
 
 Column = Factor | NDArray[np.generic]
@@ -85,20 +85,20 @@ def _without_codes(
 def _from_cells(name: str, cells: Cells, raw: Raw, request: ReadOptions) -> Column:
     mark = raw.marks.get(name, ".")
     numbers = spelling.numbers(cells.values, mark)
-    unread = np.flatnonzero(np.isnan(numbers)).tolist()
-    words = {index: text_of(cells.values[index]) for index in unread}
-    codes = set(map(text_of, request.missing)) - {""}
+    unread = np.flatnonzero(np.isnan(numbers))
+    words = [text_of(cells.values[index]) for index in unread.tolist()]
+    codes = {*map(text_of, request.missing), *["NA"] * raw.bare_na} - {""}
     absent = np.isin(numbers, missing_numbers(request))
-    absent[[i for i, word in words.items() if word in codes or (word == "NA" and raw.bare_na)]] = 1
-    customary = [i for i, word in words.items() if word.casefold() in spelling.MISSING_WORDS]
-    strays = sorted({i for i, word in words.items() if word and not absent[i]} - set(customary))
+    absent[unread[_among(words, codes)]] = True
+    is_customary = _among(map(str.casefold, words), spelling.MISSING_WORDS)
+    strays = unread[~(absent[unread] | is_customary | _among(words, {""}))]
     typed_as_text = name not in raw.marks and name not in request.numbers
-    if strays or typed_as_text or _loses_labels(name, cells, numbers, request):
-        if strays and not typed_as_text:
+    if strays.size or typed_as_text or _loses_labels(name, cells, numbers, request):
+        if strays.size and not typed_as_text:
             _report_words(name, cells, strays, numbers, raw, request)
         raw.notices += taken_as_missing(name, cells, absent)
         return _as_labels(name, cells, absent, request, raw.notices)
-    absent[customary] = True
+    absent[unread[is_customary]] = True
     raw.notices += taken_as_missing(name, cells, absent)
     _report_thousands(name, cells, mark, absent, raw.notices)
     by_code = np.append(np.where(absent, np.nan, numbers), np.nan)
@@ -107,6 +107,10 @@ def _from_cells(name: str, cells: Cells, raw: Raw, request: ReadOptions) -> Colu
     if not cells.values:
         return _integers_if_whole(cells.numbers)
     return np.where(cells.codes < 0, cells.numbers, by_code[cells.codes])
+
+
+def _among(words: Iterable[str], known: Set[str]) -> BoolArray:
+    return np.fromiter(map(known.__contains__, words), bool)
 
 
 def _integers_if_whole(column: FloatArray) -> NDArray[np.generic]:
@@ -134,7 +138,7 @@ def _loses_labels(name: str, cells: Cells, numbers: FloatArray, request: ReadOpt
 def _report_words(
     name: str,
     cells: Cells,
-    strays: Sequence[int],
+    strays: IntArray,
     numbers: FloatArray,
     raw: Raw,
     request: ReadOptions,
@@ -206,8 +210,11 @@ def _tidy_label(value: object) -> object:
 def _as_labels(
     name: str, cells: Cells, absent: BoolArray, request: ReadOptions, notices: list[Message]
 ) -> Factor:
-    values = [None if out else _tidy_label(v) for v, out in zip(cells.values, absent, strict=True)]
-    if len(set(values) - {None, ""}) < len(set(compress(cells.values, values))):
+    values = list(map(_tidy_label, cells.values))
+    padded = values != list(cells.values)
+    for index in np.flatnonzero(absent).tolist():
+        values[index] = None
+    if padded and len(set(values) - {None, ""}) < len(set(compress(cells.values, values))):
         notices.append(
             tr("In column {name!r}, labels that differ only in padding were merged.", name=name)
         )

@@ -207,6 +207,11 @@ def test_rows_between_stray_quotes_are_pointed_out(parse, said):
     assert "row 3 runs over" in said(parse('g\tx\na\t0\n"so\t1\nb\t2\ndisk 5"\t3\nb\t4\n'))
 
 
+def test_the_row_of_an_unclosed_quote_counts_a_cell_of_several_lines_once(parse):
+    with pytest.raises(InputError, match="Row 4 cannot be read"):
+        parse('x,g\n1,"a\nb, c\n"\n2,"d,"\n3,"e\n4,f\n')
+
+
 def test_a_long_file_has_the_same_checks(parse, said, monkeypatch):
     monkeypatch.setattr(splitting, "LONG", 100)
     start = "x;g\n" + "".join(f"{k};a\n" for k in range(300))

@@ -58,7 +58,7 @@ def in_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> lis
 
 def _where(holds: Callable[[slice], BoolArray], count: int) -> IntArray:
     """The positions up to `count` at which a condition holds, tested block by block."""
-    found = in_threads(lambda at: np.flatnonzero(holds(at)) + at.start, chunks(count, 4 * _BLOCK))
+    found = in_threads(lambda at: np.flatnonzero(holds(at)) + at.start, chunks(count, 8 * _BLOCK))
     return np.concatenate([np.empty(0, np.intp), *found])
 
 
@@ -88,7 +88,7 @@ class TextGrid:
         self._content = b"".join([b"\n", content, ending, b"\0" * _WORD])
         self._bytes = np.frombuffer(self._content, np.uint8)[:-_WORD]
         self._has_quotes, self._has_spaces = b'"' in content, b" " in content
-        self._long_cells: list[tuple[int, int]] = []  # The spans of those that hold a bound.
+        self._long_cells: list[int] = []  # The start and end of each that holds a bound.
         self._bounds = self._find_bounds()
         self._first_cells = _where(
             lambda at: self._bytes.take(self._bounds[at]) == _NEWLINE, len(self._bounds)
@@ -114,27 +114,30 @@ class TextGrid:
             closed &= (inner != _QUOTE) & (ends - starts > 2) | (ends - starts == 2)
             return np.asarray((text.take(starts) == _QUOTE) & ~closed)
 
-        unclosed, outside = _where(is_unclosed, len(bounds) - 1), np.ones(len(bounds), bool)
+        unclosed = _where(is_unclosed, len(bounds) - 1)
         quoted = re.compile(
             rb'"(?:%b|%b)" *?(?=[\x%02x\n])' % (_DOUBLED_QUOTES, _ESCAPED_QUOTES, self._separator)
         )
         end = 0
-        for index, start in zip(
-            unclosed.tolist(), self._after_spaces(bounds[unclosed] + 1).tolist(), strict=True
-        ):
+        for start in self._after_spaces(bounds[unclosed] + 1).tolist():
             if start < end:
                 continue
             if not (cell := quoted.match(self._content, start)):
-                row = np.count_nonzero((outside & (text[bounds] == _NEWLINE))[: index + 1])
-                raise _unclosed_quote(int(row))
+                earlier = self._outside_long_cells(bounds[bounds < start])
+                raise _unclosed_quote(int(np.count_nonzero(text[earlier] == _NEWLINE)))
             end = cell.end()
-            outside[index + 1 : bounds.searchsorted(end)] = False
-            self._long_cells.append((start, end))
-        return bounds[outside] if end else bounds
+            self._long_cells += start, end
+        return self._outside_long_cells(bounds)
+
+    def _outside_long_cells(self, bounds: IntArray) -> IntArray:
+        """A bound is outside if an even number of the cells' starts and ends lie up to it."""
+        if not self._long_cells:
+            return bounds
+        return bounds.compress(np.searchsorted(self._long_cells, bounds, "right") % 2 == 0)
 
     def row_with_swallowed_rows(self) -> int | None:
         """The first row with a quoted cell that would be whole rows, if its quotes were stray."""
-        for start, end in self._long_cells:
+        for start, end in zip(self._long_cells[::2], self._long_cells[1::2], strict=True):
             if lines := self._content.count(_NEWLINE, start, end):
                 row = int(self._line_ends.searchsorted(start)) - 1
                 separators = self._content.count(self._separator, start, end)
