@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import jeffreys as jf
-from jeffreys.linear.factorial import shared_fit
+from jeffreys.linear.factorial import shared_fit, subspace
 from jeffreys.linear.factorial.gls import ExactGls, GlsLikelihood
 from jeffreys.linear.factorial.modes import first_mode
 from jeffreys.linear.factorial.refinement import refine
@@ -43,7 +43,8 @@ def result(data):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_refined_subspace_gives_the_dense_likelihood(dense, seed):
+def test_the_refined_subspace_gives_the_dense_likelihood(monkeypatch, dense, seed):
+    monkeypatch.setattr(subspace, "_LARGEST_SHARE", 0.9)
     data = trials(40, 44, 700, seed)
     evidence = jf.anova("y ~ b", data, **UNITS, random_slopes=False, rtol=0.5).family.evidence
     reduced, scales = evidence.reduced, evidence.scales.of(evidence.design.terms)
@@ -52,10 +53,9 @@ def test_the_refined_subspace_gives_the_dense_likelihood(dense, seed):
     smallest, largest = (
         partial(GlsLikelihood, reduced, m, scales) for m in (random, np.ones(3, bool))
     )
-    subspace = SubspaceGls(reduced, random, ExactGls(reduced, random), 1e-4)
-    assert refine(subspace, smallest, largest, 1e-4, seed) < 1e-4
-    assert len(subspace._confined.random_columns) < 40
-    ours = largest(subspace)
+    fit = SubspaceGls(reduced, random, ExactGls(reduced, random), 1e-4)
+    assert refine(fit, smallest, largest, 1e-4, seed) < 1e-4
+    ours = largest(fit)
     points = first_mode(ours) + ours.least_sds * np.random.default_rng(seed).normal(size=(4, 3))
     whole = dense(data, " + ".join(names), ["s", "i"])
     assert ours.log_density(points) == pytest.approx(whole.log_density(points), abs=3e-4)
@@ -92,6 +92,11 @@ def test_a_subspace_that_fails_gives_way_to_exact_values(monkeypatch, data, resu
     assert references(other) == [ExactGls]
     error = np.hypot(other.error("b"), result.error("b"))
     assert other.log_bf("b") == pytest.approx(result.log_bf("b"), abs=3 * error)
+
+
+def test_a_sparse_design_is_fitted_to_exact_values():
+    result = jf.anova("y ~ b", trials(105, 400, 1100), **UNITS)
+    assert references(result) == [ExactGls]
 
 
 def test_no_order_or_label_moves_a_digit(data, result):

@@ -23,7 +23,7 @@ from jeffreys.numerics.arrays import BoolArray, FloatArray, chunks, floats
 from jeffreys.numerics.cholesky import log_determinant
 
 _NUMBERS_AT_ONCE = 2**18
-_LEAST_POINTS_AT_ONCE = 6  # They share one pass over a large table (see `weighted_gram`).
+_LEAST_POINTS_AT_ONCE = 5  # They share one pass over a large table (see `weighted_gram`).
 _HUGE = 1e300
 
 

@@ -9,8 +9,6 @@ standard deviations. They share the generalised least squares as a function of t
 2. Each model's interpolated density p̃ is integrated by importance sampling.
 3. The exact density p has the integral ∫p = ∫p̃ · E[p/p̃], under the posterior that p̃ gives. That
    mean is taken at a few exact values, and its standard error joins the integral's.
-
-A *gap* is ln p − ln p̃ at one point.
 """
 
 import math
@@ -33,7 +31,7 @@ from jeffreys.linear.factorial.refinement import (
     refine,
     root_mean_square,
 )
-from jeffreys.linear.factorial.subspace import SubspaceGls, has_many_columns
+from jeffreys.linear.factorial.subspace import SubspaceGls, SubspaceTooWideError, has_many_columns
 from jeffreys.numerics.arrays import BoolArray, FloatArray, LogValue
 from jeffreys.numerics.special import log_sum_exp
 
@@ -80,13 +78,12 @@ class SharedFit:
         self._reduced, self._seed = reduced, seed
         self._exact, self._cost_ratio = ExactGls(reduced, random), _cost_ratio(reduced, random)
         all_terms = random | [not term.random for term in reduced.design.terms]
-        smallest, largest = (
-            partial(GlsLikelihood, reduced, m, scales) for m in (random, all_terms)
-        )
+        smallest = partial(GlsLikelihood, reduced, random, scales)
+        largest = partial(GlsLikelihood, reduced, all_terms, scales)
         allowed = _SHARE_OF_CHECK * target
         reference: GlsFunction = self._exact
         if has_many_columns(reduced, random):
-            with suppress(*FAILED_APPROXIMATION):
+            with suppress(SubspaceTooWideError, *FAILED_APPROXIMATION):
                 subspace = SubspaceGls(reduced, random, self._exact, allowed)
                 if refine(subspace, smallest, largest, allowed, seed) < allowed:
                     reference = subspace

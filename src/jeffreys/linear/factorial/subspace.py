@@ -30,12 +30,17 @@ from jeffreys.numerics.arrays import BoolArray, FloatArray, floats
 
 # Subspaces pay from this many random columns on, and this many for each vector that a point adds.
 _LEAST_COLUMNS, _COLUMNS_PER_VECTOR = 300, 10
+_LARGEST_SHARE = 0.35  # Of the columns. A subspace is evaluated at thousands of points.
 _LARGE_LOG_G = 12.0
 _QUANTILES = (np.arange(64) + 0.5) / 64  # These stand for a term's eigenvalues in its s.
 _NEGLIGIBLE = 0.02  # Of the error allowed, for each direction that a subspace leaves out.
 _RIDGE = 1e-6  # Keeps the polynomial moderate along an s that has hardly varied.
 # With more points than the second, the interpolant may as well be fitted to exact values.
 _POINTS_PER_MONOMIAL, _MOST_POINTS_PER_AXIS = 1.7, 60
+
+
+class SubspaceTooWideError(Exception):
+    """In a sparse design, the solutions can vary too much for a subspace to save time."""
 
 
 def has_many_columns(reduced: ReducedDesign, random: BoolArray) -> bool:
@@ -89,6 +94,8 @@ class SubspaceGls:
         """Add exact values at these points, and find the subspaces and the polynomial anew."""
         self.reference(points)
         bases = {k: self._basis(k) for k in self._grams}
+        if sum(u.shape[1] for u in bases.values()) > _LARGEST_SHARE * len(self._solutions):
+            raise SubspaceTooWideError
         self._confined = ExactGls(_confined(self._reduced, bases), self._random)
         self._kept = {k: _eigenvalues(u.T @ self._grams[k] @ u) for k, u in bases.items()}
         self._degree, self._centre = degree, self._shrinkage(self._points).mean(axis=0)
