@@ -29,7 +29,7 @@ from jeffreys.linear.factorial.reduced import ReducedDesign
 from jeffreys.numerics.arrays import BoolArray, FloatArray, floats
 
 # Subspaces pay from this many random columns on, and this many for each vector that a point adds.
-_LEAST_COLUMNS, _COLUMNS_PER_VECTOR = 300, 10
+_LEAST_COLUMNS, _COLUMNS_PER_VECTOR = 250, 10
 _LARGEST_SHARE = 0.35  # Of the columns. A subspace is evaluated at thousands of points.
 _LARGE_LOG_G = 12.0
 _QUANTILES = (np.arange(64) + 0.5) / 64  # These stand for a term's eigenvalues in its s.
