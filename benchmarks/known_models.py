@@ -112,6 +112,19 @@ def spike(size, width):
     return Known(f"spike-{size}", priors, lambda **x: mixed(columns(x, "x")), exact)
 
 
+def unequal_peaks(size, seed):
+    """Six peaks of equal mass and of widths from 1 to 0.2, at random places far apart."""
+    centres = np.random.default_rng(seed).uniform(-8, 8, (6, size))
+    widths = np.array([[1], [0.7], [0.5], [0.3], [0.3], [0.2]])
+
+    def log_likelihood(**x):
+        each = log_normal(columns(x, "x")[:, None], centres, widths).sum(axis=2)
+        return np.logaddexp.reduce(each, axis=1)
+
+    priors = numbered("x", size, stats.uniform(-15, 30))
+    return Known(f"unequal-peaks-{size}", priors, log_likelihood, np.log(6) - size * np.log(30))
+
+
 def oxygen():
     """Biochemical oxygen demand (Marske, 1967): a curved ridge, with a second, negative branch.
 

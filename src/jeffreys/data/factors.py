@@ -17,7 +17,7 @@ from jeffreys.numerics.arrays import EPSILON, BoolArray, IntArray
 FEW_LEVELS = 16  # Up to here, comparing every row with each level is quicker than hashing.
 _SAMPLE = 500  # The rows that show whether the levels are few.
 _CELLS_PER_ROW = 8  # With more cells than this, sorting the rows is cheaper than counting cells.
-# Characters of no number, nor of "1e3" or "infinity". Seeking one costs far less than parsing.
+# "/", ":" and every letter but those of "e" and "infinity". Seeking one costs less than parsing.
 NEVER_IN_NUMBERS = re.compile("[/:A-DGHJ-MO-SU-XZa-dghj-mo-su-xz]")
 
 
@@ -33,7 +33,8 @@ class Factor:
     """Each row's position in `levels`, or -1 where it is missing. Every level occurs.
 
     `categories` are the levels that the source declares, in its order, whether they occur or
-    not. `ordinal` says that the source declares this order to be a ranking.
+    not. Only these keep their order in a pandas frame. `ordinal` says that the source declares
+    this order to be a ranking.
     """
 
     codes: IntArray

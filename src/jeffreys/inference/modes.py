@@ -141,6 +141,16 @@ def multistart(
     return Peaks(kept, len(modes), divergence)
 
 
+def least_explained(
+    model: Model, modes: Sequence[Mode], points: FloatArray, values: FloatArray
+) -> IntArray:
+    """The points' indices, by how far their log density `values` exceed what the peaks predict."""
+    candidates = _Candidates(model, points, values, np.empty(0, int))
+    for mode in modes:
+        candidates.account_for(mode)
+    return np.argsort(-candidates.excess())
+
+
 def _in_any(modes: Sequence[Mode], points: FloatArray, values: FloatArray) -> BoolArray:
     found = np.zeros(len(points), bool)
     for mode in modes:
@@ -264,9 +274,13 @@ class _Candidates:
             self._unused &= (drops > 6 + len(step)) | (self._values > mode.log_density)
 
     @np.errstate(all="ignore")
+    def excess(self) -> FloatArray:
+        """Of each value over its prediction, as a share of the predicted fall from the top."""
+        return (self._values - self._predicted) / (1 + self._top - self._predicted)
+
     def take(self, isolated: int, unexplained: int) -> FloatArray:
         """Some points that are next in the queue, and some that most exceed their prediction."""
-        excess = (self._values - self._predicted) / (1 + self._top - self._predicted)
+        excess = self.excess()
         self._unused &= ~(np.abs(excess) < 1e-3)
         chosen = []
         for order, count in ((self._queue, isolated), (np.argsort(-excess), unexplained)):

@@ -10,6 +10,7 @@ from scipy import special, stats
 import jeffreys as jf
 from jeffreys import priors
 from jeffreys.inference.model import Model
+from jeffreys.inference.modes import Mode
 from jeffreys.inference.monte_carlo import incremental, sampler, spikes
 from jeffreys.inference.monte_carlo.maps import Affine, Composition
 from jeffreys.inference.monte_carlo.proposal import Component, mixture
@@ -57,6 +58,45 @@ def test_lines_through_a_peak_of_three_parameters_leave_no_wide_gap():
         assert np.mean(angles < 1.5 * 0.088) > 0.98  # Random lines cover 89 %.
 
 
+def spikes_found(log_base, size, width, runs):
+    """How often the lines reveal a spike of unit mass, 1.5 from the top of a standard peak."""
+    top = Mode(np.zeros(size), log_base(np.zeros((1, size)))[0], np.eye(size))
+    found = 0
+    for rng in map(np.random.default_rng, range(runs)):
+        place = 1.5 * stats.uniform_direction(size).rvs(random_state=rng)
+
+        def f(x, place=place):
+            return np.logaddexp(log_base(x), log_normal(x, place, width).sum(axis=1))
+
+        points = spikes.find_spikes(f, [top], 1800 * size**2, rng)
+        found += np.any(f(points) > log_base(points) + 0.1)
+    return found
+
+
+def test_nearly_every_spike_of_width_one_in_sixty_is_found_in_three_parameters():
+    assert spikes_found(lambda x: log_normal(x, 0, 1).sum(axis=1), 3, 1 / 60, 100) >= 95
+
+
+def test_the_rough_depths_beside_a_curved_peak_hide_no_spike():
+    def curved(x):
+        bend = np.outer(np.expm1(x[:, 0]) - x[:, 0], [0, 1, 0])
+        return log_normal(x, bend, 1).sum(axis=1)
+
+    assert spikes_found(curved, 3, 0.02, 100) >= 68  # Following the roughest places finds 55.
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_narrow_peaks_far_from_broad_ones(seed, run, assert_right):
+    centres = np.random.default_rng(seed + 5).uniform(-8, 8, (6, 6))
+    widths = np.array([[1], [0.7], [0.5], [0.3], [0.3], [0.2]])
+
+    def log_likelihood(x):
+        return np.logaddexp.reduce(log_normal(x[:, None], centres, widths).sum(axis=2), axis=1)
+
+    post = run(log_likelihood, {"x": priors.Uniform(-15, 15).repeat(6)}, rng=seed)
+    assert_right(post, math.log(6 / 30**6))
+
+
 def test_a_curved_ridge_with_two_branches_takes_few_calls(run, assert_right):
     """Oxygen demand. The evidence is from Ardia, Baştürk, Hoogerheide and van Dijk (2012)."""
     days, demand = np.array([1, 2, 3, 4, 5, 7]), np.array([8.3, 10.3, 19, 16, 15.6, 19.8])
@@ -70,7 +110,7 @@ def test_a_curved_ridge_with_two_branches_takes_few_calls(run, assert_right):
     posts = [run(log_likelihood, prior, rng=seed) for seed in range(5)]
     for post in posts:
         assert_right(post, math.log(12.79e-10))
-    assert np.median([post.diagnostics["likelihood_calls"] for post in posts]) < 90_000
+    assert np.median([post.diagnostics["likelihood_calls"] for post in posts]) < 98_000
 
 
 def test_dozens_of_peaks(run):

@@ -44,6 +44,8 @@ _FEW_MAXIMA = 3
 _HUNDREDS = 100
 # Calls of a large search, in up to so many dimensions.
 _LARGE_SEARCH, _LARGE_SEARCH_DIMENSION = 300_000, 8
+# In fewer dimensions the first search's draws suffice. Each draw is compared with every peak.
+_LEAST_SCANNED_DIMENSION, _MOST_SCANNED_PEAKS = 4, 12
 
 # Mass is missed if the whole posterior, at its weight, would get fewer draws than this.
 _LEAST_HITS = 30
@@ -98,7 +100,7 @@ def _run_ordered(
 
 def _run(found: Search, rtol: float, rng: np.random.Generator) -> Run:
     model = found.model
-    found = _enlarged(found, rng)
+    found = _enlarged(_with_narrower_peaks(found, rng), rng)
     at_peaks = from_peaks(found, rng)
     maps, maps_suffice = _fit_maps(found, at_peaks or from_search(found, rng), rtol, rng)
     proposal: MapMixture | Blend = maps
@@ -131,6 +133,18 @@ def _run(found: Search, rtol: float, rng: np.random.Generator) -> Run:
 def _large_search_calls(found: Search) -> float:
     calls = budget(found.model, _LARGE_SEARCH, _LARGE_SEARCH_DIMENSION)
     return 2 * calls if len(found.peaks.modes) > _HUNDREDS else calls
+
+
+def _with_narrower_peaks(found: Search, rng: np.random.Generator) -> Search:
+    """Several peaks are a sign of narrower ones, so scans follow until one finds no more."""
+    if not found.model.smooth or found.model.size < _LEAST_SCANNED_DIMENSION:
+        return found
+    known = 1
+    while known < len(found.peaks.modes) <= _MOST_SCANNED_PEAKS:
+        known = len(found.peaks.modes)
+        share = min((known - 1) / _FEW_MAXIMA, 1) ** 2
+        found = found.scanned(share * _large_search_calls(found), rng)
+    return found
 
 
 def _enlarged(found: Search, rng: np.random.Generator) -> Search:

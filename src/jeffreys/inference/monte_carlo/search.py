@@ -7,7 +7,7 @@ import numpy as np
 
 from jeffreys.errors import AccuracyError
 from jeffreys.inference.model import Model
-from jeffreys.inference.modes import Peaks, multistart
+from jeffreys.inference.modes import Peaks, least_explained, multistart
 from jeffreys.inference.monte_carlo.nested import NestedSample, nested_sampling
 from jeffreys.inference.monte_carlo.spikes import find_spikes
 from jeffreys.inference.monte_carlo.weights import Proposal, resampled
@@ -23,6 +23,8 @@ _PROBES_PER_DIMENSION_SQUARED = 1800
 _MOST_EFFORT, _MOST_CANDIDATES = 64, 16_384
 _FIRST_PEAKS, _DISCRETE_PEAKS, _MOST_PEAKS = 8, 24, 1500
 _DRAWS_PER_PEAK = 16
+_SCAN_BATCH, _KEPT_OF_BATCH = 8192, 16
+_SCAN_SHARES = 0.2, 1.2  # Capped at 1, so that a fifth of the draws are the prior's own.
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,47 @@ class Search:
         self, starts: FloatArray, rng: np.random.Generator, limit: int = _MOST_PEAKS
     ) -> "Search":
         """With the peaks that ascents add, from these starts (rows) and from the nested sample."""
-        model, sample = self.model, self.sample
+        sample = self.sample
         # Beyond the last mass lies only the top of a known peak, or the neck of a funnel.
         last = np.flatnonzero(sample.log_shares > sample.log_shares.max() - 3)[-1]
         rows = np.flatnonzero(np.isfinite(sample.log_target[: last + 1]))
         rows = rows[:: 1 + len(rows) // _MOST_CANDIDATES]
-        values = sample.log_target[rows]
+        return self._ascended(sample.x.T[rows], sample.log_target[rows], starts, rng, limit)
+
+    def scanned(self, calls: float, rng: np.random.Generator) -> "Search":
+        """With the peaks that ascents add, from the least explained of so many draws.
+
+        A narrow peak loses its few live points to a broad one long before nested sampling reaches
+        its mass. Yet any point in its basin is higher than the known peaks predict. The draws are
+        the prior's, shrunk towards a known peak by a random share, since peaks tend to cluster.
+        """
+        model, modes, kept = self.model, self.peaks.modes, []
+        centres = np.array([mode.point for mode in modes])
+        for _ in range(1 + int(calls) // _SCAN_BATCH):
+            near = rng.choice(centres, _SCAN_BATCH)
+            shares = np.minimum(rng.uniform(*_SCAN_SHARES, (_SCAN_BATCH, 1)), 1)
+            points = near + shares * (model.draw(_SCAN_BATCH, rng) - near)
+            values = model.log_density(points)
+            rows = least_explained(model, modes, points, values)[:_KEPT_OF_BATCH]
+            kept.append((points[rows], values[rows]))
+        points, values = map(np.concatenate, zip(*kept, strict=True))
+        found = self._ascended(points, values, points[:0], rng, _MOST_PEAKS)
+        # These points lie far from any funnel, and say nothing of one.
+        return replace(found, peaks=found.peaks._replace(divergence=self.peaks.divergence))
+
+    def _ascended(
+        self,
+        points: FloatArray,
+        values: FloatArray,
+        starts: FloatArray,
+        rng: np.random.Generator,
+        limit: int,
+    ) -> "Search":
+        model = self.model
         peaks = multistart(
             model,
             model.peaked_log_density,
-            sample.x.T[rows],
+            points,
             values,
             model.spread(rng),
             promising=np.flatnonzero(values >= np.median(values)),

@@ -19,11 +19,11 @@ _STEP, _ORDER = 1 / 3, 8
 # Lines in one batch; and for each dimension, in a move towards a rough place.
 _LINES, _LINES_PER_DIMENSION = 128, 10
 _FOLLOWED, _MOST_MOVES, _MOST_SPIKES = 2, 6, 6
-_LEAST_EXCESS, _DEPTH = 0.3, 12
+_LEAST_EXCESS = 0.3
+# In log density below the mode. One is added for each dimension, as a peak's own draws lie deeper.
+_DEPTH = 12
 # The steps of a Kronecker sequence on the unit square: powers of the root of x³ = x + 1.
 _LATTICE, _LATTICE_DIMENSION = 1.324717957244746 ** np.array([-1, -2]), 3
-# Evenly spread lines find as many spikes as random ones do, with this share of their number.
-_LATTICE_SHARE = 0.6
 
 
 class _Scan(NamedTuple):
@@ -47,7 +47,6 @@ def find_spikes(
     size = len(modes[0].point)
     # The lines' share of a far shell falls steeply with d, so they are long only for a small d.
     reach = min(max(24 / size, 2.5), size**0.5 + 2)
-    calls *= _LATTICE_SHARE if size <= _LATTICE_DIMENSION else 1
     count = 1 + int(calls / _LINES / len(_offsets(reach)))
     owners = resampled(np.array([mode.log_mass for mode in modes]), count, rng)
     batches = np.split(_directions(count * _LINES, size, rng), count)
@@ -93,7 +92,7 @@ def _scan(
     directions: FloatArray,
     rng: np.random.Generator,
 ) -> _Scan:
-    """Along random lines through `centre`, which is in the mode's standard scores."""
+    """Along lines through `centre`. It and the `directions` are in the mode's standard scores."""
     t = _offsets(reach) + _STEP * rng.random((len(directions), 1))
     points = t[..., None] * (directions @ mode.frame.T)[:, None]
     points += mode.point + mode.frame @ centre

@@ -63,10 +63,11 @@ class ExactGls:
         return Gls(*(values[index] for values in gls))
 
     def with_solutions(self, points: FloatArray) -> tuple[Gls, FloatArray]:
-        """And the penalised regressions of the fixed columns and the outcome on `random_columns`.
+        """The `Gls`, and the penalised regressions of the fixed columns and the outcome.
 
-        Their coefficients stand side by side, for all the points. They are combined so that their
-        residuals are orthonormal, which takes the last columns of the factor's inverse transpose.
+        The second has a row for each of the `random_columns`, and a column for each regression at
+        each point. The regressions are combined so that their residuals are orthonormal, which
+        takes the last columns of the factor's inverse transpose.
         """
         from scipy.linalg import solve_triangular  # Slow to load.
 

@@ -26,7 +26,8 @@ _LEAST_NOISE = 0.2  # In ln g. With many levels, some models lie further out tha
 class Approximation(Protocol):
     """It has a polynomial, fitted to values of its `reference`. Points are random terms' ln g's.
 
-    Each trial compares the two at `trial_draws` points of a model's posterior.
+    Each trial compares the two at `trial_draws` points of a model's posterior. The `reference` may
+    keep those values for the next refinement.
     """
 
     lowest_degree: int

@@ -44,6 +44,7 @@ class SubspaceTooWideError(Exception):
 
 
 def has_many_columns(reduced: ReducedDesign, random: BoolArray) -> bool:
+    """Whether the `random` terms that are not absorbed are wide enough for a subspace to pay."""
     terms = reduced.column_terms[np.isin(reduced.column_terms, np.flatnonzero(random))]
     vectors = len(np.unique(terms)) * (len(reduced.fixed_columns) + 1)
     return len(terms) >= max(_LEAST_COLUMNS, _COLUMNS_PER_VECTOR * vectors)
@@ -71,7 +72,7 @@ class SubspaceGls:
         self._solutions = np.empty((len(exact.random_columns), 0))
         # C grows in step with a large g only if the subspace holds the solutions there.
         self.refine(_LARGE_LOG_G * np.equal.outer(list(self._grams), self._terms), 0)
-        # These points are too far from the posterior for the polynomial.
+        # These points stay in the subspaces, but are too far out for the later polynomials.
         self._points, self._log_dets = self._points[:0], self._log_dets[:0]
 
     def reference(self, points: FloatArray) -> Gls:
@@ -116,7 +117,7 @@ class SubspaceGls:
         return floats(vectors[:, losses > _NEGLIGIBLE * self._allowed])
 
     def _left_out(self, points: FloatArray) -> FloatArray:
-        """The second part of L."""
+        """Σ_k ln(|I + g_k M_k| / |I + g_k U_kᵀ M_k U_k|): what the subspaces leave out of L."""
         total = np.zeros(len(points))
         for k, kept in self._kept.items():
             g = np.exp(points[:, self._terms.index(k), None])
