@@ -2,7 +2,7 @@
 
     python benchmarks/monte_carlo.py              # accuracy on every model, from a few seeds
     python benchmarks/monte_carlo.py --seeds 40   # the whole study
-    python benchmarks/monte_carlo.py --spikes     # how narrow a spike is still found
+    python benchmarks/monte_carlo.py --spikes     # how narrow a spike or a far peak is still found
     python benchmarks/monte_carlo.py --peers      # the comparison; the peers take many minutes
     python benchmarks/monte_carlo.py --calls      # calls of the likelihood, beside nautilus
 

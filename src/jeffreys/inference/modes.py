@@ -276,7 +276,7 @@ class _Candidates:
     @np.errstate(all="ignore")
     def excess(self) -> FloatArray:
         """Of each value over its prediction, as a share of the predicted fall from the top."""
-        return (self._values - self._predicted) / (1 + self._top - self._predicted)
+        return floats((self._values - self._predicted) / (1 + self._top - self._predicted))
 
     def take(self, isolated: int, unexplained: int) -> FloatArray:
         """Some points that are next in the queue, and some that most exceed their prediction."""
