@@ -128,10 +128,10 @@ class _Fit:
         )
         known = joined([fresh, anchors])
         shares = np.minimum(fresh.log_weights - log_evidence, UNCOVERED) - np.log(count)
-        tilts = tilted.tilt(known)
-        priorities = np.append(shares, self._anchor_shares - 2) / 2 + tilts
+        known_tilts = tilted.tilt(known)
+        priorities = np.append(shares, self._anchor_shares - 2) / 2 + known_tilts
         rows = resampled(priorities, 32 + count // 64, self._rng)
-        starts = known.x[:, rows], known.log_target[rows] + tilts[rows]
+        starts = known.x[:, rows], known.log_target[rows] + known_tilts[rows]
         chains, _ = self._moves.walk(tilted.log_density, *starts, _CHAIN_STEPS)
         tilts = tilted.tilt(tilted.at(chains))
         highest = np.unique(resampled(tilts / 2, _ASCENTS, self._rng))

@@ -44,8 +44,10 @@ _FEW_MAXIMA = 3
 _HUNDREDS = 100
 # Calls of a large search, in up to so many dimensions.
 _LARGE_SEARCH, _LARGE_SEARCH_DIMENSION = 300_000, 8
-# In fewer dimensions the first search's draws suffice. Each draw is compared with every peak.
-_LEAST_SCANNED_DIMENSION, _MOST_SCANNED_PEAKS = 4, 12
+# In fewer dimensions, the first search's own draws reach the basin of a narrow peak.
+_LEAST_SCANNED_DIMENSION = 4
+# A scan compares each draw with every known peak, which costs too much beyond this many.
+_MOST_SCANNED_PEAKS = 12
 
 # Mass is missed if the whole posterior, at its weight, would get fewer draws than this.
 _LEAST_HITS = 30

@@ -20,7 +20,7 @@ _STEP, _ORDER = 1 / 3, 8
 _LINES, _LINES_PER_DIMENSION = 128, 10
 _FOLLOWED, _MOST_MOVES, _MOST_SPIKES = 2, 6, 6
 _LEAST_EXCESS = 0.3
-# In log density below the mode. One is added for each dimension, as a peak's own draws lie deeper.
+# Differences count only where the log density is within this, plus the dimension, of the mode's.
 _DEPTH = 12
 # The steps of a Kronecker sequence on the unit square: powers of the root of x³ = x + 1.
 _LATTICE, _LATTICE_DIMENSION = 1.324717957244746 ** np.array([-1, -2]), 3
