@@ -26,13 +26,17 @@ def main() -> None:
     )
     rounded = frame.round(6)
     times = pd.date_range("2024-01-01", periods=ROWS, freq="7s")
+    raters = rng.choice(["A, first", "B, second", "C"], ROWS)
+    ratings = {f"item{k}": rng.integers(1, 8, ROWS) for k in range(12)}
     german = {"sep": ";", "decimal": ","}
     files = {
         "six decimals": (rounded, {}, {}),
         "17 digits": (frame, {}, {}),
         "text in quotes": (rounded, {"quoting": csv.QUOTE_NONNUMERIC}, {}),
         "German Excel": (rounded, german | {"lineterminator": "\r\n"}, german),
-        "a fourth column of times, all different": (rounded.assign(time=times), {}, {}),
+        "and a column of times, all different": (rounded.assign(time=times), {}, {}),
+        "and a column with quoted commas": (rounded.assign(rater=raters), {}, {}),
+        "and twelve columns of ratings": (rounded.assign(**ratings), {}, {}),
     }
     heading(f"Reading a CSV file of 10⁶ rows and 3 columns, on {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:

@@ -26,7 +26,7 @@ def parse():
 @pytest.fixture(scope="session")
 def said():
     """A frame's notices, as one text."""
-    return lambda frame: " ".join(n["en"] for n in frame.attrs.get("jeffreys.notices", ()))
+    return lambda frame: " ".join(n[0] for n in frame.attrs.get("jeffreys.notices", ()))
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from decimal import Decimal
@@ -187,3 +188,15 @@ def test_numbers_do_not_share_the_users_memory(make):
     numbers = Frame(make({"x": values}), ["x"]).numbers("x")
     values[0] = 100
     assert numbers.tolist() == [1, 2]
+
+
+def test_a_frame_that_the_first_release_read_keeps_its_notices_and_look_alikes():
+    frame = pd.DataFrame({"g": ["a", "A", "b", "c"]})
+    frame.attrs = {
+        "jeffreys.notices": [["Rows", "Zeilen"]],
+        "jeffreys.look_alikes": {"g": [["A", "a"]]},
+    }
+    stored = Frame(pd.read_parquet(io.BytesIO(frame.to_parquet())), ["g"])
+    assert [notice.render("de") for notice in stored.notices] == ["Zeilen"]
+    with pytest.raises(InputError, match="only in case"):
+        stored.factor("g")

@@ -183,18 +183,15 @@ def distinct(values: NDArray[np.generic]) -> tuple[IntArray, Sequence[object]]:
     return codes, list(found)
 
 
-def few_distinct(
-    values: NDArray[np.generic], known: Sequence[object] = ()
-) -> tuple[NDArray[np.int8], list[object]] | None:
-    """`distinct` in order of occurrence after those `known`; None if they are many."""
+def few_distinct(values: NDArray[np.generic]) -> tuple[NDArray[np.int8], list[object]] | None:
+    """`distinct` in order of occurrence; None if they are many."""
     if len(set(values[:_SAMPLE].tolist())) > FEW_LEVELS:
         return None
-    found = list(known)
+    found: list[object] = []
     codes, unmatched = np.zeros(len(values), np.int8), np.ones(len(values), bool)
-    for code in range(FEW_LEVELS):
-        if code == len(found):
-            found.append(values[unmatched.argmax()].item())
-        unmatched &= values != found[code]
+    for _ in range(FEW_LEVELS):
+        found.append(values[unmatched.argmax()].item())
+        unmatched &= values != found[-1]
         if not unmatched.any():
             return codes, found
         codes += unmatched.view(np.int8)

@@ -10,11 +10,12 @@ import numpy as np
 from jeffreys.data.columns import FactorColumn, as_column, is_from
 from jeffreys.data.factors import Factor
 from jeffreys.data.row_numbers import data_row
+from jeffreys.data.spelling import look_alikes
 from jeffreys.errors import InputError
 from jeffreys.expressions.columns import written_number
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.checks import require_one_order
-from jeffreys.text import Message, argument, join, option, tr
+from jeffreys.text import LANGUAGES, Message, argument, join, option, tr
 from jeffreys.text.messages import Rendered
 from jeffreys.text.suggestions import did_you_mean as did_you_mean
 from jeffreys.text.suggestions import suggestion as suggestion
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from narwhals.typing import Frame as NarwhalsFrame
 
-# What `jf.read` leaves in a pandas frame's attrs.
+# What `jf.read` leaves in a pandas frame's attrs. The second names the columns that may have
+# labels on which the user must decide.
 NOTICES, LOOK_ALIKES = "jeffreys.notices", "jeffreys.look_alikes"
 _FEW_WORDS = 0.2  # The share of rows up to which words in a column of numbers are slips.
 
@@ -101,7 +103,13 @@ def is_default_index(index: object) -> bool:
 def notices_of(data: object) -> tuple[Message, ...]:
     """What `jf.read` skipped, merged or took as missing, where `data` came from it."""
     frame = _as_pandas(data)
-    return () if frame is None else tuple(map(Rendered, frame.attrs.get(NOTICES, ())))
+    stored = () if frame is None else frame.attrs.get(NOTICES, ())
+    return tuple(Rendered(dict(zip(LANGUAGES, texts, strict=True))) for texts in stored)
+
+
+def as_stored(notices: Iterable[Message]) -> list[list[str]]:
+    """Each notice in each language, since pandas writes a frame's attrs to Parquet as JSON."""
+    return [list(Rendered.of(notice).texts.values()) for notice in notices]
 
 
 def undecided(name: str, alike: Sequence[str]) -> InputError:
@@ -183,7 +191,7 @@ class Frame:
         self.names = tuple(dict.fromkeys(map(str, wanted)))
         self.notices = notices_of(data)
         read = _as_pandas(data)
-        self._look_alikes = {} if read is None else read.attrs.get(LOOK_ALIKES, {})
+        self._undecided = () if read is None else read.attrs.get(LOOK_ALIKES, ())
         given = _given_columns(data, self.names)
         self._columns = {name: as_column(name, values) for name, values in given.items()}
         lengths = {name: column.rows for name, column in self._columns.items()}
@@ -261,9 +269,8 @@ class Frame:
             ) from None
         if not {"inf", "-inf"}.isdisjoint(factor.levels) and self.is_numeric(name):
             self.numbers(name)
-        for alike in self._look_alikes.get(name, ()):
-            if len(set(alike).intersection(factor.levels)) > 1:
-                raise undecided(name, alike)
+        if name in self._undecided and (alikes := look_alikes(factor.levels)):
+            raise undecided(name, alikes[0])
         return factor
 
 

@@ -5,8 +5,6 @@ groups. Elsewhere they may be distinct, as the genotypes AA and Aa are, and the 
 A word such as "NA" is a label, unless a test of two groups finds it beside two others.
 """
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
@@ -16,6 +14,7 @@ from jeffreys.data import spelling
 from jeffreys.data.factors import Factor
 from jeffreys.data.frames import undecided
 from jeffreys.data.raw import some
+from jeffreys.data.spelling import look_alikes
 from jeffreys.numerics.arrays import IntArray
 from jeffreys.text import Message, option, tr
 
@@ -64,16 +63,6 @@ def require_distinct(name: str, levels: Sequence[str], named: Sequence[str] = ()
         raise undecided(name, alikes[0])
 
 
-def look_alikes(levels: Sequence[str]) -> list[list[str]]:
-    """The sets of levels that differ only in case, spacing, a final stop or a number's spelling."""
-    forms, by_form = list(map(_normal_form, levels)), defaultdict(list)
-    if len(set(forms)) == len(forms):
-        return []
-    for form, level in zip(forms, levels, strict=True):
-        by_form[form].append(level)
-    return [alike for alike in by_form.values() if len(alike) > 1]
-
-
 def two_apart_from_missing(levels: Sequence[str]) -> tuple[str, ...]:
     """The two levels that are left without words such as "NA"; or else all the levels."""
     others = _without_missing_words(levels)
@@ -103,18 +92,10 @@ def _without_missing_words(levels: Sequence[str]) -> list[str]:
 def _make_two_groups(levels: Sequence[str]) -> bool:
     """Whether there are more than two labels, but two groups once look-alikes are merged."""
     return any(
-        len(part) > 2 and len(set(map(_normal_form, part))) == 2
+        len(part) > 2 and len(set(map(spelling.normal_form, part))) == 2
         for part in (levels, _without_missing_words(levels))
     )
 
 
 def _told_apart(alikes: Sequence[Sequence[str]], named: Sequence[str]) -> bool:
     return any(len(set(alike) & set(named)) > 1 for alike in alikes)
-
-
-def _normal_form(level: str) -> str | float:
-    if level[0] in "0123456789+-." and len(level) < 16:
-        for mark in ".,":
-            if not np.isnan(number := spelling.number(level, mark)):
-                return number
-    return " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")

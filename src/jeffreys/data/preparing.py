@@ -15,6 +15,7 @@ from jeffreys.data.frames import (
     DataFrameLike,
     Frame,
     as_narwhals,
+    as_stored,
     column_names,
     is_lazy,
     select_columns,
@@ -26,7 +27,7 @@ from jeffreys.expressions.columns import Evaluator, columns_in, numbers_in
 from jeffreys.expressions.parser import Definition, parse, parse_definition
 from jeffreys.expressions.tree import Apply, Node, names_in
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray
-from jeffreys.text import Message, Rendered, join, tr
+from jeffreys.text import Message, join, tr
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -281,8 +282,7 @@ def _rebuilt_pandas(
                 pd.CategoricalDtype(list(made.all_levels), made.ordinal)
             )
     if notices:
-        told = (dict(Rendered.of(notice).texts) for notice in notices)
-        frame.attrs[NOTICES] = [*data.attrs.get(NOTICES, ()), *told]
+        frame.attrs[NOTICES] = [*data.attrs.get(NOTICES, ()), *as_stored(notices)]
     return frame
 
 

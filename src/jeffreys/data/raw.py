@@ -1,34 +1,23 @@
 """What passes between the readers of each format and the one step that tidies their cells."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jeffreys.data.column_settings import ColumnSettings
-from jeffreys.data.factors import label
 from jeffreys.data.frames import require_columns, suggestion
+from jeffreys.data.spelling import clean
 from jeffreys.errors import InputError, JeffreysError, require_choice
 from jeffreys.numerics.arrays import FloatArray, IntArray
 from jeffreys.text import Message, argument, join, option, tr
 
-# White space, and the invisible characters that exports and copying leave around a cell.
-_PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
-
-
-def clean(text: str) -> str:
-    """Text without padding, with each accented letter in its composed form."""
-    return unicodedata.normalize("NFC", text.strip(_PADDING))
-
-
-def text_of(cell: object) -> str:
-    """Any cell as clean text, which is empty if the cell is."""
-    return clean(cell if type(cell) is str and not cell.isspace() else label(cell) or "")
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 def some(items: Iterable[object], most: int = 5) -> Message:
@@ -57,9 +46,9 @@ def parsing(format_name: str, *errors: type[Exception]) -> Iterator[None]:
 class Cells(NamedTuple):
     """A column as positions among its values, which are mostly distinct.
 
-    Position -1 is an empty cell or, where `numbers` is given, the number in that row of it.
-    Each position stands for one row, or for as many as `weights` says. `declared` and `ordinal`
-    are the categories that the file declares, and whether it ranks them.
+    Position -1 is an empty cell or, where `numbers` or `texts` is given, the element in that row
+    of it. Each position stands for one row, or for as many as `weights` says. `declared` and
+    `ordinal` are the categories that the file declares, and whether it ranks them.
     """
 
     codes: IntArray
@@ -68,6 +57,7 @@ class Cells(NamedTuple):
     ordinal: bool = False
     weights: int | IntArray = 1
     numbers: FloatArray | None = None
+    texts: "pa.ChunkedArray | None" = None
 
 
 RawColumn = Cells | NDArray[np.generic]
@@ -79,7 +69,8 @@ class ReadOptions:
 
     Those among `numbers` must hold numbers; those among `labels` will name groups. `further` is
     given the file's header, and names more columns to read. `settings` apply to the columns that
-    are read, and add none to them.
+    are read, and add none to them. With `plain_text`, a long column of many different labels may
+    come as `Cells.texts`, which saves making a factor of it.
     """
 
     sheet: str | int | None = None
@@ -93,6 +84,7 @@ class ReadOptions:
     labels: Sequence[str] = ()
     further: Callable[[Sequence[str]], Sequence[str]] | None = None
     settings: Mapping[str, ColumnSettings] = field(default_factory=dict)
+    plain_text: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -126,6 +118,9 @@ class ReadOptions:
             numbers=[name for name in (*self.numbers, *numbers) if name not in labels],
             labels=[*self.labels, *labels],
         )
+
+    def may_stay_text(self, name: str) -> bool:
+        return self.plain_text and name not in self.numbers
 
     def allow_only(self, format_name: str, *allowed: str) -> None:
         """Refuse any option for a file's layout that this format has no use for."""

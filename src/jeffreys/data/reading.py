@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -12,15 +12,18 @@ from jeffreys.atomic import cause_of
 from jeffreys.data.factors import Factor
 from jeffreys.data.formats.archives import read_limited
 from jeffreys.data.formats.detection import PARQUET, read_content
-from jeffreys.data.frames import LOOK_ALIKES, NOTICES, did_you_mean
-from jeffreys.data.labels import Case, doubtful, look_alikes, resolve_labels
-from jeffreys.data.raw import Raw, ReadOptions
+from jeffreys.data.frames import LOOK_ALIKES, NOTICES, as_stored, did_you_mean
+from jeffreys.data.labels import Case, doubtful, resolve_labels
+from jeffreys.data.raw import Cells, Raw, ReadOptions
+from jeffreys.data.spelling import look_alikes
+from jeffreys.data.threads import in_threads
 from jeffreys.data.tidying import Column, tidy
 from jeffreys.errors import InputError, ReadingNotice, require_choice
-from jeffreys.text import LANGUAGES, Message, join, tr
+from jeffreys.text import Message, join, tr
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 Item = TypeVar("Item")
@@ -28,18 +31,24 @@ Item = TypeVar("Item")
 
 @dataclass
 class LoadedTable:
-    """A file's columns, and what was skipped, merged or taken as missing in reading them."""
+    """A file's columns, and what was skipped, merged or taken as missing in reading them.
+
+    `texts` has the rows that a factor leaves out, if `ReadOptions.plain_text` allowed that.
+    """
 
     columns: dict[str, Column]
     notices: list[Message]
+    texts: dict[str, "pa.ChunkedArray"] = field(default_factory=dict)
 
     def to_pandas(self, categories: bool = False) -> "pd.DataFrame":
         """Labels are text. They are categories on request, or where text would lose something."""
         import pandas as pd
 
-        def convert(column: Column) -> object:
-            if not isinstance(column, Factor):
+        def convert(name: str) -> object:
+            if not isinstance(column := self.columns[name], Factor):
                 return column if column.flags.writeable else column.copy()
+            if name in self.texts:
+                return _joined(self.texts[name], column).to_pandas().array
             own_order = column.categories and (column.declared or column.unused)
             if categories or own_order or column.ordinal:
                 coded = pd.Categorical.from_codes(
@@ -48,9 +57,19 @@ class LoadedTable:
                 return coded.set_categories(pd.Index(column.all_levels))
             return pd.Series([*column.levels, None]).array.take(column.codes)
 
-        return pd.DataFrame(
-            {name: convert(column) for name, column in self.columns.items()}, copy=False
-        )
+        rows = (len(c.codes) for c in self.columns.values() if isinstance(c, Factor))
+        converted = in_threads(convert, self.columns, max(rows, default=0))
+        return pd.DataFrame(dict(zip(self.columns, converted, strict=True)), copy=False)
+
+
+def _joined(texts: "pa.ChunkedArray", others: Factor) -> "pa.ChunkedArray":
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if not others.levels:
+        return texts
+    codes = pa.array(others.codes, mask=others.codes < 0)
+    return pc.coalesce(texts, pa.array(others.levels, texts.type).take(codes))
 
 
 def read(
@@ -115,31 +134,30 @@ def read(
         encoding=encoding,
         columns=None if columns is None else _several(columns),
         numbers=_several(numbers),
+        plain_text=case != "merge",
     )
     loaded = load(path, request)
-    undecided = {} if case == "keep" else _resolve_look_alikes(loaded, case)
+    undecided = [] if case == "keep" else _resolve_look_alikes(loaded, case)
     frame = loaded.to_pandas()
     if undecided:
         frame.attrs[LOOK_ALIKES] = undecided
     if loaded.notices:
-        # As plain text, since pandas writes a frame's attrs to Parquet as JSON.
-        frame.attrs[NOTICES] = [
-            {language: notice.render(language) for language in LANGUAGES}
-            for notice in loaded.notices
-        ]
+        frame.attrs[NOTICES] = as_stored(loaded.notices)
         warnings.warn(ReadingNotice(join(loaded.notices, " ")), stacklevel=2)
     return frame
 
 
-def _resolve_look_alikes(loaded: LoadedTable, case: Case | None) -> dict[str, list[list[str]]]:
-    """Merge look-alikes on request, or where that leaves two groups. Return some of the rest."""
-    undecided = {}
+def _resolve_look_alikes(loaded: LoadedTable, case: Case | None) -> list[str]:
+    """Merge look-alikes on request, or where that leaves two groups.
+
+    Returns the columns that may still have some. Those of plain text are not searched until
+    they are used as factors, which most never are.
+    """
+    undecided = list(loaded.texts)
     for name, column in loaded.columns.items():
-        if isinstance(column, Factor) and look_alikes(column.levels):
+        if isinstance(column, Factor) and name not in loaded.texts and look_alikes(column.levels):
             loaded.columns[name] = resolved = resolve_labels(name, column, case, loaded.notices)
-            if alikes := doubtful(resolved.levels):
-                # Only some, since pandas copies the attrs in every operation.
-                undecided[name] = alikes[:20]
+            undecided += [name] * bool(doubtful(resolved.levels))
     return undecided
 
 
@@ -152,7 +170,12 @@ def load(source: Source, request: ReadOptions) -> LoadedTable:
     """The requested columns of a file. Text and workbooks need no data frame library for this."""
     request = request.with_types()
     raw = _read_raw(source, request)
-    return LoadedTable(tidy(raw, request), raw.notices)
+    texts = {
+        name: cells.texts
+        for name, cells in raw.columns.items()
+        if isinstance(cells, Cells) and cells.texts is not None
+    }
+    return LoadedTable(tidy(raw, request), raw.notices, texts)
 
 
 def is_parquet(path: str | os.PathLike[str]) -> bool:

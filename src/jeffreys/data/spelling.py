@@ -1,19 +1,15 @@
-"""Numbers as people write them, and which decimal mark a file uses."""
+"""Numbers and labels as people write them."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Sequence, Set
 from contextlib import suppress
-from itertools import islice
 
 import numpy as np
 
-from jeffreys.data.factors import NEVER_IN_NUMBERS
-from jeffreys.data.raw import Cells, clean, text_of
-from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import FloatArray, IntArray
-from jeffreys.text import Message, option, tr
+from jeffreys.data.factors import FEW_LEVELS, NEVER_IN_NUMBERS, label
+from jeffreys.numerics.arrays import FloatArray
 
 # Missing among numbers, in any letter case. Among labels they are labels.
 MISSING_WORDS = frozenset(
@@ -21,7 +17,8 @@ MISSING_WORDS = frozenset(
 )
 OTHER_MARK = {".": ",", ",": "."}
 
-_VOTING_COLUMNS, _VOTING_CELLS = 100, 50  # Enough to settle the mark, however large the file.
+# White space, and the invisible characters that exports and copying leave around a cell.
+_PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
@@ -31,6 +28,16 @@ _NUMBER = {
     for mark, other in OTHER_MARK.items()
 }
 _TO_PLAIN = {mark: str.maketrans(mark, ".", f"{other} '’") for mark, other in OTHER_MARK.items()}
+
+
+def clean(text: str) -> str:
+    """Text without padding, with each accented letter in its composed form."""
+    return unicodedata.normalize("NFC", text.strip(_PADDING))
+
+
+def text_of(cell: object) -> str:
+    """Any cell as clean text, which is empty if the cell is."""
+    return clean(cell if type(cell) is str and not cell.isspace() else label(cell) or "")
 
 
 def number(cell: object, mark: str) -> float:
@@ -66,74 +73,28 @@ def is_blank_or_missing(cell: object) -> bool:
     return not text or text.casefold() in MISSING_WORDS
 
 
-class DecimalMarks:
-    """The decimal mark of a file, from the cells that can be read in only one way.
+def look_alikes(levels: Sequence[str]) -> list[list[str]]:
+    """The sets of levels that differ only in case, spacing, a final stop or a number's spelling."""
+    forms, by_form = list(map(normal_form, levels)), defaultdict(list)
+    if len(set(forms)) == len(forms):
+        return []
+    for form, level in zip(forms, levels, strict=True):
+        by_form[form].append(level)
+    return [alike for alike in by_form.values() if len(alike) > 1]
 
-    `columns` are samples of all its columns. A lone "1,234" or "1.234" says nothing.
-    """
 
-    def __init__(
-        self, columns: Sequence[Sequence[object]], given: str | None, separator: str
-    ) -> None:
-        self.given, self.separator = given, separator
-        ballots = filter(None, (self._vote(cells)[0] for cells in columns))
-        self.votes = sum(islice(ballots, _VOTING_COLUMNS), Counter[str]())
+def many_labels(sample: Set[str]) -> bool:
+    """Whether these cells of a column show it to hold no numbers, and far more than two groups."""
+    labels = filter(None, map(text_of, sample))
+    if len(sample) <= FEW_LEVELS or any(map(is_number, sample)):
+        return False
+    return len(set(map(normal_form, labels)) - MISSING_WORDS) > FEW_LEVELS
 
-    @property
-    def unanimous(self) -> str | None:
-        """The mark, where nothing in the file speaks against it."""
-        return self.given or (next(iter(self.votes)) if len(self.votes) == 1 else None)
 
-    @property
-    def for_any_column(self) -> str | None:
-        """The mark by which a plain number may be read before the rest of its column is known."""
-        return self.unanimous or ("." if self.separator == "," and not self.votes else None)
-
-    def _vote(self, cells: Sequence[object]) -> tuple[Counter[str], list[str]]:
-        """A column's votes, and its cells that could be read in both ways."""
-        votes, ambiguous, words = Counter[str](), [], 0
-        marked = (c for c in cells if isinstance(c, str) and ("," in c or "." in c) and c != ".")
-        for cell in marked:
-            fits = [mark for mark in OTHER_MARK if not np.isnan(number(cell, mark))]
-            if len(fits) == 1 or (fits and "." in cell and self.separator == ","):
-                votes[fits[0]] += 1
-            elif fits:
-                ambiguous.append(cell)
-            else:
-                words += 1
-            if votes.total() + words >= _VOTING_CELLS:
-                break
-        return (votes, ambiguous) if words <= votes.total() + len(ambiguous) else (Counter(), [])
-
-    def for_column(self, name: str, column: Cells, rows: range | IntArray) -> str:
-        """The mark for one column. Raises where that is in doubt and would change a number."""
-        if self.unanimous:
-            return self.unanimous
-        own, ambiguous = self._vote(cells := column.values)
-        votes = self.votes + own
-        if len(votes) == 1:
-            return next(iter(votes))
-        if ambiguous and len(own) != 1 and (votes or not self._fixed_point(cells)):
-            cell = ambiguous[0]
-            row = rows[int(np.argmax(column.codes == cells.index(cell)))]
-            raise InputError(
-                tr(
-                    "Column {name!r} holds {cell!r} in row {row}, which may be {first} or "
-                    "{second}. Name the decimal mark: {point} for the first, {comma} for the "
-                    "second.",
-                    name=name,
-                    cell=clean(cell),
-                    row=int(row),
-                    first=Message("{x:.15g}", x=number(cell, ".")),
-                    second=Message("{x:.15g}", x=number(cell, ",")),
-                    point=option("decimal", "."),
-                    comma=option("decimal", ","),
-                )
-            )
-        # Where columns disagree, as with a list such as "1,3", the point is the safer reading.
-        return "," if own[","] > own["."] and self.separator != "," else "."
-
-    def _fixed_point(self, cells: Sequence[object]) -> bool:
-        """Whether every number has three decimals, as a program writes them."""
-        written = [cell for cell in cells if isinstance(cell, str) and is_number(cell)]
-        return self.separator != ";" and all("." in cell for cell in written)
+def normal_form(level: str) -> str | float:
+    """What a label has in common with its look-alikes."""
+    if level[0] in "0123456789+-." and len(level) < 16:
+        for mark in ".,":
+            if not np.isnan(value := number(level, mark)):
+                return value
+    return " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from jeffreys.data import spelling
 from jeffreys.data.factors import Factor, label, recode
-from jeffreys.data.raw import Cells, Raw, ReadOptions, clean, some, text_of
+from jeffreys.data.raw import Cells, Raw, ReadOptions, some
+from jeffreys.data.spelling import clean, text_of
+from jeffreys.data.threads import in_threads
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray
 from jeffreys.text import Message, join, option, tr
@@ -33,10 +35,16 @@ def taken_as_missing(name: str, cells: Cells, absent: BoolArray) -> list[Message
 
 
 def tidy(raw: Raw, request: ReadOptions) -> dict[str, Column]:
-    """Each column as numbers or as a factor. The notices are added to those of `raw`."""
+    """Each column as numbers or as a factor. The notices are added to those of `raw`.
+
+    A factor leaves out the rows that `Cells.texts` holds.
+    """
     if not len(raw.rows) or not raw.columns:
         raise InputError(tr("The file has a header, but no rows of data."))
-    columns = {name: _tidied(name, raw, request) for name in raw.columns}
+    apart = {name: replace(raw, notices=[]) for name in raw.columns}
+    tidied = in_threads(lambda name: _tidied(name, apart[name], request), apart, len(raw.rows))
+    columns = dict(zip(apart, tidied, strict=True))
+    raw.notices += [notice for own in apart.values() for notice in own.notices]
     for name in request.numbers:
         column = columns.get(name)
         if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isinf(column).any():
@@ -92,7 +100,7 @@ def _from_cells(name: str, cells: Cells, raw: Raw, request: ReadOptions) -> Colu
     absent[unread[_among(words, codes)]] = True
     is_customary = _among(map(str.casefold, words), spelling.MISSING_WORDS)
     strays = unread[~(absent[unread] | is_customary | _among(words, {""}))]
-    typed_as_text = name not in raw.marks and name not in request.numbers
+    typed_as_text = cells.texts is not None or not (name in raw.marks or name in request.numbers)
     if strays.size or typed_as_text or _loses_labels(name, cells, numbers, request):
         if strays.size and not typed_as_text:
             _report_words(name, cells, strays, numbers, raw, request)
@@ -103,6 +111,8 @@ def _from_cells(name: str, cells: Cells, raw: Raw, request: ReadOptions) -> Colu
     _report_thousands(name, cells, mark, absent, raw.notices)
     by_code = np.append(np.where(absent, np.nan, numbers), np.nan)
     if cells.numbers is None:
+        if (whole := _integers_if_whole(by_code[:-1])).dtype.kind == "i" and cells.codes.min() >= 0:
+            return whole.take(cells.codes)
         return _integers_if_whole(by_code.take(cells.codes))
     if not cells.values:
         return _integers_if_whole(cells.numbers)
@@ -115,7 +125,7 @@ def _among(words: Iterable[str], known: Set[str]) -> BoolArray:
 
 def _integers_if_whole(column: FloatArray) -> NDArray[np.generic]:
     for part in (column[:1000], column):  # Most fractions show in the first rows.
-        if not ((part == np.floor(part)).all() and np.abs(part).max() < 2**53):
+        if not ((part == np.floor(part)).all() and np.abs(part).max(initial=0) < 2**53):
             return column
     return column.astype(np.int64)
 
@@ -207,6 +217,20 @@ def _tidy_label(value: object) -> object:
     return clean(value) if isinstance(value, str) else value
 
 
+def _merges(cells: Cells, tidied: list[object]) -> bool:
+    """Whether labels that differed are equal once they are tidied."""
+    labels = set(tidied) - {None, ""}
+    if len(labels) < len(set(compress(cells.values, tidied))):
+        return True
+    if cells.texts is None:
+        return False
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    changed = [new for old, new in zip(cells.values, tidied, strict=True) if new and new != old]
+    return bool(pc.any(pc.is_in(cells.texts, pa.array(changed, cells.texts.type))).as_py())
+
+
 def _as_labels(
     name: str, cells: Cells, absent: BoolArray, request: ReadOptions, notices: list[Message]
 ) -> Factor:
@@ -214,7 +238,7 @@ def _as_labels(
     padded = values != list(cells.values)
     for index in np.flatnonzero(absent).tolist():
         values[index] = None
-    if padded and len(set(values) - {None, ""}) < len(set(compress(cells.values, values))):
+    if padded and _merges(cells, values):
         notices.append(
             tr("In column {name!r}, labels that differ only in padding were merged.", name=name)
         )

@@ -45,3 +45,16 @@ def test_an_ordered_category_stays_ordered(parse):
     rating = pd.Categorical(["a", "b"], ordered=True)
     pd.DataFrame({"rating": rating}).to_feather(content := io.BytesIO())
     assert parse(content.getvalue())["rating"].cat.ordered
+
+
+@pytest.mark.parametrize("odd", [[], [None, "", " id7", "none", "99.0", "cafe\u0301", 'a "b"']])
+def test_a_long_column_of_different_labels_is_tidied_like_any_other(parse, said, odd):
+    labels = [f"id{k}" for k in range(20_000)] + odd
+    content = pd.DataFrame({"g": labels}).to_parquet(row_group_size=7000)
+    found, coded = (parse(content, missing=["none", 99], case=case) for case in ("keep", "merge"))
+    pd.testing.assert_frame_equal(found, coded)
+    assert said(found) == said(coded)
+    assert found["g"].dropna().tolist()[19_999:] == [
+        "id19999",
+        *["id7", "café", 'a "b"'] * bool(odd),
+    ]

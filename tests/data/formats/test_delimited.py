@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jeffreys.data.formats import splitting
+from jeffreys.data.formats import splitting, text_grid
+from jeffreys.data.frames import Frame
 from jeffreys.errors import InputError
 
 TEXT = (Path(__file__).parents[3] / "examples/toothgrowth.csv").read_text()
@@ -75,6 +76,11 @@ SAVED = {
 }
 
 
+def as_if_long(monkeypatch):
+    monkeypatch.setattr(text_grid, "LONG", 2)
+    monkeypatch.setattr(splitting, "_MAX_BLOCK_BYTES", 90)
+
+
 @pytest.mark.parametrize("way", SAVED)
 def test_text_as_people_save_it_gives_the_clean_table(parse, said, assert_teeth, way):
     content, notice = SAVED[way]
@@ -86,8 +92,7 @@ def test_text_as_people_save_it_gives_the_clean_table(parse, said, assert_teeth,
 @pytest.mark.parametrize("way", SAVED)
 def test_the_size_of_a_file_does_not_change_its_reading(parse, said, way, monkeypatch):
     expected = parse(SAVED[way][0])
-    monkeypatch.setattr(splitting, "LONG", 2)
-    monkeypatch.setattr(splitting, "_BLOCK", 25)
+    as_if_long(monkeypatch)
     pd.testing.assert_frame_equal(found := parse(SAVED[way][0]), expected)
     assert said(found) == said(expected)
 
@@ -213,7 +218,7 @@ def test_the_row_of_an_unclosed_quote_counts_a_cell_of_several_lines_once(parse)
 
 
 def test_a_long_file_has_the_same_checks(parse, said, monkeypatch):
-    monkeypatch.setattr(splitting, "LONG", 100)
+    as_if_long(monkeypatch)
     start = "x;g\n" + "".join(f"{k};a\n" for k in range(300))
     with pytest.raises(InputError, match="row 302 holds 'dead'"):
         parse(start + "dead;b\n", numbers="x")
@@ -270,8 +275,7 @@ def test_a_letter_far_down_decides_the_encoding(parse):
 def test_an_odd_cell_is_read_alike_in_a_long_column(parse, said, cell, monkeypatch):
     text = "x\tg\n" + "".join(f"{k}.5\ta\n" for k in range(300)) + f"{cell}\tb\n"
     expected = parse(text, missing=99)
-    monkeypatch.setattr(splitting, "LONG", 2)
-    monkeypatch.setattr(splitting, "_BLOCK", 25)
+    as_if_long(monkeypatch)
     pd.testing.assert_frame_equal(found := parse(text, missing=99), expected)
     assert said(found) == said(expected)
 
@@ -314,9 +318,10 @@ def random_table(rng):
     return table | {f"v{k}": random_column(rng, rows) for k in range(rng.randint(1, 4))}
 
 
-@pytest.mark.parametrize("long", [2, 10**6])
+@pytest.mark.parametrize("long", [True, False])
 def test_random_tables_in_random_dialects_come_back(parse, as_lists, long, monkeypatch):
-    monkeypatch.setattr(splitting, "LONG", long)
+    if long:
+        as_if_long(monkeypatch)
     for seed in range(80):
         table = random_table(rng := random.Random(seed))
         assert as_lists(parse(write_randomly(rng, table))) == table, seed
@@ -369,9 +374,56 @@ def test_an_empty_row_below_a_header_of_labels_loses_no_row(parse):
 
 @pytest.mark.parametrize("labels", [3, 40])
 def test_later_blocks_may_bring_new_labels(parse, monkeypatch, labels):
-    monkeypatch.setattr(splitting, "LONG", 2)
-    monkeypatch.setattr(splitting, "_BLOCK", 7)
+    as_if_long(monkeypatch)
     groups = [f"g{k * labels // 120}" for k in range(120)]
     frame = parse("x;g\n" + "".join(f"{k},5;{group}\n" for k, group in enumerate(groups)))
     assert frame["g"].tolist() == groups
     assert frame["x"].tolist() == [k + 0.5 for k in range(120)]
+
+
+ODD_LABELS = [
+    "", "NA", "none", "99.0", "1e400", " id7", "id7 ", "id7\xa0", "ID7", "café", "cafe\u0301s",
+    "Жук", "a, b", 'a 5" disk', "two\r\nlines", "\x1fa", "\u2003",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("missing", [(), ["none", 99]])
+@pytest.mark.parametrize("cell", ODD_LABELS)
+def test_an_odd_cell_is_read_alike_among_many_labels(parse, said, cell, missing, monkeypatch):
+    labels = [f"id{k}" for k in range(300)]
+    labels[101] = cell
+    text = pd.DataFrame({"x": 1.5, "g": labels}).to_csv(index=False, lineterminator="\r\n")
+    expected = parse(text, missing=missing)
+    as_if_long(monkeypatch)
+    pd.testing.assert_frame_equal(found := parse(text, missing=missing), expected)
+    assert said(found) == said(expected)
+    assert found.attrs["jeffreys.look_alikes"] == ["g"], "The short cut was not taken."
+
+
+def test_look_alikes_among_many_labels_are_refused_once_they_name_groups(parse, monkeypatch):
+    as_if_long(monkeypatch)
+    text = "x,g\n" + "".join(f"{k % 7},s{k % 30}\n" for k in range(90))
+    assert len(Frame(parse(text), ["g"]).factor("g").levels) == 30
+    with pytest.raises(InputError, match="'S3', 's3'"):
+        Frame(parse(text + "1,S3\n"), ["g"]).factor("g")
+    for case, count in {"merge": 30, "keep": 31}.items():
+        assert len(Frame(parse(text + "1,S3\n", case=case), ["g"]).factor("g").levels) == count
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.sampled_from(["a", "1", ",", ",", "\n", "\r\n", '"', '""', " ", "\\", '"b,\nc"']))
+)
+def test_blocks_do_not_change_the_cells(pieces):
+    def rows():
+        try:
+            grid = text_grid.TextGrid("".join(pieces).encode(), ",")
+        except InputError as error:
+            return str(error)
+        rows = list(map(grid.row, range(len(grid.widths))))
+        return rows, grid.empty_rows(), grid.row_with_swallowed_rows()
+
+    whole = rows()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(splitting, "_MAX_BLOCK_BYTES", 1)
+        assert rows() == whole

@@ -9,9 +9,13 @@ from numpy.typing import NDArray
 from pyarrow.parquet import ParquetFile
 
 from jeffreys.data.formats.archives import require_size
+from jeffreys.data.formats.plain_text import only_plain
 from jeffreys.data.raw import Cells, Raw, RawColumn, ReadOptions, parsing
+from jeffreys.data.spelling import many_labels
 
 _ERRORS = pa.ArrowException, OSError, ValueError, LookupError
+_TEXT = pa.string(), pa.large_string(), pa.string_view()
+_LONG, _SAMPLE = 20_000, 100  # Rows. A shorter column is tidied in no time.
 
 
 def open_parquet(source: str | io.BytesIO, request: ReadOptions) -> ParquetFile:
@@ -68,7 +72,10 @@ def _read(
         if not stored.startswith("__index_level_") or request.columns is not None:
             column = column_at(index)
             column.validate(full=True)
-            raw.columns[name] = _from_arrow(column, declared_order(schema, stored, column))
+            if request.may_stay_text(name) and _has_many_labels(column):
+                raw.columns[name] = _as_plain_text(column, request)
+            else:
+                raw.columns[name] = _from_arrow(column, declared_order(schema, stored, column))
     return raw
 
 
@@ -86,6 +93,22 @@ def declared_order(
     return [value for chunk in chunks[:1] for value in chunk.dictionary.to_pylist()]
 
 
+def _has_many_labels(column: pa.ChunkedArray) -> bool:
+    if column.type not in _TEXT or len(column) < _LONG:
+        return False
+    sample = {column[row].as_py() or "" for row in range(0, len(column), len(column) // _SAMPLE)}
+    return many_labels(sample)
+
+
+def _as_plain_text(column: pa.ChunkedArray, request: ReadOptions) -> Cells:
+    whole = column.cast(pa.large_string()).combine_chunks()
+    texts, plain = only_plain(whole, request)
+    others = _as_cells(pa.chunked_array([whole.filter(~plain)]), [])
+    codes = np.full(len(plain), -1)
+    codes[~plain] = others.codes
+    return Cells(codes, others.values, texts=pa.chunked_array([texts]))
+
+
 def _from_arrow(column: pa.ChunkedArray, declared: list[object]) -> RawColumn:
     kind = column.type
     if pa.types.is_decimal(kind) or (pa.types.is_boolean(kind) and column.null_count):
@@ -94,12 +117,14 @@ def _from_arrow(column: pa.ChunkedArray, declared: list[object]) -> RawColumn:
     long_ids = False
     if pa.types.is_integer(kind) and column.null_count:
         long_ids = np.nanmax(np.abs(column.to_numpy()), initial=0) >= 2**53
-    text = kind in (pa.string(), pa.large_string(), pa.string_view())
-    if not (text or long_ids or pa.types.is_dictionary(kind)):
-        return _as_numpy(column)
-    coded = (
-        column if pa.types.is_dictionary(kind) else column.dictionary_encode()
-    ).combine_chunks()
+    if kind in _TEXT or long_ids or pa.types.is_dictionary(kind):
+        return _as_cells(column, declared)
+    return _as_numpy(column)
+
+
+def _as_cells(column: pa.ChunkedArray, declared: list[object]) -> Cells:
+    is_coded = pa.types.is_dictionary(column.type)
+    coded = (column if is_coded else column.dictionary_encode()).combine_chunks()
     codes = coded.indices
     codes = codes.cast(pa.int64()).fill_null(-1) if codes.null_count else codes
     values = coded.dictionary.to_pylist()

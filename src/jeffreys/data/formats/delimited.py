@@ -4,17 +4,16 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from itertools import islice
 
 from jeffreys.data import spelling
-from jeffreys.data.factors import FEW_LEVELS
-from jeffreys.data.formats import splitting
-from jeffreys.data.formats.grids import TableLayout, find_table, to_raw
+from jeffreys.data.formats.decimal_marks import DecimalMarks
+from jeffreys.data.formats.grids import find_table, to_raw
 from jeffreys.data.formats.headers import HEAD
-from jeffreys.data.formats.splitting import UNIT_SEPARATOR, TextGrid
-from jeffreys.data.raw import Cells, Raw, ReadOptions, some, text_of
-from jeffreys.data.tidying import missing_numbers
+from jeffreys.data.formats.long_columns import read_columns
+from jeffreys.data.formats.splitting import without_lone_returns
+from jeffreys.data.formats.text_grid import UNIT_SEPARATOR, TextGrid
+from jeffreys.data.raw import Raw, ReadOptions, some
 from jeffreys.errors import InputError
 from jeffreys.text import Message, option, tr
 
@@ -34,7 +33,7 @@ def read_text(content: bytes, request: ReadOptions) -> Raw:
     request.allow_only("CSV", "decimal", "separator", "skip", "encoding")
     notices: list[Message] = []
     content = _as_utf8(content.removeprefix(BOM_UTF8), request.encoding, notices)
-    content = splitting.with_line_feeds(content)
+    content = without_lone_returns(content)
     if content.startswith(b"```"):
         content = re.sub(rb"(?m)^```.*", b"", content)
     if declared := re.match(rb'"?sep=([ -~\t])"?[^\w\n]*(?=\n)', content):
@@ -43,7 +42,7 @@ def read_text(content: bytes, request: ReadOptions) -> Raw:
     lines = re.match(
         rb"(?:.*\n?){,%d}" % (5 * HEAD + (request.skip or 0)), memoryview(content)[:_HEAD_BYTES]
     )
-    head = lines[0].decode(errors="ignore") if lines else ""
+    head = lines[0].decode(errors="ignore").replace("\r", "") if lines else ""
     separator = request.separator or (
         declared[1].decode() if declared else _separator(head, request.skip)
     )
@@ -52,10 +51,8 @@ def read_text(content: bytes, request: ReadOptions) -> Raw:
     grid = TextGrid(content, separator)
     layout = find_table(grid, request, separator, from_r and '\n"' in head)
     names = request.choose_columns(layout.header.names, layout.header.notices)
-    marks = spelling.DecimalMarks(layout.samples, request.decimal, separator)
-    read_column = partial(_column, grid, layout, marks, request)
-    each = map if len(layout.rows) < splitting.LONG else splitting.in_threads
-    columns = dict(zip(names, each(read_column, names.items()), strict=True))
+    marks = DecimalMarks(layout.samples, request.decimal, separator)
+    columns = read_columns(grid, layout.rows, names, marks.for_any_column, request)
     raw = to_raw(layout, columns, names, request, marks)
     if (row := grid.row_with_swallowed_rows()) is not None:
         notices.append(
@@ -158,24 +155,3 @@ def _is_spaced(lines: Sequence[str]) -> bool:
     width = max(map(len, rows), default=0)
     even = [row for row in rows if len(row) == width > 1]
     return 2 * len(even) > len(rows) and any(map(spelling.is_number, even[0]))
-
-
-def _column(
-    grid: TextGrid,
-    layout: TableLayout,
-    marks: spelling.DecimalMarks,
-    request: ReadOptions,
-    chosen: tuple[int, str],
-) -> Cells:
-    """A long column of measurements is converted at once, if it holds nothing but numbers."""
-    column, name = chosen
-    sample, codes = layout.samples[column], set(map(text_of, request.missing))
-    long = len(layout.rows) >= splitting.LONG and len(set(sample)) > FEW_LEVELS
-    if long and name not in request.labels and any(map(spelling.is_number, sample)):
-        mark, numeric_codes = marks.for_any_column, missing_numbers(request)
-        cells = grid.numbers(column, layout.rows, mark, numeric_codes)
-        if cells and all(
-            spelling.is_blank_or_missing(v) or text_of(v) in codes for v in cells.values
-        ):
-            return cells
-    return grid.cells(column, layout.rows)

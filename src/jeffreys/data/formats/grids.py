@@ -10,6 +10,7 @@ import numpy as np
 
 from jeffreys.data import spelling
 from jeffreys.data.factors import distinct, label
+from jeffreys.data.formats.decimal_marks import DecimalMarks
 from jeffreys.data.formats.headers import (
     HEAD,
     Header,
@@ -19,7 +20,8 @@ from jeffreys.data.formats.headers import (
     first_text,
     rows_named,
 )
-from jeffreys.data.raw import Cells, Raw, ReadOptions, some, text_of
+from jeffreys.data.raw import Cells, Raw, ReadOptions, some
+from jeffreys.data.spelling import text_of
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import ROUNDING, IntArray
 from jeffreys.text import Message, option, tr
@@ -119,7 +121,7 @@ def to_raw(
     columns: dict[int, Cells],
     names: dict[int, str],
     request: ReadOptions,
-    marks: spelling.DecimalMarks,
+    marks: DecimalMarks,
 ) -> Raw:
     """The chosen columns, without those that have neither a name nor a value."""
     rows = layout.rows
@@ -130,6 +132,7 @@ def to_raw(
         if layout.header.names[column]
         or request.columns
         or cells.numbers is not None
+        or cells.texts is not None
         or any(map(text_of, cells.values))
     }
     by_name = {name: marks.for_column(name, cells, numbers) for name, cells in kept.items()}

@@ -11,7 +11,8 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from jeffreys.data import spelling
-from jeffreys.data.raw import ReadOptions, text_of
+from jeffreys.data.raw import ReadOptions
+from jeffreys.data.spelling import text_of
 from jeffreys.errors import InputError
 from jeffreys.text import Message, option, tr
 

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from jeffreys.data import spelling
 from jeffreys.data.formats.archives import Archive
 from jeffreys.data.formats.labelled import Variable, filter_notice, read_variables
-from jeffreys.data.raw import Raw, ReadOptions, parsing, text_of
+from jeffreys.data.raw import Raw, ReadOptions, parsing
+from jeffreys.data.spelling import text_of
 
 MISSING_INTEGER = -(2**31)
 MALFORMED = LookupError, ValueError, TypeError, AttributeError, OverflowError, RecursionError

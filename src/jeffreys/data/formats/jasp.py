@@ -17,7 +17,8 @@ from contextlib import closing
 from jeffreys.data import spelling
 from jeffreys.data.formats.jamovi import MALFORMED, MISSING_INTEGER
 from jeffreys.data.formats.labelled import Variable, filter_notice, read_variables
-from jeffreys.data.raw import Raw, ReadOptions, parsing, text_of
+from jeffreys.data.raw import Raw, ReadOptions, parsing
+from jeffreys.data.spelling import text_of
 
 _NOT_FINITE = {"nan": None, "inf": math.inf, "neg_inf": -math.inf}
 MAX_ROWS = 10**8  # Far beyond what JASP can hold: a larger count of rows is damage.

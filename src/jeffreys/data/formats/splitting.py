@@ -1,314 +1,174 @@
 """Splitting delimited text into rows and cells, by their positions in its bytes.
 
-The rules are those of RFC 4180, widened to what people's files hold: rows of unequal length,
-spaces around a quoted cell, a quote within an unquoted cell, and R's backslash before a quote.
+Long text is split in blocks of whole rows, whose arrays stay in the processor's cache. A line
+ends in a line feed, which may follow a carriage return.
 """
 
-import os
-import re
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jeffreys.data.factors import few_distinct
-from jeffreys.data.raw import Cells, text_of
-from jeffreys.errors import InputError
-from jeffreys.numerics.arrays import BoolArray, FloatArray, IntArray, chunks
-from jeffreys.text import tr
+from jeffreys.data.formats.quoting import byte_set, enclosing_quotes
+from jeffreys.data.threads import in_threads
+from jeffreys.numerics.arrays import IntArray, chunks
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+Rows = range | IntArray
+Bytes = NDArray[np.uint8]
 
-# From this many rows on, converting a column with Arrow repays the time that Arrow takes to load.
-LONG = 20_000
-_BLOCK = 2**16  # Rows converted at a time: their arrays stay in cache.
-_MAX_THREADS = 8  # Each holds a few arrays as long as a column.
-UNIT_SEPARATOR = "\x1f"
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-
-_NEWLINE, _RETURN, _SPACE, _QUOTE, _BACKSLASH, _POINT, _COMMA = b'\n\r "\\.,'
-_DOUBLED_QUOTES = rb'(?:[^"]++|"")*+'
-_ESCAPED_QUOTES = rb'(?:[^"\\]++|\\"?)*+'
+WORD = 8  # Bytes. A cell that is no longer can be read as one integer.
+_BLOCK_ROWS, _MAX_BLOCK_BYTES = 2**16, 2**21
+_NEWLINE, _RETURN, _SPACE, _QUOTE = b'\n\r "'
 # Bytes that belong to no quote or padding: printable ASCII, and the first bytes of most letters.
 _VISIBLE = bytes([*range(0x23, 0x7F), *range(0xC3, 0xE2), *range(0xE4, 0xEF)])
-_WORD = 8  # Bytes. A cell that is no longer is compared as one integer.
-_FIRST_BYTES = np.array([256**count - 1 for count in range(_WORD + 1)], np.uint64)
+_FIRST_BYTES = np.array([256**count - 1 for count in range(WORD + 1)], np.uint64)
 
 
-def _byte_set(members: bytes) -> BoolArray:
-    return np.isin(np.arange(256), list(members))
-
-
-_DIGITS, _NUMBER_STARTS = _byte_set(b"0123456789"), _byte_set(b"0123456789+-")
-
-
-def in_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """`map` on several cores, since NumPy and Arrow release the interpreter's lock."""
-    if len(items := list(items)) < 2:
-        return list(map(function, items))
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-        return list(pool.map(function, items))
-
-
-def _where(holds: Callable[[slice], BoolArray], count: int) -> IntArray:
-    """The positions up to `count` at which a condition holds, tested block by block."""
-    found = in_threads(lambda at: np.flatnonzero(holds(at)) + at.start, chunks(count, 8 * _BLOCK))
-    return np.concatenate([np.empty(0, np.intp), *found])
-
-
-def with_line_feeds(content: bytes) -> bytes:
-    """The text with a line feed for each line end of Windows or of an old Mac."""
+def without_lone_returns(content: bytes) -> bytes:
+    """The text with line feeds for the line ends of an old Mac."""
     if b"\r" not in content:
         return content
-    codes = np.frombuffer(content, np.uint8)
-    lone = _where(lambda at: (codes[:-1][at] == _RETURN) & (codes[1:][at] != _NEWLINE), len(codes))
-    if not lone.size and codes[-1] != _RETURN:
-        return content.replace(b"\r", b"")  # Three times as fast as a search for two bytes.
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = np.frombuffer(content, np.uint8)
+    lone = (
+        ((text[:-1][at] == _RETURN) & (text[1:][at] != _NEWLINE)).any()
+        for at in chunks(len(text), 2**17)
+    )
+    if text[-1] == _RETURN or any(lone):
+        return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content
 
 
-class TextGrid:
-    """The cells of UTF-8 text whose lines end in a line feed."""
+def split(content: bytes, separator: int) -> list["TextBlock"]:
+    quotes = enclosing_quotes(content, separator)
 
-    def __init__(self, content: bytes, separator: str) -> None:
-        self._given_separator = separator
-        if not separator.isascii():
-            content = content.replace(separator.encode(), UNIT_SEPARATOR.encode())
-        elif separator == " ":
-            content = re.sub(rb"(?<! ) +$", b"", content, flags=re.MULTILINE)
-        self._separator = ord(separator if separator.isascii() else UNIT_SEPARATOR)
-        # Every cell lies between two bounds, and a whole word can be read from its start.
-        ending = b"" if content.endswith(b"\n") else b"\n"
-        self._content = b"".join([b"\n", content, ending, b"\0" * _WORD])
-        self._bytes = np.frombuffer(self._content, np.uint8)[:-_WORD]
-        self._has_quotes, self._has_spaces = b'"' in content, b" " in content
-        self._long_cells: list[int] = []  # The start and end of each that holds a bound.
-        self._bounds = self._find_bounds()
-        self._first_cells = _where(
-            lambda at: self._bytes.take(self._bounds[at]) == _NEWLINE, len(self._bounds)
-        )
-        self.widths: IntArray = np.diff(self._first_cells)
+    def block(span: tuple[int, int]) -> TextBlock:
+        return TextBlock(content, *span, separator, quotes[slice(*quotes.searchsorted(span))])
 
-    def _find_bounds(self) -> IntArray:
-        """The positions of the separators and line ends that stand outside quotes."""
-        text = self._bytes
-        bounds = _where(
-            lambda at: (text[at] == self._separator) | (text[at] == _NEWLINE), len(text)
-        )
+    return in_threads(block, pairwise([0, *_cuts(content, quotes), len(content)]), len(content))
+
+
+def _cuts(content: bytes, quotes: IntArray) -> Iterator[int]:
+    """The starts of rows at which further blocks begin."""
+    head = content[:_BLOCK_ROWS]
+    position = size = min(_BLOCK_ROWS * len(head) // (head.count(b"\n") + 1), _MAX_BLOCK_BYTES)
+    while (end := content.find(b"\n", position, -1)) >= 0:
+        if (before := int(quotes.searchsorted(end))) % 2:
+            position = int(quotes[before])
+        else:
+            yield end + 1
+            position = end + 1 + size
+
+
+class TextBlock:
+    """The cells of the rows in `content[start:stop]`, whose enclosing `quotes` are given.
+
+    Every cell lies between two bounds, which are the separators and line ends outside quotes.
+    """
+
+    def __init__(
+        self, content: bytes, start: int, stop: int, separator: int, quotes: IntArray
+    ) -> None:
+        self._separator = separator
+        self._has_quotes = bool(len(quotes))
+        self._has_spaces, has_returns = (content.find(b, start, stop) >= 0 for b in b" \r")
+        ending = b"" if content.endswith(b"\n", start, stop) else b"\n"
+        parts = b"\n", memoryview(content)[start:stop], ending, bytes(WORD)
+        self._padded = np.concatenate([np.frombuffer(part, np.uint8) for part in parts])
+        self.text: Bytes = self._padded[:-WORD]
+        bounds, self._quoted_line_ends = self._find_bounds(quotes + (1 - start), has_returns)
+        first_cells = np.flatnonzero(self.text.take(bounds) == _NEWLINE)
+        line_ends, steps = bounds.take(first_cells), np.diff(first_cells)
+        # What lies between a carriage return and its line feed is no cell.
+        widths = steps - (self.text.take(line_ends[1:] - 1) == _RETURN) if has_returns else steps
+        is_regular = steps.min() == steps.max() and widths.min() == widths.max()
+        self._step = int(steps[0]) if is_regular else None
+        # These are kept for all blocks, and would take more memory than the text.
+        short = np.int32 if len(self.text) < 2**31 else np.int64
+        self._bounds, self._first_cells = bounds.astype(short), first_cells.astype(short)
+        self.widths = widths.astype(short)
+        self.maybe_empty = self._rows_that_may_be_empty(line_ends)
+
+    def _find_bounds(self, quotes: IntArray, has_returns: bool) -> tuple[IntArray, IntArray]:
+        """The bounds, and the line ends that are none."""
+        text, quoted_line_ends = self.text, np.empty(0, np.intp)
+        is_bound = (text == self._separator) | (is_line_end := text == _NEWLINE)
+        if has_returns:
+            is_bound |= text == _RETURN
         if self._separator == _SPACE:
-            after_gap = np.isin(text[bounds - 1], [_SPACE, _NEWLINE])
-            bounds = bounds[~after_gap | (text[bounds] == _NEWLINE)]
-        if not self._has_quotes:
-            return bounds
+            is_bound[1:] &= (text[1:] != _SPACE) | ~is_bound[:-1]
+        if len(quotes):
+            is_inside = np.zeros(len(quotes) + 1, bool)
+            is_inside[1::2] = True
+            quoted = is_inside.repeat(np.diff(quotes, prepend=0, append=len(text)))
+            quoted_line_ends = np.flatnonzero(is_line_end & quoted)
+            is_bound &= ~quoted
+        return np.flatnonzero(is_bound), quoted_line_ends
 
-        def is_unclosed(at: slice) -> BoolArray:
-            starts, ends = self._after_spaces(bounds[:-1][at] + 1), bounds[1:][at]
-            inner = text.take(ends - 2)
-            closed = (text.take(ends - 1) == _QUOTE) & (inner != _BACKSLASH)
-            closed &= (inner != _QUOTE) & (ends - starts > 2) | (ends - starts == 2)
-            return np.asarray((text.take(starts) == _QUOTE) & ~closed)
+    def _rows_that_may_be_empty(self, line_ends: IntArray) -> list[int]:
+        """Nearly every row shows near its start or its end that it is not empty."""
+        text, visible = self.text, byte_set(_VISIBLE.replace(bytes([self._separator]), b""))
+        first = self._past_quotes(line_ends[:-1] + 1)
+        rows = np.flatnonzero(~visible.take(text.take(first)))
+        for offset in range(1, WORD if len(rows) else 0):
+            before, end = line_ends[rows], line_ends[rows + 1]
+            ahead, behind = np.minimum(before + 1 + offset, end), np.maximum(end - offset, before)
+            rows = rows[~(visible[text[ahead]] | visible[text[behind]])]
+        return list(rows.tolist())
 
-        unclosed = _where(is_unclosed, len(bounds) - 1)
-        quoted = re.compile(
-            rb'"(?:%b|%b)" *?(?=[\x%02x\n])' % (_DOUBLED_QUOTES, _ESCAPED_QUOTES, self._separator)
-        )
-        end = 0
-        for start in self._after_spaces(bounds[unclosed] + 1).tolist():
-            if start < end:
-                continue
-            if not (cell := quoted.match(self._content, start)):
-                earlier = self._outside_long_cells(bounds[bounds < start])
-                raise _unclosed_quote(int(np.count_nonzero(text[earlier] == _NEWLINE)))
-            end = cell.end()
-            self._long_cells += start, end
-        return self._outside_long_cells(bounds)
+    def _past_quotes(self, starts: IntArray) -> IntArray:
+        return starts + (self.text.take(starts) == _QUOTE) if self._has_quotes else starts
 
-    def _outside_long_cells(self, bounds: IntArray) -> IntArray:
-        """A bound is outside if an even number of the cells' starts and ends lie up to it."""
-        if not self._long_cells:
-            return bounds
-        return bounds.compress(np.searchsorted(self._long_cells, bounds, "right") % 2 == 0)
+    def between(self, starts: list[int], ends: list[int]) -> list[bytes]:
+        text = self.text.data
+        return [text[start:end].tobytes() for start, end in zip(starts, ends, strict=True)]
 
-    def row_with_swallowed_rows(self) -> int | None:
-        """The first row with a quoted cell that would be whole rows, if its quotes were stray."""
-        for start, end in zip(self._long_cells[::2], self._long_cells[1::2], strict=True):
-            if lines := self._content.count(_NEWLINE, start, end):
-                row = int(self._line_ends.searchsorted(start)) - 1
-                separators = self._content.count(self._separator, start, end)
-                if 0 < separators == lines * (self.widths[row] - 1):
-                    return row
-        return None
+    def row(self, index: int) -> list[bytes]:
+        first = self._first_cells[index]
+        bounds = self._bounds[first : first + self.widths[index] + 1]
+        return self.between((bounds[:-1] + 1).tolist(), bounds[1:].tolist())
 
-    @cached_property
-    def _line_ends(self) -> IntArray:
-        return self._bounds[self._first_cells]
+    def spans(self, column: int, rows: Rows) -> tuple[IntArray, IntArray]:
+        """Where each row's cell starts and ends. A row that ends early has an empty cell."""
+        if isinstance(rows, range) and self._step and column < self.widths[0]:
+            bounds = self._bounds[rows.start * self._step + column : rows.stop * self._step + 1]
+            return bounds[: -1 : self._step].astype(np.intp) + 1, bounds[1 :: self._step].astype(
+                np.intp
+            )
+        at = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+        first, widths = self._first_cells[at], self.widths[at]
+        ends = self._bounds[first + np.minimum(column + 1, widths)].astype(np.intp)
+        return np.minimum(self._bounds[first + np.minimum(column, widths)] + 1, ends), ends
+
+    def inner_spans(self, column: int, rows: Rows) -> tuple[IntArray, IntArray]:
+        """The spans after any spaces, and without one byte at each end if the first is a quote."""
+        starts, ends = self.spans(column, rows)
+        if self._has_spaces and (padded := self.text.take(starts) == _SPACE).any():
+            starts[padded] = self._past_spaces[self._past_spaces.searchsorted(starts[padded])]
+        if self._has_quotes:
+            quoted = self.text.take(starts) == _QUOTE
+            starts, ends = starts + quoted, ends - quoted
+        return np.minimum(starts, ends), ends
 
     @cached_property
     def _past_spaces(self) -> IntArray:
         """The position after each run of spaces."""
-        is_space = self._bytes == _SPACE
+        is_space = self.text == _SPACE
         return np.flatnonzero(is_space[:-1] & ~is_space[1:]) + 1
 
-    def _after_spaces(self, starts: IntArray) -> IntArray:
-        if not self._has_spaces or not (padded := self._bytes[starts] == _SPACE).any():
-            return starts
-        moved, past_spaces = starts.copy(), self._past_spaces
-        moved[padded] = past_spaces[np.searchsorted(past_spaces, starts[padded])]
-        return moved
+    def as_integers(self, starts: IntArray, lengths: IntArray) -> NDArray[np.uint64]:
+        """Cells of at most `WORD` bytes, each as the integer whose bytes they are."""
+        words = np.ndarray(len(self.text), "<u8", self._padded, strides=(1,))
+        return np.asarray(words[starts] & _FIRST_BYTES.take(lengths))
 
-    def _text(self, cell: bytes) -> str:
-        """A cell's text, without its quotes."""
-        cell = cell.lstrip(b" ")
-        if cell.startswith(b'"'):
-            cell = cell.rstrip(b" ")[1:-1]
-            if b'"' in cell:
-                doubled = re.fullmatch(_DOUBLED_QUOTES, cell)
-                cell = cell.replace(b'""' if doubled else b'\\"', b'"')
-        return cell.decode().replace(chr(self._separator), self._given_separator)
-
-    def row(self, index: int) -> list[str]:
-        first, last = self._first_cells[index : index + 2]
-        bounds = self._bounds[first : last + 1].tolist()
-        cells = [self._content[a + 1 : b] for a, b in pairwise(bounds)]
-        return [] if cells == [b""] else list(map(self._text, cells))
-
-    def empty_rows(self) -> list[int]:
-        """Nearly every row shows near its start or its end that it is not empty."""
-        visible = _byte_set(_VISIBLE.replace(bytes([self._separator]), b""))
-        bounds, first = self._bounds, self._first_cells
-        rows = _where(
-            lambda at: ~visible.take(self._bytes[1:].take(bounds.take(first[:-1][at]))),
-            len(self.widths),
-        )
-        for offset in range(1, _WORD):
-            before, end = bounds[first[rows]], bounds[first[rows + 1]]
-            ahead, behind = np.minimum(before + 1 + offset, end), np.maximum(end - offset, before)
-            rows = rows[~(visible[self._bytes[ahead]] | visible[self._bytes[behind]])]
-        return [row for row in rows.tolist() if not any(map(text_of, self.row(row)))]
-
-    def _spans(self, column: int, rows: range | IntArray) -> tuple[IntArray, IntArray]:
-        """Where each row's cell starts and ends. A row that ends early has an empty cell."""
-        at = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
-        first, widths = self._first_cells[at], self.widths[at]
-        if isinstance(rows, range) and column < (width := widths.min()) == widths.max():
-            bounds = self._bounds[first[0] : first[-1] + width + 1]
-            return bounds[column:-1:width] + 1, bounds[column + 1 :: width].copy()
-        ends = self._bounds[first + np.minimum(column + 1, widths)]
-        return np.minimum(self._bounds[first + np.minimum(column, widths)] + 1, ends), ends
-
-    def cells(self, column: int, rows: range | IntArray) -> Cells:
-        """A column's texts come in the order in which they first occur."""
-        found: list[bytes]
-        if len(rows) < LONG:
-            starts, ends = (part.tolist() for part in self._spans(column, rows))
-            cells = [self._content[a:b] for a, b in zip(starts, ends, strict=True)]
-            found = list(dict.fromkeys(cells))
-            position = {cell: index for index, cell in enumerate(found)}
-            codes = np.array([position[cell] for cell in cells], np.intp)
-        elif few := self._few_short_cells(column, rows):
-            codes, found = few
-        else:
-            coded = _in_arrow(self._bytes, *self._spans(column, rows), True).dictionary_encode()
-            indices = np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded))
-            codes, found = indices[::2].astype(np.intp), coded.dictionary.to_pylist()
-        return Cells(codes, list(map(self._text, found)))
-
-    def _few_short_cells(
-        self, column: int, rows: range | IntArray
-    ) -> tuple[IntArray, list[bytes]] | None:
-        words = np.ndarray(len(self._bytes), "<u8", self._content, strides=(1,))
-        codes, found = np.empty(len(rows), np.int8), list[object]()
-        for block in chunks(len(rows), _BLOCK):
-            starts, ends = self._spans(column, rows[block])
-            if (lengths := ends - starts).max() > _WORD:
-                return None
-            keys = words[starts] & _FIRST_BYTES.take(lengths)
-            if not (few := few_distinct(keys, found)):
-                return None
-            codes[block], found = few
-        return codes.astype(np.intp), np.array(found, "<u8").view(f"S{_WORD}").tolist()
-
-    def numbers(
-        self, column: int, rows: range | IntArray, mark: str | None, kept_as_text: FloatArray
-    ) -> Cells | None:
-        """`cells`, with those converted that are plain numbers, such as -1.5 or 2e-3.
-
-        This is a short cut for long columns, which gives None where it does not apply. Numbers
-        in `kept_as_text`, and those that a double may not hold exactly, are left as they are.
-        """
-        import pyarrow as pa
-
-        numbers, plain = np.empty(len(rows)), np.empty(len(rows), bool)
-
-        def convert(block: slice) -> None:
-            starts, ends, valid = self._number_spans(column, rows[block])
-            text = _with_point(self._bytes[starts[0] : ends[-1]], mark)
-            cast = _in_arrow(text, starts - starts[0], ends - starts[0], valid).cast(pa.float64())
-            numbers[block] = np.frombuffer(cast.buffers()[1], float, len(cast))[::2]
-            plain[block] = valid & (np.abs(numbers[block]) < 2**53)
-
-        try:
-            in_threads(convert, chunks(len(rows), _BLOCK))
-        except pa.ArrowInvalid:
-            return None
-        for code in kept_as_text:
-            plain &= numbers != code
-        if plain.all():
-            return Cells(np.broadcast_to(-1, len(rows)), [], numbers=numbers)
-        others, codes = np.flatnonzero(~plain), np.full(len(rows), -1)
-        texts = self.cells(column, others + rows.start if isinstance(rows, range) else rows[others])
-        codes[others] = texts.codes
-        return Cells(codes, texts.values, numbers=numbers)
-
-    def _number_spans(
-        self, column: int, rows: range | IntArray
-    ) -> tuple[IntArray, IntArray, BoolArray]:
-        """The spans within any quotes, and which of them start and end as a plain number does."""
-        starts, ends = self._spans(column, rows)
-        starts = self._after_spaces(starts)
-        if self._has_quotes:
-            quoted = self._bytes[starts] == _QUOTE
-            starts, ends = starts + quoted, ends - quoted
-        valid = _NUMBER_STARTS.take(self._bytes.take(starts)) & _DIGITS.take(
-            self._bytes.take(ends - 1)
-        )
-        return np.minimum(starts, ends), ends, valid & (starts < ends)
-
-
-def _with_point(text: NDArray[np.uint8], mark: str | None) -> NDArray[np.uint8]:
-    """The text with Arrow's decimal point for `mark`, and a comma, which it refuses, for others."""
-    if mark == ".":
-        return text
-    swapped = (text == _POINT) | (text == _COMMA) if mark else text == _POINT
-    return np.asarray(text ^ swapped * np.uint8(_POINT ^ _COMMA))
-
-
-def _in_arrow(
-    text: NDArray[np.uint8], starts: IntArray, ends: IntArray, valid: BoolArray | bool
-) -> "pa.Array":
-    """The cells at even positions of an Arrow array, with no copy: what lies between is null."""
-    import pyarrow as pa
-
-    offsets = np.stack([starts, ends], axis=1, dtype=np.int64)
-    is_cell = np.zeros(offsets.shape, bool)
-    is_cell[:, 0] = valid
-    buffers = np.packbits(is_cell, bitorder="little"), offsets, text
-    return pa.Array.from_buffers(
-        pa.large_binary(), offsets.size - 1, list(map(pa.py_buffer, buffers))
-    )
-
-
-def _unclosed_quote(row: int) -> InputError:
-    return InputError(
-        tr(
-            "Row {row} cannot be read. A cell that opens with a quote must end with one, and a "
-            'quote within it is doubled: "a 5"" disk".',
-            row=row,
-        )
-    )
+    def row_with_swallowed_rows(self) -> int | None:
+        """The first row with a quoted cell that would be whole rows, if its quotes were stray."""
+        cells = np.unique(self._bounds.searchsorted(self._quoted_line_ends))
+        rows = self._first_cells.searchsorted(cells) - 1
+        texts = self.between((self._bounds[cells - 1] + 1).tolist(), self._bounds[cells].tolist())
+        for row, text in zip(rows.tolist(), texts, strict=True):
+            separators = text.strip(b" ").count(self._separator)
+            if 0 < separators == text.count(_NEWLINE) * (self.widths[row] - 1):
+                return int(row)
+        return None

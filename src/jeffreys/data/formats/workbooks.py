@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 
 import python_calamine as calamine
 
+from jeffreys.data.formats.decimal_marks import DecimalMarks
 from jeffreys.data.formats.grids import SheetGrid, find_table, to_raw
 from jeffreys.data.formats.headers import HEAD
 from jeffreys.data.raw import Raw, ReadOptions, parsing, some
-from jeffreys.data.spelling import DecimalMarks, is_number
+from jeffreys.data.spelling import is_number
 from jeffreys.errors import InputError
 from jeffreys.text import Message, option, tr
 

@@ -1,0 +1,160 @@
+"""Delimited text as a grid of cells, and its columns as codes for their distinct cells."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jeffreys.data.factors import few_distinct
+from jeffreys.data.formats.quoting import unquoted
+from jeffreys.data.formats.splitting import WORD, Bytes, Rows, TextBlock, split
+from jeffreys.data.raw import Cells
+from jeffreys.data.spelling import text_of
+from jeffreys.data.threads import in_threads
+from jeffreys.numerics.arrays import BoolArray, IntArray
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# From this many rows on, converting a column with Arrow repays the time that Arrow takes to load.
+LONG = 20_000
+UNIT_SEPARATOR = "\x1f"
+
+
+class Part(NamedTuple):
+    """Some rows by their indexes in a block, and where they stand among all that are read."""
+
+    block: TextBlock
+    rows: Rows
+    at: slice
+
+
+class ColumnReader(Protocol):
+    """It is given each part of a column, in any order and from any thread, and then joins them."""
+
+    def add(self, part: Part) -> None: ...
+
+    def cells(self) -> Cells: ...
+
+
+class TextGrid:
+    """The cells of UTF-8 text whose lines end in a line feed."""
+
+    def __init__(self, content: bytes, separator: str) -> None:
+        self._given_separator = separator
+        self._separator = separator if separator.isascii() else UNIT_SEPARATOR
+        if not separator.isascii():
+            content = content.replace(separator.encode(), UNIT_SEPARATOR.encode())
+        elif separator == " ":
+            content = re.sub(rb"(?<! ) +(?=\r?$)", b"", content, flags=re.MULTILINE)
+        self._blocks = split(content, ord(self._separator))
+        self._first_rows = [0, *accumulate(len(block.widths) for block in self._blocks)]
+        self.widths: IntArray = np.concatenate([block.widths for block in self._blocks])
+
+    def text(self, cell: bytes) -> str:
+        return unquoted(cell).decode().replace(self._separator, self._given_separator)
+
+    def row(self, index: int) -> list[str]:
+        block = bisect_right(self._first_rows, index) - 1
+        cells = self._blocks[block].row(index - self._first_rows[block])
+        return [] if cells == [b""] else list(map(self.text, cells))
+
+    def _numbered_blocks(self) -> Iterator[tuple[int, TextBlock]]:
+        return zip(self._first_rows, self._blocks, strict=False)
+
+    def empty_rows(self) -> list[int]:
+        rows = (first + row for first, b in self._numbered_blocks() for row in b.maybe_empty)
+        return [row for row in rows if not any(map(text_of, self.row(row)))]
+
+    def row_with_swallowed_rows(self) -> int | None:
+        """The first row with a quoted cell that would be whole rows, if its quotes were stray."""
+        for first, block in self._numbered_blocks():
+            if (row := block.row_with_swallowed_rows()) is not None:
+                return first + row
+        return None
+
+    def cells(self, column: int, rows: Rows) -> Cells:
+        """A column's texts come in the order in which they first occur."""
+        return self.read([CodedColumn(self, column, rows)], rows)[0]
+
+    def read(self, readers: Sequence[ColumnReader], rows: Rows) -> list[Cells]:
+        """Several columns at once, so that each block passes through the cache only once."""
+
+        def add(part: Part) -> None:
+            for reader in readers:
+                reader.add(part)
+
+        in_threads(add, self._parts(rows), len(rows))
+        return in_threads(lambda reader: reader.cells(), readers, len(rows))
+
+    def _parts(self, rows: Rows) -> Iterator[Part]:
+        starts = [bisect_right(rows, first - 1) for first in self._first_rows]
+        for index, (first, block) in enumerate(self._numbered_blocks()):
+            if len(own := rows[at := slice(*starts[index : index + 2])]):
+                low, high = int(own[0]) - first, int(own[-1]) - first + 1
+                is_run = high - low == len(own)
+                yield Part(block, range(low, high) if is_run else np.subtract(own, first), at)
+
+
+class CodedColumn:
+    """A column as positions among its distinct cells."""
+
+    def __init__(self, grid: TextGrid, column: int, rows: Rows) -> None:
+        self._grid, self._column, self._count = grid, column, len(rows)
+        self._parts: dict[int, tuple[NDArray[np.integer], list[bytes]]] = {}
+
+    def add(self, part: Part) -> None:
+        starts, ends = part.block.spans(self._column, part.rows)
+        distinct = _distinct if self._count < LONG else _distinct_at_once
+        self._parts[part.at.start] = distinct(part.block, starts, ends)
+
+    def cells(self) -> Cells:
+        parts = dict(sorted(self._parts.items()))
+        position = _positions(chain.from_iterable(found for _, found in parts.values()))
+        codes = np.empty(self._count, np.intp)
+        for start, (own, found) in parts.items():
+            common = np.fromiter(map(position.__getitem__, found), np.intp, len(found))
+            common.take(own, out=codes[start : start + len(own)], mode="clip")
+        return Cells(codes, list(map(self._grid.text, position)))
+
+
+def _positions(cells: Iterator[bytes] | list[bytes]) -> dict[bytes, int]:
+    return {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+
+
+def _distinct(
+    block: TextBlock, starts: IntArray, ends: IntArray
+) -> tuple[NDArray[np.integer], list[bytes]]:
+    """Each cell's position among the distinct cells, and those in the order of their occurrence."""
+    cells = block.between(starts.tolist(), ends.tolist())
+    position = _positions(cells)
+    return np.array([position[cell] for cell in cells], np.intp), list(position)
+
+
+def _distinct_at_once(
+    block: TextBlock, starts: IntArray, ends: IntArray
+) -> tuple[NDArray[np.integer], list[bytes]]:
+    """`_distinct` for many cells."""
+    lengths = ends - starts
+    if lengths.max() <= WORD and (few := few_distinct(block.as_integers(starts, lengths))):
+        return few[0], np.array(few[1], "<u8").view(f"S{WORD}").tolist()
+    coded = in_arrow(block.text, starts, ends, True).dictionary_encode()
+    indices = np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded))
+    return indices[::2], coded.dictionary.to_pylist()
+
+
+def in_arrow(text: Bytes, starts: IntArray, ends: IntArray, valid: BoolArray | bool) -> "pa.Array":
+    """The cells at even positions of an Arrow array, with no copy: what lies between is null."""
+    import pyarrow as pa
+
+    offsets = np.stack([starts, ends], axis=1, dtype=np.int64)
+    is_cell = np.zeros(offsets.shape, bool)
+    is_cell[:, 0] = valid
+    buffers = np.packbits(is_cell, bitorder="little"), offsets, text
+    return pa.Array.from_buffers(
+        pa.large_binary(), offsets.size - 1, list(map(pa.py_buffer, buffers))
+    )
