@@ -9,15 +9,26 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jeffreys.data import spelling
 from jeffreys.data.column_settings import ColumnSettings
+from jeffreys.data.factors import FEW_LEVELS
 from jeffreys.data.frames import require_columns, suggestion
-from jeffreys.data.spelling import clean
+from jeffreys.data.spelling import clean, text_of
 from jeffreys.errors import InputError, JeffreysError, require_choice
 from jeffreys.numerics.arrays import FloatArray, IntArray
 from jeffreys.text import Message, argument, join, option, tr
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+# From this many rows on, converting a column with Arrow repays the time that Arrow takes to load.
+LONG = 20_000
+_SAMPLED_ROWS = 50
+
+
+def sampled_rows(count: int) -> list[int]:
+    """The first rows, and as many from all over: the first may all belong to one subject."""
+    return [*range(min(count, _SAMPLED_ROWS)), *range(0, count, count // _SAMPLED_ROWS + 1)]
 
 
 def some(items: Iterable[object], most: int = 5) -> Message:
@@ -59,6 +70,14 @@ class Cells(NamedTuple):
     numbers: FloatArray | None = None
     texts: "pa.ChunkedArray | None" = None
 
+    def placed(self, rows: IntArray, count: int) -> "Cells":
+        """These cells in the given rows of a column of `count`, whose other positions are -1."""
+        if not len(rows):
+            return self._replace(codes=np.broadcast_to(-1, count))
+        codes = np.full(count, -1)
+        codes[rows] = self.codes
+        return self._replace(codes=codes)
+
 
 RawColumn = Cells | NDArray[np.generic]
 
@@ -69,7 +88,7 @@ class ReadOptions:
 
     Those among `numbers` must hold numbers; those among `labels` will name groups. `further` is
     given the file's header, and names more columns to read. `settings` apply to the columns that
-    are read, and add none to them. With `plain_text`, a long column of many different labels may
+    are read, and add none to them. With `keep_texts`, a long column of many different labels may
     come as `Cells.texts`, which saves making a factor of it.
     """
 
@@ -84,7 +103,7 @@ class ReadOptions:
     labels: Sequence[str] = ()
     further: Callable[[Sequence[str]], Sequence[str]] | None = None
     settings: Mapping[str, ColumnSettings] = field(default_factory=dict)
-    plain_text: bool = False
+    keep_texts: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -119,8 +138,18 @@ class ReadOptions:
             labels=[*self.labels, *labels],
         )
 
-    def may_stay_text(self, name: str) -> bool:
-        return self.plain_text and name not in self.numbers
+    def for_column(self, name: str) -> "ReadOptions":
+        """These options, with that column's own codes among those for a missing value."""
+        own = self.settings.get(name)
+        return replace(self, missing=[*self.missing, *own.missing]) if own else self
+
+    def many_labels(self, name: str, sample: Iterable[object]) -> bool:
+        """Whether a sample of a column's cells holds no numbers, and far more than two labels."""
+        cells = set(sample)
+        if name in self.numbers or len(cells) <= FEW_LEVELS or any(map(spelling.is_number, cells)):
+            return False
+        labels = set(map(text_of, cells)) - {"", *map(text_of, self.for_column(name).missing)}
+        return len(set(map(spelling.normal_form, labels)) - spelling.MISSING_WORDS) > FEW_LEVELS
 
     def allow_only(self, format_name: str, *allowed: str) -> None:
         """Refuse any option for a file's layout that this format has no use for."""

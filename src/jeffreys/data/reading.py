@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -31,24 +31,18 @@ Item = TypeVar("Item")
 
 @dataclass
 class LoadedTable:
-    """A file's columns, and what was skipped, merged or taken as missing in reading them.
-
-    `texts` has the rows that a factor leaves out, if `ReadOptions.plain_text` allowed that.
-    """
+    """A file's columns, and what was skipped, merged or taken as missing in reading them."""
 
     columns: dict[str, Column]
     notices: list[Message]
-    texts: dict[str, "pa.ChunkedArray"] = field(default_factory=dict)
 
     def to_pandas(self, categories: bool = False) -> "pd.DataFrame":
         """Labels are text. They are categories on request, or where text would lose something."""
         import pandas as pd
 
-        def convert(name: str) -> object:
-            if not isinstance(column := self.columns[name], Factor):
+        def convert(column: Column) -> object:
+            if not isinstance(column, Factor):
                 return column if column.flags.writeable else column.copy()
-            if name in self.texts:
-                return _joined(self.texts[name], column).to_pandas().array
             own_order = column.categories and (column.declared or column.unused)
             if categories or own_order or column.ordinal:
                 coded = pd.Categorical.from_codes(
@@ -58,18 +52,8 @@ class LoadedTable:
             return pd.Series([*column.levels, None]).array.take(column.codes)
 
         rows = (len(c.codes) for c in self.columns.values() if isinstance(c, Factor))
-        converted = in_threads(convert, self.columns, max(rows, default=0))
+        converted = in_threads(convert, self.columns.values(), max(rows, default=0))
         return pd.DataFrame(dict(zip(self.columns, converted, strict=True)), copy=False)
-
-
-def _joined(texts: "pa.ChunkedArray", others: Factor) -> "pa.ChunkedArray":
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    if not others.levels:
-        return texts
-    codes = pa.array(others.codes, mask=others.codes < 0)
-    return pc.coalesce(texts, pa.array(others.levels, texts.type).take(codes))
 
 
 def read(
@@ -134,11 +118,20 @@ def read(
         encoding=encoding,
         columns=None if columns is None else _several(columns),
         numbers=_several(numbers),
-        plain_text=case != "merge",
+        keep_texts=case != "merge",
     )
-    loaded = load(path, request)
-    undecided = [] if case == "keep" else _resolve_look_alikes(loaded, case)
+    raw = _read_raw(path, request)
+    loaded = LoadedTable(tidy(raw, request), raw.notices)
+    texts = {
+        name: _as_text(cells.texts, loaded.columns.pop(name))
+        for name, cells in raw.columns.items()
+        if isinstance(cells, Cells) and cells.texts is not None
+    }
+    # Columns of many labels are searched for look-alikes only if they are ever used as factors.
+    undecided = [] if case == "keep" else [*_resolve_look_alikes(loaded, case), *texts]
     frame = loaded.to_pandas()
+    if texts:
+        frame = _side_by_side(frame, texts, raw.columns)
     if undecided:
         frame.attrs[LOOK_ALIKES] = undecided
     if loaded.notices:
@@ -147,17 +140,35 @@ def read(
     return frame
 
 
-def _resolve_look_alikes(loaded: LoadedTable, case: Case | None) -> list[str]:
-    """Merge look-alikes on request, or where that leaves two groups.
+def _as_text(plain: "pa.ChunkedArray", others: Column) -> "pa.ChunkedArray":
+    """A column's plain cells, and in the other rows its tidied ones."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
 
-    Returns the columns that may still have some. Those of plain text are not searched until
-    they are used as factors, which most never are.
-    """
-    undecided = list(loaded.texts)
+    assert isinstance(others, Factor)
+    if not others.levels:
+        return plain
+    codes = pa.array(others.codes, mask=others.codes < 0)
+    return pc.coalesce(plain, pa.array(others.levels, plain.type).take(codes))
+
+
+def _side_by_side(
+    frame: "pd.DataFrame", texts: Mapping[str, "pa.ChunkedArray"], names: Iterable[str]
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    columns = {name: texts[name].to_pandas() if name in texts else frame[name] for name in names}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _resolve_look_alikes(loaded: LoadedTable, case: Case | None) -> list[str]:
+    """Merge look-alikes on request, or where that leaves two groups. Name the columns with more."""
+    undecided = []
     for name, column in loaded.columns.items():
-        if isinstance(column, Factor) and name not in loaded.texts and look_alikes(column.levels):
+        if isinstance(column, Factor) and look_alikes(column.levels):
             loaded.columns[name] = resolved = resolve_labels(name, column, case, loaded.notices)
-            undecided += [name] * bool(doubtful(resolved.levels))
+            if doubtful(resolved.levels):
+                undecided.append(name)
     return undecided
 
 
@@ -170,12 +181,7 @@ def load(source: Source, request: ReadOptions) -> LoadedTable:
     """The requested columns of a file. Text and workbooks need no data frame library for this."""
     request = request.with_types()
     raw = _read_raw(source, request)
-    texts = {
-        name: cells.texts
-        for name, cells in raw.columns.items()
-        if isinstance(cells, Cells) and cells.texts is not None
-    }
-    return LoadedTable(tidy(raw, request), raw.notices, texts)
+    return LoadedTable(tidy(raw, request), raw.notices)
 
 
 def is_parquet(path: str | os.PathLike[str]) -> bool:

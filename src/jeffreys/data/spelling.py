@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from jeffreys.data.factors import FEW_LEVELS, NEVER_IN_NUMBERS, label
+from jeffreys.data.factors import NEVER_IN_NUMBERS, label
 from jeffreys.numerics.arrays import FloatArray
 
 # Missing among numbers, in any letter case. Among labels they are labels.
@@ -81,14 +81,6 @@ def look_alikes(levels: Sequence[str]) -> list[list[str]]:
     for form, level in zip(forms, levels, strict=True):
         by_form[form].append(level)
     return [alike for alike in by_form.values() if len(alike) > 1]
-
-
-def many_labels(sample: Set[str]) -> bool:
-    """Whether these cells of a column show it to hold no numbers, and far more than two groups."""
-    labels = filter(None, map(text_of, sample))
-    if len(sample) <= FEW_LEVELS or any(map(is_number, sample)):
-        return False
-    return len(set(map(normal_form, labels)) - MISSING_WORDS) > FEW_LEVELS
 
 
 def normal_form(level: str) -> str | float:

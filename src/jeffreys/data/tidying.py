@@ -41,6 +41,7 @@ def tidy(raw: Raw, request: ReadOptions) -> dict[str, Column]:
     """
     if not len(raw.rows) or not raw.columns:
         raise InputError(tr("The file has a header, but no rows of data."))
+    # Each column collects its own notices, so that their order does not depend on the threads.
     apart = {name: replace(raw, notices=[]) for name in raw.columns}
     tidied = in_threads(lambda name: _tidied(name, apart[name], request), apart, len(raw.rows))
     columns = dict(zip(apart, tidied, strict=True))
@@ -61,8 +62,7 @@ def tidy(raw: Raw, request: ReadOptions) -> dict[str, Column]:
 
 
 def _tidied(name: str, raw: Raw, request: ReadOptions) -> Column:
-    if own := request.settings.get(name):
-        request = replace(request, missing=[*request.missing, *own.missing])
+    own, request = request.settings.get(name), request.for_column(name)
     if isinstance(cells := raw.columns[name], Cells):
         column = _from_cells(name, cells, raw, request)
     else:

@@ -10,8 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from jeffreys.data import raw
+from jeffreys.data.column_settings import ColumnSettings
 from jeffreys.data.formats import splitting, text_grid
 from jeffreys.data.frames import Frame
+from jeffreys.data.reading import load
 from jeffreys.errors import InputError
 
 TEXT = (Path(__file__).parents[3] / "examples/toothgrowth.csv").read_text()
@@ -77,8 +80,9 @@ SAVED = {
 
 
 def as_if_long(monkeypatch):
-    monkeypatch.setattr(text_grid, "LONG", 2)
-    monkeypatch.setattr(splitting, "_MAX_BLOCK_BYTES", 90)
+    monkeypatch.setattr(raw, "LONG", 2)
+    monkeypatch.setattr(splitting, "_BLOCK_BYTES", 90)
+    monkeypatch.setattr(splitting, "_FEWEST_ROWS", 0)
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -425,5 +429,34 @@ def test_blocks_do_not_change_the_cells(pieces):
 
     whole = rows()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(splitting, "_MAX_BLOCK_BYTES", 1)
+        as_if_long(patch)
+        patch.setattr(splitting, "_BLOCK_BYTES", 1)
         assert rows() == whole
+
+
+def test_a_long_file_of_every_kind_of_column_equals_what_was_written(parse, as_lists):
+    rng, rows = random.Random(1), 60_000
+    table = {
+        "id": [f"case {k}" for k in range(rows)],
+        "x": [None if k % 9 == 5 else rng.gauss(0, 1) for k in range(rows)],
+        "rating": [rng.randint(1, 7) for _ in range(rows)],
+        "remark": rng.choices(["so, so", 'a "b"', "two\nlines", "Käfig"], k=rows),
+    }
+    writer = csv.writer(text := io.StringIO())
+    writer.writerows([list(table), *zip(*table.values(), strict=True)])
+    assert as_lists(parse(text.getvalue())) == table
+
+
+@pytest.mark.parametrize("rows", [300, 21_000])
+def test_a_column_has_its_own_missing_code_at_any_length(rows):
+    text = "x,g\n" + "".join(f"{k}.5,a\n" for k in range(rows)) + "-99,a\n"
+    options = raw.ReadOptions(settings={"x": ColumnSettings(missing=[-99])})
+    loaded = load(io.BytesIO(text.encode()), options)
+    assert loaded.columns["x"][-2] == rows - 0.5 and pd.isna(loaded.columns["x"][-1])
+    assert "taken as missing" in loaded.notices[0].render("en")
+
+
+@pytest.mark.parametrize("rows", [300, 21_000])
+def test_one_number_among_many_labels_needs_no_decimal_mark(parse, rows):
+    text = "x;id\n" + "".join(f"{k % 7};s{k}\n" for k in range(rows)) + "1;1.234\n"
+    assert parse(text, missing=99)["id"].iloc[-1] == "1.234"

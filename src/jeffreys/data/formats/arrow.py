@@ -9,13 +9,11 @@ from numpy.typing import NDArray
 from pyarrow.parquet import ParquetFile
 
 from jeffreys.data.formats.archives import require_size
-from jeffreys.data.formats.plain_text import only_plain
-from jeffreys.data.raw import Cells, Raw, RawColumn, ReadOptions, parsing
-from jeffreys.data.spelling import many_labels
+from jeffreys.data.formats.plain_labels import plain_labels
+from jeffreys.data.raw import LONG, Cells, Raw, RawColumn, ReadOptions, parsing, sampled_rows
 
 _ERRORS = pa.ArrowException, OSError, ValueError, LookupError
 _TEXT = pa.string(), pa.large_string(), pa.string_view()
-_LONG, _SAMPLE = 20_000, 100  # Rows. A shorter column is tidied in no time.
 
 
 def open_parquet(source: str | io.BytesIO, request: ReadOptions) -> ParquetFile:
@@ -72,8 +70,8 @@ def _read(
         if not stored.startswith("__index_level_") or request.columns is not None:
             column = column_at(index)
             column.validate(full=True)
-            if request.may_stay_text(name) and _has_many_labels(column):
-                raw.columns[name] = _as_plain_text(column, request)
+            if request.keep_texts and _has_many_labels(name, column, request):
+                raw.columns[name] = _as_texts(column, request.for_column(name))
             else:
                 raw.columns[name] = _from_arrow(column, declared_order(schema, stored, column))
     return raw
@@ -93,20 +91,18 @@ def declared_order(
     return [value for chunk in chunks[:1] for value in chunk.dictionary.to_pylist()]
 
 
-def _has_many_labels(column: pa.ChunkedArray) -> bool:
-    if column.type not in _TEXT or len(column) < _LONG:
+def _has_many_labels(name: str, column: pa.ChunkedArray, request: ReadOptions) -> bool:
+    if column.type not in _TEXT or len(column) < LONG:
         return False
-    sample = {column[row].as_py() or "" for row in range(0, len(column), len(column) // _SAMPLE)}
-    return many_labels(sample)
+    return request.many_labels(name, (column[row].as_py() for row in sampled_rows(len(column))))
 
 
-def _as_plain_text(column: pa.ChunkedArray, request: ReadOptions) -> Cells:
+def _as_texts(column: pa.ChunkedArray, request: ReadOptions) -> Cells:
     whole = column.cast(pa.large_string()).combine_chunks()
-    texts, plain = only_plain(whole, request)
+    texts, plain = plain_labels(whole, request)
     others = _as_cells(pa.chunked_array([whole.filter(~plain)]), [])
-    codes = np.full(len(plain), -1)
-    codes[~plain] = others.codes
-    return Cells(codes, others.values, texts=pa.chunked_array([texts]))
+    cells = others.placed(np.flatnonzero(~plain), len(plain))
+    return cells._replace(texts=pa.chunked_array([texts]))
 
 
 def _from_arrow(column: pa.ChunkedArray, declared: list[object]) -> RawColumn:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from jeffreys.data import spelling
-from jeffreys.data.factors import distinct, label
+from jeffreys.data.factors import FEW_LEVELS, distinct, label
 from jeffreys.data.formats.decimal_marks import DecimalMarks
 from jeffreys.data.formats.headers import (
     HEAD,
@@ -135,8 +135,16 @@ def to_raw(
         or cells.texts is not None
         or any(map(text_of, cells.values))
     }
-    by_name = {name: marks.for_column(name, cells, numbers) for name, cells in kept.items()}
+    by_name = {
+        name: "." if _holds_labels(name, cells, request) else marks.for_column(name, cells, numbers)
+        for name, cells in kept.items()
+    }
     return Raw(dict(kept), numbers, layout.header.notices, by_name)
+
+
+def _holds_labels(name: str, cells: Cells, request: ReadOptions) -> bool:
+    """Among many labels, one such as 1.234 is no reason to ask for the decimal mark."""
+    return cells.texts is not None or request.many_labels(name, cells.values[: 2 * FEW_LEVELS])
 
 
 def _without(rows: range, empty: Sequence[int]) -> range | IntArray:

@@ -1,6 +1,6 @@
 """Short cuts for long columns of delimited text whose cells mostly differ.
 
-The cells that need no tidying are converted at once. The others are coded, as those of a short
+Plain cells, which need no tidying, are converted at once. The others are coded, as those of a short
 column are, so that the result is the same.
 """
 
@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jeffreys.data import spelling
+from jeffreys.data import raw, spelling
 from jeffreys.data.factors import FEW_LEVELS
-from jeffreys.data.formats import text_grid
 from jeffreys.data.formats.splitting import Bytes, Rows, TextBlock
 from jeffreys.data.formats.text_grid import CodedColumn, ColumnReader, Part, TextGrid, in_arrow
-from jeffreys.data.raw import Cells, ReadOptions
+from jeffreys.data.raw import Cells, ReadOptions, sampled_rows
 from jeffreys.data.spelling import text_of
 from jeffreys.data.tidying import missing_numbers
 from jeffreys.numerics.arrays import BoolArray
@@ -22,46 +21,42 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _POINT, _COMMA, _PLUS, _ZERO, _NINE = b".,+09"
-_SAMPLED_ROWS = 50
 
 
 def read_columns(
     grid: TextGrid, rows: Rows, names: dict[int, str], mark: str | None, request: ReadOptions
 ) -> dict[int, Cells]:
     """The named columns. `mark` is the decimal mark by which any plain number may be read."""
-    sampled = list(map(grid.row, _sample(rows))) if len(rows) >= text_grid.LONG else []
-    for_arrow = _ArrowText(mark)
+    is_long = len(rows) >= raw.LONG
+    sampled = [grid.row(rows[index]) for index in sampled_rows(len(rows))] if is_long else []
+    with_point = _WithDecimalPoint(mark)
 
     def reader(column: int, name: str) -> ColumnReader:
         sample = {row[column] for row in sampled if column < len(row)}
-        if request.may_stay_text(name) and spelling.many_labels(sample):
-            return _TextColumn(grid, column, rows, request)
+        if request.keep_texts and request.many_labels(name, sample):
+            return _TextColumn(grid, column, rows, request.for_column(name))
         is_measured = len(sample) > FEW_LEVELS and any(map(spelling.is_number, sample))
         if is_measured and name not in request.labels:
-            return _NumberColumn(grid, column, rows, request, for_arrow)
+            return _NumberColumn(grid, column, rows, request.for_column(name), with_point)
         return CodedColumn(grid, column, rows)
 
     readers = [reader(column, name) for column, name in names.items()]
     return dict(zip(names, grid.read(readers, rows), strict=True))
 
 
-def _sample(rows: Rows) -> list[int]:
-    """The first rows, and as many from all over: the first may all belong to one subject."""
-    return [*rows[:_SAMPLED_ROWS], *rows[:: len(rows) // _SAMPLED_ROWS + 1]]
-
-
 def _others(grid: TextGrid, column: int, rows: Rows, plain: BoolArray) -> Cells:
     """The cells that are not plain, with the code -1 for those that are."""
-    if plain.all():
-        return Cells(np.broadcast_to(-1, len(rows)), [])
-    others, codes = np.flatnonzero(~plain), np.full(len(rows), -1)
+    others = np.flatnonzero(~plain)
     cells = grid.cells(column, others + rows.start if isinstance(rows, range) else rows[others])
-    codes[others] = cells.codes
-    return Cells(codes, cells.values)
+    return cells.placed(others, len(rows))
 
 
-class _ArrowText:
-    """A block with Arrow's decimal point for `mark`, and a comma, which it refuses, for others."""
+class _WithDecimalPoint:
+    """A block's text as Arrow must see it, which knows only the decimal point.
+
+    If `mark` is a comma, points and commas change places. If it is unknown, points become commas,
+    so that Arrow refuses any fraction.
+    """
 
     def __init__(self, mark: str | None) -> None:
         self._mark, self._known = mark, dict[TextBlock, Bytes]()
@@ -70,6 +65,7 @@ class _ArrowText:
         text = block.text
         if self._mark != "." and block not in self._known:
             swapped = (text == _POINT) | (text == _COMMA) if self._mark else text == _POINT
+            # The exclusive or with both characters turns either into the other.
             self._known[block] = text ^ swapped.view(np.uint8) * np.uint8(_POINT ^ _COMMA)
         return self._known.get(block, text)
 
@@ -82,7 +78,7 @@ class _NumberColumn:
     """
 
     def __init__(
-        self, grid: TextGrid, column: int, rows: Rows, request: ReadOptions, text: _ArrowText
+        self, grid: TextGrid, column: int, rows: Rows, request: ReadOptions, text: _WithDecimalPoint
     ) -> None:
         self._grid, self._column, self._rows, self._text = grid, column, rows, text
         self._numeric_codes = missing_numbers(request)
@@ -132,11 +128,11 @@ class _TextColumn:
     def add(self, part: Part) -> None:
         import pyarrow as pa
 
-        from jeffreys.data.formats.plain_text import only_plain
+        from jeffreys.data.formats.plain_labels import plain_labels
 
         starts, ends = part.block.inner_spans(self._column, part.rows)
         cells = in_arrow(part.block.text, starts, ends, True).drop_null().view(pa.large_string())
-        self._texts[part.at.start], self._plain[part.at] = only_plain(cells, self._request)
+        self._texts[part.at.start], self._plain[part.at] = plain_labels(cells, self._request)
 
     def cells(self) -> Cells:
         import pyarrow as pa

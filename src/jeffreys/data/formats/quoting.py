@@ -47,17 +47,17 @@ def enclosing_quotes(content: bytes, separator: int) -> IntArray:
 
 
 def _by_wider_rules(content: bytes, separator: int) -> IntArray:
+    """`enclosing_quotes` of the cells that may hold a separator, in text between line feeds."""
     ends = rb"\x%02x\r\n" % separator
     padding = b"" if separator == ord(" ") else b" *+"
+    # Most cells close before the next separator, and are passed over.
+    simple = rb'(?:[^%b]*[^%b"\\])?"[%b]' % (ends, ends, ends)
     closed = rb'(?:%b|%b)"(?=%b[%b])' % (_DOUBLED_QUOTES, _ESCAPED_QUOTES, padding, ends)
-    with_stray_quote = rb'[^%b]*[^%b"\\]"(?=[%b])' % (ends, ends, ends)
     quotes: list[int] = []
-    for cell in re.finditer(
-        rb'[%b]%b"(%b|%b|)' % (ends, padding, closed, with_stray_quote), content
-    ):
+    for cell in re.finditer(rb'[%b]%b"(?!%b)(%b)?' % (ends, padding, simple, closed), content):
         start, end = cell.span(1)
-        if start == end:
-            line_ends = np.flatnonzero(np.frombuffer(content, np.uint8, start) == ord("\n"))
+        if cell[1] is None:
+            line_ends = np.flatnonzero(np.frombuffer(content, np.uint8, cell.end()) == ord("\n"))
             raise _unclosed_quote(int(np.sum(np.searchsorted(quotes, line_ends) % 2 == 0)))
         quotes += start - 1, end - 1
     return np.array(quotes, np.intp)

@@ -19,7 +19,9 @@ Rows = range | IntArray
 Bytes = NDArray[np.uint8]
 
 WORD = 8  # Bytes. A cell that is no longer can be read as one integer.
-_BLOCK_ROWS, _MAX_BLOCK_BYTES = 2**16, 2**21
+# A block is about the size of the cache, unless that leaves too few rows to repay a call of NumPy.
+_BLOCK_BYTES, _FEWEST_ROWS = 3 * 2**19, 4096
+_HEAD_BYTES = 2**18  # They show how long a row is.
 _NEWLINE, _RETURN, _SPACE, _QUOTE = b'\n\r "'
 # Bytes that belong to no quote or padding: printable ASCII, and the first bytes of most letters.
 _VISIBLE = bytes([*range(0x23, 0x7F), *range(0xC3, 0xE2), *range(0xE4, 0xEF)])
@@ -51,8 +53,8 @@ def split(content: bytes, separator: int) -> list["TextBlock"]:
 
 def _cuts(content: bytes, quotes: IntArray) -> Iterator[int]:
     """The starts of rows at which further blocks begin."""
-    head = content[:_BLOCK_ROWS]
-    position = size = min(_BLOCK_ROWS * len(head) // (head.count(b"\n") + 1), _MAX_BLOCK_BYTES)
+    head = content[:_HEAD_BYTES]
+    position = size = max(_BLOCK_BYTES, _FEWEST_ROWS * len(head) // (head.count(b"\n") + 1))
     while (end := content.find(b"\n", position, -1)) >= 0:
         if (before := int(quotes.searchsorted(end))) % 2:
             position = int(quotes[before])
@@ -71,8 +73,9 @@ class TextBlock:
         self, content: bytes, start: int, stop: int, separator: int, quotes: IntArray
     ) -> None:
         self._separator = separator
-        self._has_quotes = bool(len(quotes))
-        self._has_spaces, has_returns = (content.find(b, start, stop) >= 0 for b in b" \r")
+        self._has_quotes, self._has_spaces, has_returns = (
+            content.find(byte, start, stop) >= 0 for byte in (_QUOTE, _SPACE, _RETURN)
+        )
         ending = b"" if content.endswith(b"\n", start, stop) else b"\n"
         parts = b"\n", memoryview(content)[start:stop], ending, bytes(WORD)
         self._padded = np.concatenate([np.frombuffer(part, np.uint8) for part in parts])
@@ -85,13 +88,13 @@ class TextBlock:
         is_regular = steps.min() == steps.max() and widths.min() == widths.max()
         self._step = int(steps[0]) if is_regular else None
         # These are kept for all blocks, and would take more memory than the text.
-        short = np.int32 if len(self.text) < 2**31 else np.int64
-        self._bounds, self._first_cells = bounds.astype(short), first_cells.astype(short)
-        self.widths = widths.astype(short)
+        dtype = np.int32 if len(self.text) < 2**31 else np.int64
+        self._bounds, self._first_cells = bounds.astype(dtype), first_cells.astype(dtype)
+        self.widths = widths.astype(dtype)
         self.maybe_empty = self._rows_that_may_be_empty(line_ends)
 
     def _find_bounds(self, quotes: IntArray, has_returns: bool) -> tuple[IntArray, IntArray]:
-        """The bounds, and the line ends that are none."""
+        """The positions of the bounds, and those of the line feeds within quotes."""
         text, quoted_line_ends = self.text, np.empty(0, np.intp)
         is_bound = (text == self._separator) | (is_line_end := text == _NEWLINE)
         if has_returns:

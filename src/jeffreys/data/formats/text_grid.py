@@ -3,12 +3,13 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from jeffreys.data import raw
 from jeffreys.data.factors import few_distinct
 from jeffreys.data.formats.quoting import unquoted
 from jeffreys.data.formats.splitting import WORD, Bytes, Rows, TextBlock, split
@@ -20,8 +21,6 @@ from jeffreys.numerics.arrays import BoolArray, IntArray
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# From this many rows on, converting a column with Arrow repays the time that Arrow takes to load.
-LONG = 20_000
 UNIT_SEPARATOR = "\x1f"
 
 
@@ -101,50 +100,68 @@ class TextGrid:
 
 
 class CodedColumn:
-    """A column as positions among its distinct cells."""
+    """A column as positions among its distinct cells, in the order in which those first occur.
+
+    Python finds them in a short column, NumPy if they are few and short, and Arrow otherwise.
+    """
 
     def __init__(self, grid: TextGrid, column: int, rows: Rows) -> None:
         self._grid, self._column, self._count = grid, column, len(rows)
-        self._parts: dict[int, tuple[NDArray[np.integer], list[bytes]]] = {}
+        self._parts: list[tuple[Part, _Coded | None]] = []
+        self._needs_arrow = False
 
     def add(self, part: Part) -> None:
-        starts, ends = part.block.spans(self._column, part.rows)
-        distinct = _distinct if self._count < LONG else _distinct_at_once
-        self._parts[part.at.start] = distinct(part.block, starts, ends)
+        distinct = _distinct if self._count < raw.LONG else _few_and_short
+        coded = None
+        if not self._needs_arrow:
+            coded = distinct(part.block, *part.block.spans(self._column, part.rows))
+        if coded is None:
+            self._needs_arrow = True
+        self._parts.append((part, coded))
 
     def cells(self) -> Cells:
-        parts = dict(sorted(self._parts.items()))
-        position = _positions(chain.from_iterable(found for _, found in parts.values()))
+        self._parts.sort(key=lambda pair: pair[0].at.start)
         codes = np.empty(self._count, np.intp)
-        for start, (own, found) in parts.items():
-            common = np.fromiter(map(position.__getitem__, found), np.intp, len(found))
-            common.take(own, out=codes[start : start + len(own)], mode="clip")
-        return Cells(codes, list(map(self._grid.text, position)))
+        found = self._coded_by_arrow(codes) if self._needs_arrow else self._merged(codes)
+        return Cells(codes, list(map(self._grid.text, found)))
+
+    def _merged(self, codes: IntArray) -> list[bytes]:
+        """Fill in the codes from those of each part, and return the distinct cells."""
+        position: dict[bytes, int] = {}
+        for part, coded in self._parts:
+            assert coded is not None
+            common = [position.setdefault(cell, len(position)) for cell in coded.cells]
+            np.take(common, coded.codes, out=codes[part.at], mode="clip")
+        return list(position)
+
+    def _coded_by_arrow(self, codes: IntArray) -> list[bytes]:
+        import pyarrow as pa
+
+        parts = [part for part, _ in self._parts]
+        chunks = [in_arrow(p.block.text, *p.block.spans(self._column, p.rows), True) for p in parts]
+        coded = pa.chunked_array(chunks).dictionary_encode().chunks
+        for part, own in zip(parts, coded, strict=True):
+            codes[part.at] = np.frombuffer(own.indices.buffers()[1], np.int32, len(own))[::2]
+        return list(coded[-1].dictionary.to_pylist())
 
 
-def _positions(cells: Iterator[bytes] | list[bytes]) -> dict[bytes, int]:
-    return {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+class _Coded(NamedTuple):
+    codes: NDArray[np.integer]
+    cells: list[bytes]
 
 
-def _distinct(
-    block: TextBlock, starts: IntArray, ends: IntArray
-) -> tuple[NDArray[np.integer], list[bytes]]:
-    """Each cell's position among the distinct cells, and those in the order of their occurrence."""
+def _distinct(block: TextBlock, starts: IntArray, ends: IntArray) -> _Coded | None:
+    position: dict[bytes, int] = {}
     cells = block.between(starts.tolist(), ends.tolist())
-    position = _positions(cells)
-    return np.array([position[cell] for cell in cells], np.intp), list(position)
+    codes = [position.setdefault(cell, len(position)) for cell in cells]
+    return _Coded(np.array(codes, np.intp), list(position))
 
 
-def _distinct_at_once(
-    block: TextBlock, starts: IntArray, ends: IntArray
-) -> tuple[NDArray[np.integer], list[bytes]]:
-    """`_distinct` for many cells."""
+def _few_and_short(block: TextBlock, starts: IntArray, ends: IntArray) -> _Coded | None:
     lengths = ends - starts
     if lengths.max() <= WORD and (few := few_distinct(block.as_integers(starts, lengths))):
-        return few[0], np.array(few[1], "<u8").view(f"S{WORD}").tolist()
-    coded = in_arrow(block.text, starts, ends, True).dictionary_encode()
-    indices = np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded))
-    return indices[::2], coded.dictionary.to_pylist()
+        return _Coded(few[0], np.array(few[1], "<u8").view(f"S{WORD}").tolist())
+    return None
 
 
 def in_arrow(text: Bytes, starts: IntArray, ends: IntArray, valid: BoolArray | bool) -> "pa.Array":

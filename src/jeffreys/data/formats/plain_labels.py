@@ -13,7 +13,7 @@ from jeffreys.numerics.arrays import BoolArray
 _COMBINING = 0xCC
 
 
-def only_plain(cells: pa.LargeStringArray, request: ReadOptions) -> tuple[pa.Array, BoolArray]:
+def plain_labels(cells: pa.LargeStringArray, request: ReadOptions) -> tuple[pa.Array, BoolArray]:
     """The cells with nulls for those that are not plain, and which of them are.
 
     A plain cell starts and ends in printable ASCII. It holds no quote, control character or
