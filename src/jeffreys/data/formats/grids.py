@@ -136,7 +136,9 @@ def to_raw(
         or any(map(text_of, cells.values))
     }
     by_name = {
-        name: "." if _holds_labels(name, cells, request) else marks.for_column(name, cells, numbers)
+        name: marks.unanimous or "."
+        if _holds_labels(name, cells, request)
+        else marks.for_column(name, cells, numbers)
         for name, cells in kept.items()
     }
     return Raw(dict(kept), numbers, layout.header.notices, by_name)
