@@ -7,6 +7,7 @@ ones, and each round starts where the known peaks explain the density least.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ _SLIGHT = -9.0
 # The search ends after this many fruitless ascents for each peak with mass, up to a limit.
 _ASCENTS_PER_PEAK, _MOST_FRUITLESS = 9, 256
 _CLUSTERED_POINTS = 384
-_FEW_PEAKS = 8
+_FEW_PEAKS, _MOST_REFINED = 8, 64
 
 
 @dataclass(frozen=True)
@@ -165,21 +166,27 @@ def _new_modes(
     new, failed = list[Mode](), list[int]()
     best = known[0].log_mass if known else -np.inf
     seen = _in_any(known, ends.points, ends.values)
-    for index in np.argsort(-ends.values):
-        if seen[index]:
-            continue
-        mode: Mode | None = None
-        if ends.converged[index]:
-            mode = Mode(ends.points[index], ends.values[index], _root(ends.covariances[index]))
-            # The ascent's own covariance is too rough to dismiss any but a far lower peak.
-            if mode.log_mass > best + 3 * _NEGLIGIBLE - len(mode.point):
-                mode = _newton(f, mode)
-        if mode is None:
-            failed.append(int(index))
-        elif not _has_peak_of(known + new, mode):
-            new.append(mode)
-            best = max(best, mode.log_mass)
-            seen |= mode.contains(ends.points, ends.values)
+    waiting = (index for index in np.argsort(-ends.values).tolist() if not seen[index])
+    # Among many peaks, ascents seldom end at the same one, so several are refined at a time.
+    while batch := list(islice(waiting, min(1 + len(known + new) // _FEW_PEAKS, _MOST_REFINED))):
+        rough = {
+            index: Mode(ends.points[index], ends.values[index], _root(ends.covariances[index]))
+            for index in batch
+            if ends.converged[index]
+        }
+        # The ascent's own covariance is too rough to dismiss any but a far lower peak.
+        floor = best + 3 * _NEGLIGIBLE - ends.points.shape[1]
+        high = {index: mode for index, mode in rough.items() if mode.log_mass > floor}
+        found = rough | dict(zip(high, _newton(f, list(high.values())), strict=True))
+        for index in batch:
+            if seen[index]:
+                continue
+            if (mode := found.get(index)) is None:
+                failed.append(index)
+            elif not _has_peak_of(known + new, mode):
+                new.append(mode)
+                best = max(best, mode.log_mass)
+                seen |= mode.contains(ends.points, ends.values)
     return new, failed
 
 
@@ -190,38 +197,51 @@ def _has_peak_of(modes: list[Mode], mode: Mode) -> bool:
     return bool(_in_any(nearest, mode.point[None], np.array([mode.log_density]))[0])
 
 
-def _newton(f: LogDensity, mode: Mode, step: float = 0.5, *, precise: bool = False) -> Mode | None:
-    """Newton's method, with curvatures over `step` standard deviations; None if it fails."""
-    point, frame = mode.point, mode.frame
+def _newton(
+    f: LogDensity, starts: Sequence[Mode], step: float = 0.5, *, precise: bool = False
+) -> list[Mode | None]:
+    """Newton's method, with curvatures over `step` standard deviations; None where it fails."""
+    points, frames = np.array([m.point for m in starts]), np.array([m.frame for m in starts])
+    steps, active = np.full(len(starts), step), np.ones(len(starts), bool)
+    found: list[Mode | None] = [None] * len(starts)
     for _ in range(12):
-        at_point, matrix = hessian(f, point, frame, step, neglect=0 if precise else 0.01)
-        if not np.isfinite(matrix).all():  # The density ends within a step.
-            step /= 8
-            if step < 1e-5:
-                return None
+        if not len(rows := np.flatnonzero(active)):
+            break
+        at, matrices = hessian(
+            f, points[rows], frames[rows], steps[rows], neglect=0.01 * (not precise)
+        )
+        finite = np.isfinite(matrices).all(axis=(1, 2))
+        steps[rows[~finite]] /= 8  # The density ends within a step.
+        active[rows[~finite]] = steps[rows[~finite]] >= 1e-5
+        if not finite.any():
             continue
-        curvatures, axes = principal_axes(matrix)
-        frame = frame @ axes / np.sqrt(curvatures)
-        newton = at_point.slopes @ axes / np.sqrt(curvatures)
-        tried = point + np.outer([1, 0.3], frame @ newton)
-        values = f(tried)
-        value = max(at_point.value, values.max())
-        if value > at_point.value:
-            point = tried[values.argmax()]
+        rows, before, matrices = rows[finite], at.value[finite], matrices[finite]
+        curvatures, axes = principal_axes(matrices)
+        scaling = axes / np.sqrt(curvatures)[:, None]
+        frames[rows] = frames[rows] @ scaling
+        shifts = at.slopes[finite][:, None] @ scaling @ frames[rows].mT
+        tried = points[rows, None] + np.array([[1], [0.3]]) * shifts
+        values = f(tried.reshape(2 * len(rows), -1)).reshape(-1, 2)
+        after = np.maximum(before, values.max(axis=1))
+        rose = np.flatnonzero(after > before)
+        points[rows[rose]] = tried[rose, values[rose].argmax(axis=1)]
         # Where the density is not quadratic, the curvature depends on the length of the step.
-        near = value - at_point.value < (1e-12 * max(1, abs(value)) if precise else 0.1)
-        if near and curvatures.min() > 0.1 and curvatures.max() < 10:
-            if precise and np.linalg.eigvalsh(matrix)[0] <= 0:
-                return None
-            return Mode(point, float(value), triangular(frame))
-    return None
+        near = after - before < (1e-12 * np.maximum(1, abs(after)) if precise else 0.1)
+        settled = near & ((curvatures > 0.1) & (curvatures < 10)).all(axis=1)
+        active[rows[settled]] = False
+        for row, value, matrix in zip(
+            rows[settled], after[settled], matrices[settled], strict=True
+        ):
+            if not precise or np.linalg.eigvalsh(matrix)[0] > 0:
+                found[row] = Mode(points[row], float(value), triangular(frames[row]))
+    return found
 
 
 def polish(f: LogDensity, mode: Mode) -> Mode | None:
     """The peak and its Hessian to about six digits; None unless it is smooth and concave."""
     # The step that balances a second difference's rounding against its truncation.
     step = float(np.clip((1e-14 * abs(mode.log_density)) ** 0.25, 1e-3, 0.1))
-    return _newton(f, mode, step, precise=True)
+    return _newton(f, [mode], step, precise=True)[0]
 
 
 def _root(covariance: FloatArray) -> FloatArray:

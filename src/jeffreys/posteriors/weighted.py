@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from jeffreys.errors import InputError
 from jeffreys.numerics.arrays import FloatArray, IntArray, floats
@@ -24,6 +25,11 @@ _HILL_LIMIT = 0.85
 _MOMENTS_LIMIT = 0.5
 # For k = 1 the largest of n terms is about 1 / ln n of their sum: twenty times this share.
 _SWAY = 0.005
+
+
+def t_widening(replicates: int) -> float:
+    """The factor by which two standard errors from so few replicates cover as two known ones do."""
+    return float(special.stdtrit(replicates - 1, special.ndtr(2)) / 2)
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,11 @@ class Weights:
         return floats(self._terms(heights).sum(axis=0))
 
     def error(self, heights: FloatArray) -> FloatArray:
-        """The standard error of `mean`, from how the replicates differ."""
+        """The standard error of `mean`, from how the replicates differ, with `t_widening`."""
         terms = self._terms(heights - self.mean(heights))
         sums = terms.reshape(self.replicates, -1, *terms.shape[1:]).sum(axis=1)
-        return floats(np.sqrt(np.sum(sums**2, axis=0) * self.replicates / (self.replicates - 1)))
+        variance = np.sum(sums**2, axis=0) * self.replicates / (self.replicates - 1)
+        return floats(t_widening(self.replicates) * np.sqrt(variance))
 
     @np.errstate(invalid="ignore")
     def _terms(self, heights: FloatArray) -> FloatArray:

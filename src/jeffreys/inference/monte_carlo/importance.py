@@ -9,9 +9,10 @@ from jeffreys.inference.curvature import LogDensity
 from jeffreys.inference.monte_carlo.weights import Proposal, WeightedSample, draw_weighted, joined
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.special import log_sum_exp
+from jeffreys.posteriors.weighted import t_widening
 
 _MOST_STORED_NUMBERS = 20_000_000
-# Each batch holds independent replicates of this length.
+# A batch holds so many independent replicates of this length, or half as many if that will do.
 _LENGTH, _REPLICATES = 256, 16
 # Sampling stops when the error looks small, which is more often when it is underestimated.
 _CAUTION = 1.25
@@ -41,11 +42,12 @@ def importance_sampling(
     replicates, largest = np.empty(0), np.empty(0)
     planned = max(2.0 * _REPLICATES, min(least, most) / _LENGTH)
     while len(replicates) < planned:
-        batch = draw_weighted(f, proposal, rng, _LENGTH * _REPLICATES, _REPLICATES)
-        if len(batches) * batch.x.size < _MOST_STORED_NUMBERS:
+        groups = _REPLICATES if planned - len(replicates) > _REPLICATES / 2 else _REPLICATES // 2
+        batch = draw_weighted(f, proposal, rng, _LENGTH * groups, groups)
+        if len(replicates) * _LENGTH * len(batch.x) < _MOST_STORED_NUMBERS:
             batches.append(batch)
         logs = batch.log_weights
-        replicates = np.append(replicates, log_sum_exp(logs.reshape(_REPLICATES, -1), axis=1))
+        replicates = np.append(replicates, log_sum_exp(logs.reshape(groups, -1), axis=1))
         largest = np.sort(np.append(largest, logs))[-_TAIL - 1 :]
         if len(replicates) >= planned:
             total = log_sum_exp(replicates)
@@ -56,14 +58,14 @@ def importance_sampling(
                 planned = min(needed, 1.5 * len(replicates), most / _LENGTH)
     count = _LENGTH * len(replicates)
     log_evidence = float(total - np.log(count))
-    return Estimate(log_evidence, error, count, joined(batches), _REPLICATES * len(batches))
+    sample = joined(batches)
+    return Estimate(log_evidence, error, count, sample, len(sample.log_target) // _LENGTH)
 
 
 def _standard_error(logs: FloatArray) -> float:
-    """That of the log mean of independent replicates, widened so that two of it cover 95 %."""
+    """That of the log mean of independent replicates, with `t_widening`."""
     ratios = special.softmax(logs) * len(logs)
-    widening = special.stdtrit(len(logs) - 1, special.ndtr(2)) / 2
-    return float(widening * ratios.std(ddof=1) / np.sqrt(len(logs)))
+    return float(t_widening(len(logs)) * ratios.std(ddof=1) / np.sqrt(len(logs)))
 
 
 def _tail(largest: FloatArray) -> float:

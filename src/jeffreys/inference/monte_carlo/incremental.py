@@ -27,7 +27,8 @@ from jeffreys.inference.monte_carlo.weights import (
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.special import log_sum_exp
 
-_FEWEST_DRAWS, _MOST_DRAWS, _DRAWS_PER_COMPONENT = 2048, 32_768, 32
+# Draws in a round. The fewest are for one to three parameters, and double for more.
+_FEWEST_DRAWS, _MOST_DRAWS, _DRAWS_PER_COMPONENT = 1024, 32_768, 32
 _MOST_ROUNDS, _MOST_ADDED = 14, 6
 # Draws × components × dimensions, which sets the time of a first fit and of each further one.
 _MOST_WORK, _MORE_WORK = 2.5e8, 0.7e8
@@ -57,7 +58,8 @@ def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> 
     still rising fast; that share is then zero.
     """
     fit = _Fit(old, found, rng)
-    count = fewest = max(_DRAWS_PER_COMPONENT * len(fit.blend.mixture.shares), _FEWEST_DRAWS)
+    fewest = _FEWEST_DRAWS if found.model.size <= 3 else 2 * _FEWEST_DRAWS
+    count = fewest = max(_DRAWS_PER_COMPONENT * len(fit.blend.mixture.shares), fewest)
     good_rounds, work, lacked, efficiency = 0, 0, 0.0, 0.0
     for index in range(_MOST_ROUNDS):
         fresh = draw_weighted(found.model.log_density, fit.blend, rng, min(count, _MOST_DRAWS))

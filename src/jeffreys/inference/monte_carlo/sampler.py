@@ -31,10 +31,10 @@ LARGEST_ERROR = 0.1
 _ATTEMPTS, _FURTHER_FITS = 3, 3
 _SYMMETRY_DRAWS = 4096
 # Sampling aims at these shares of rtol, which leaves room for the check's part of the error.
-_AIM_FROM_MAPS, _AIM_FROM_MIXTURE = 0.5, 0.7
+_AIM_FROM_MAPS, _AIM_FROM_MIXTURE = 0.5, 0.8
 # The most draws, times 1 / rtol²: enough for efficiencies of 12 % and of 1 %.
 _DRAWS_FROM_MAPS, _DRAWS_FROM_MIXTURE, _ALWAYS_ALLOWED_DRAWS = 16, 240, 65_536
-_LEAST_EFFICIENCY = 0.1
+_LEAST_EFFICIENCY, _POOR_START = 0.1, 0.4
 # A mixture's rare large weights show only in a long run, which costs little beside its fit.
 _LEAST_DRAWS_PER_CALL = 1 / 8
 
@@ -174,7 +174,7 @@ def _fit_maps(
 ) -> tuple[MapMixture, bool]:
     """The adapted maps, and whether they are efficient and cover what the search has found."""
     # In a few dimensions, the mixture improves on a poor start with fewer calls than the maps do.
-    poor_and_small = first.sample.efficiency < 2 * _LEAST_EFFICIENCY and found.model.size <= 4
+    poor_and_small = first.sample.efficiency < _POOR_START and found.model.size <= 4
     if poor_and_small or (found.model.smooth and len(found.peaks.modes) > MOST_PEAKS):
         return first.proposal, False
     f, aim = found.model.log_density, min(rtol, 0.02) / 2

@@ -17,9 +17,10 @@ from jeffreys.numerics.special import log_sum_exp
 
 # A t variate with these degrees of freedom and this scale is about closest to a standard normal.
 _DF, _SCALE = 5, 0.87
+_POWER = (_DF + 1) / 2
 _WIDTH = _SCALE * np.sqrt(_DF)
 # Points are taken in pieces whose whitened copies, one for each component, fit the cache.
-_NUMBERS_AT_ONCE = 100_000
+_NUMBERS_AT_ONCE, _FEWEST_POINTS = 100_000, 64
 
 
 @dataclass(frozen=True)
@@ -32,31 +33,48 @@ class StudentTMixture:
 
     @cached_property
     def _whitening(self) -> FloatArray:
-        """Each component's map from (x, 1) to z / width, one above the other."""
+        """Each component's map from (x, 1) to z / width, as rows by coordinate and component."""
         scales = np.einsum("kii->ki", self.frames)
         inverses = np.linalg.inv(self.frames / scales[..., None]) / scales[:, None] / _WIDTH
         maps = np.concatenate([inverses, -inverses @ self.centres[..., None]], axis=2)
-        return floats(maps.reshape(-1, maps.shape[2]))
+        return floats(maps.swapaxes(0, 1).reshape(-1, maps.shape[2]))
 
     @cached_property
     def _log_heights(self) -> FloatArray:
         widths = np.einsum("kii->ki", self.frames) * _WIDTH * special.beta(0.5, _DF / 2)
         return floats(np.log(self.shares) - np.log(widths).sum(axis=1))[:, None]
 
-    def _pieces(self, x: FloatArray) -> Iterator[tuple[slice, FloatArray, FloatArray, FloatArray]]:
-        """Some columns, their whitened copies, the components' probabilities, the log density."""
+    def _whitened(self, x: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
+        """Some columns, and their z / width by coordinate, component and point."""
         extended = np.vstack([x, np.ones(x.shape[1])])
-        for columns in chunks(x.shape[1], max(64, _NUMBERS_AT_ONCE // self.centres.size)):
-            z = (self._whitening @ extended[:, columns]).reshape(*self.centres.shape, -1)
-            bases = z * z
-            bases += 1
-            logs = self._log_heights - (_DF + 1) / 2 * np.log(np.fmin(bases.prod(axis=1), 1e300))
-            terms = np.exp(np.maximum(logs - (top := logs.max(axis=0)), -200))
-            total = terms.sum(axis=0)
-            yield columns, z, terms / total, top + np.log(total)
+        for columns in chunks(
+            x.shape[1], max(_FEWEST_POINTS, _NUMBERS_AT_ONCE // self.centres.size)
+        ):
+            yield (
+                columns,
+                (self._whitening @ extended[:, columns]).reshape(*self.centres.T.shape, -1),
+            )
+
+    def _terms(self, squares: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Each component's part of the density as a share of the largest, and the log of that one.
+
+        A part is h ∏(1 + z²)⁻³ = (h^(−1/3) ∏(1 + z²))⁻³, which needs neither log nor exp. The
+        `squares` of z are overwritten.
+        """
+        top = self._log_heights.max()
+        squares += 1
+        bases = squares.prod(axis=0)
+        bases *= np.exp((top - self._log_heights) / _POWER)
+        least = np.fmin(bases, 1e300, out=bases).min(axis=0)
+        ratios = np.maximum(least / bases, 1e-30)  # Its cube must not underflow, which is slow.
+        return ratios * ratios * ratios, top - _POWER * np.log(least)
 
     def log_pdf(self, x: FloatArray) -> FloatArray:
-        return np.concatenate([np.empty(0), *(logs for *_, logs in self._pieces(x))])
+        logs = np.empty(x.shape[1])
+        for columns, z in self._whitened(x):
+            terms, log_largest = self._terms(np.square(z, out=z))
+            logs[columns] = log_largest + np.log(terms.sum(axis=0))
+        return logs
 
     def draw(self, rng: np.random.Generator, count: int) -> FloatArray:
         owners = self.shares.cumsum()[:-1].searchsorted(rng.random(count))
@@ -67,7 +85,9 @@ class StudentTMixture:
 
     def frames_at(self, x: FloatArray) -> FloatArray:
         """For each point, the frame of its most probable component."""
-        owners = np.concatenate([piece[2].argmax(axis=0) for piece in self._pieces(x)])
+        owners = np.concatenate(
+            [self._terms(z * z)[0].argmax(axis=0) for _, z in self._whitened(x)]
+        )
         return floats(self.frames[owners])
 
     def extended(
@@ -94,15 +114,18 @@ class StudentTMixture:
         count, size = self.centres.shape
         masses, mass_squares, totals = np.full((3, count), 1e-100)
         sums, squares = np.zeros((count, size)), np.zeros((count, size, size))
-        for columns, z, probabilities, _ in self._pieces(x):
-            members = probabilities * weights[columns] / weights.sum()
-            distances = np.einsum("kin,kin->kn", z, z) * _WIDTH**2
+        weights = weights / weights.sum()
+        for columns, whitened in self._whitened(x):
+            z, z_squared = whitened.swapaxes(0, 1), whitened * whitened
+            distances = z_squared.sum(axis=0) * _WIDTH**2
+            members = self._terms(z_squared)[0]
+            members *= weights[columns] / members.sum(axis=0)
             pulls = members / np.maximum(distances / (2 * size + 20), 1)
             masses += members.sum(axis=1)
             mass_squares += np.einsum("kn,kn->k", members, members)
             totals += pulls.sum(axis=1)
             sums += _WIDTH * (z @ pulls[..., None])[..., 0]
-            squares += _WIDTH**2 * (z * pulls[:, None]) @ z.transpose(0, 2, 1)
+            squares += _WIDTH**2 * ((z * pulls[:, None]) @ z.mT)
         old = (2 * size * mass_squares / masses)[:, None]
         means = sums / (totals[:, None] + old)
         covariances = (squares + old[..., None] * np.eye(size)) / (totals[:, None] + old)[..., None]
