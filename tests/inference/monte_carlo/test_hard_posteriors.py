@@ -110,7 +110,22 @@ def test_a_curved_ridge_with_two_branches_takes_few_calls(run, assert_right):
     posts = [run(log_likelihood, prior, rng=seed) for seed in range(5)]
     for post in posts:
         assert_right(post, math.log(12.79e-10))
-    assert np.median([post.diagnostics["likelihood_calls"] for post in posts]) < 98_000
+    assert np.median([post.diagnostics["likelihood_calls"] for post in posts]) < 80_000
+
+
+def test_heavy_weights_that_draws_reach_are_no_missed_mass(run, assert_right, monkeypatch):
+    """No mixture fits a thin shell closely, so each of its rounds finds some place to improve."""
+    fit_maps = sampler._fit_maps
+    monkeypatch.setattr(sampler, "_fit_maps", lambda *given: (fit_maps(*given)[0], False))
+    monkeypatch.setattr(incremental, "_MOST_ROUNDS", 3)
+    centres, radius = np.outer([-3.5, 3.5], np.eye(8)[0]), stats.norm(2, 0.1)
+
+    def log_likelihood(x):
+        return radius.logpdf(np.linalg.norm(x[:, None] - centres, axis=2).min(axis=1))
+
+    post = run(log_likelihood, {"x": priors.Uniform(-6, 6).repeat(8)}, rng=3)
+    unit_sphere = np.pi**4 / 3
+    assert_right(post, math.log(2 * unit_sphere * radius.moment(7) / 12**8))
 
 
 def test_dozens_of_peaks(run):

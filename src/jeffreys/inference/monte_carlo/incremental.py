@@ -78,12 +78,22 @@ def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> 
         work += (
             len(logs) * fit.blend.mixture.centres.size * (1 + found.model.size // HIGH_DIMENSION)
         )
+        lacked = _largest_uncovered(modes, fit.blend, log_evidence)
         fit.grow(fresh, log_evidence, chains, tilts, modes, min(2 + index, _MOST_ADDED))
-        lacked = float(np.exp([mode.log_mass - log_evidence for mode in modes]).max(initial=0))
         count = max(_next_count(count, efficiency, found.model.size), fewest)
         if work > (_MORE_WORK if isinstance(old, Blend) else _MOST_WORK):
             break
     return fit.widened(), lacked
+
+
+def _largest_uncovered(gaps: list[Mode], blend: Blend, log_evidence: float) -> float:
+    """The largest share of the mass in a gap. Those that draws do reach show in the usual error."""
+    shares = [
+        gap.log_mass - log_evidence
+        for gap in gaps
+        if gap.log_density - blend.log_pdf(gap.point[:, None])[0] > log_evidence + UNCOVERED
+    ]
+    return float(np.exp(shares).max(initial=0))
 
 
 def _next_count(count: int, efficiency: float, size: int) -> int:
