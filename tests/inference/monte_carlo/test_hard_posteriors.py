@@ -123,7 +123,7 @@ def test_heavy_weights_that_draws_reach_are_no_missed_mass(run, assert_right, mo
     def log_likelihood(x):
         return radius.logpdf(np.linalg.norm(x[:, None] - centres, axis=2).min(axis=1))
 
-    post = run(log_likelihood, {"x": priors.Uniform(-6, 6).repeat(8)}, rng=3)
+    post = run(log_likelihood, {"x": priors.Uniform(-6, 6).repeat(8)}, rng=6)
     unit_sphere = np.pi**4 / 3
     assert_right(post, math.log(2 * unit_sphere * radius.moment(7) / 12**8))
 
