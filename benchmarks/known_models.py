@@ -125,6 +125,23 @@ def unequal_peaks(size, seed):
     return Known(f"unequal-peaks-{size}", priors, log_likelihood, np.log(6) - size * np.log(30))
 
 
+def faint_peak(size, seed):
+    """A curved ridge, and 2 to 6 away from it a round peak with a twentieth of the mass."""
+    rng = np.random.default_rng([seed, size, 2])
+    centre = rng.uniform(2, 6) * stats.uniform_direction(size).rvs(random_state=rng)
+    bend, width = rng.uniform(0.4, 1.1), rng.uniform(0.1, 0.3)
+
+    def log_likelihood(**named):
+        x = columns(named, "x")
+        ridge = log_normal(x[:, 1], bend * x[:, 0] ** 2, 0.5)
+        ridge += log_normal(np.delete(x, 1, axis=1), 0, 1).sum(axis=1)
+        peak = log_normal(x, centre, width).sum(axis=1)
+        posterior = np.logaddexp(np.log(0.95) + ridge, np.log(0.05) + peak)
+        return posterior - log_normal(x, 0, 10).sum(axis=1)
+
+    return Known(f"faint-peak-{size}", numbered("x", size, stats.norm(0, 10)), log_likelihood, 0.0)
+
+
 def oxygen():
     """Biochemical oxygen demand (Marske, 1967): a curved ridge, with a second, negative branch.
 

@@ -121,12 +121,15 @@ def spikes(seeds):
         runs = [measured(known_models.spike(size, width), seeds) for width in widths]
         found = [str(np.sum(abs(misses) < 0.1)) for _, _, misses, _ in runs]
         print(f"| {size} | {' | '.join(found)} |", flush=True)
-    print(f"\n### Runs that find all of six unequal peaks, of {seeds}\n")
-    print("| parameters | runs |\n| ---: | ---: |")
-    for size in (4, 6, 8, 10):
-        models = (known_models.unequal_peaks(size, seed) for seed in range(seeds))
-        found = sum(abs(measured(model, 1)[2, 0]) < 0.1 for model in models)
-        print(f"| {size} | {found} |", flush=True)
+    for title, make, sizes, allowed in (
+        ("all of six unequal peaks", known_models.unequal_peaks, (4, 6, 8, 10), 0.1),
+        ("a faint peak beside a curved ridge", known_models.faint_peak, (3, 4, 5, 6, 8), 0.025),
+    ):
+        print(f"\n### Runs that find {title}, of {seeds}\n")
+        print("| parameters | runs |\n| ---: | ---: |")
+        for size in sizes:
+            misses = (measured(make(size, seed), 1)[2, 0] for seed in range(seeds))
+            print(f"| {size} | {sum(abs(miss) < allowed for miss in misses)} |", flush=True)
 
 
 def against_peers(names):

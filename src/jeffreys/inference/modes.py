@@ -166,6 +166,7 @@ def _new_modes(
     new, failed = list[Mode](), list[int]()
     best = known[0].log_mass if known else -np.inf
     seen = _in_any(known, ends.points, ends.values)
+    # A generator, so that it passes over the ends that a new peak has since explained.
     waiting = (index for index in np.argsort(-ends.values).tolist() if not seen[index])
     # Among many peaks, ascents seldom end at the same one, so several are refined at a time.
     while batch := list(islice(waiting, min(1 + len(known + new) // _FEW_PEAKS, _MOST_REFINED))):
@@ -208,7 +209,7 @@ def _newton(
         if not len(rows := np.flatnonzero(active)):
             break
         at, matrices = hessian(
-            f, points[rows], frames[rows], steps[rows], neglect=0.01 * (not precise)
+            f, points[rows], frames[rows], steps[rows], neglect=0 if precise else 0.01
         )
         finite = np.isfinite(matrices).all(axis=(1, 2))
         steps[rows[~finite]] /= 8  # The density ends within a step.

@@ -128,6 +128,29 @@ def test_heavy_weights_that_draws_reach_are_no_missed_mass(run, assert_right, mo
     assert_right(post, math.log(2 * unit_sphere * radius.moment(7) / 12**8))
 
 
+@pytest.mark.parametrize("seed", [1, 4, 8])
+def test_a_faint_peak_beside_a_curved_ridge(seed, run, assert_right):
+    """The posterior is a mixture of two normalised densities, so the evidence is 1."""
+
+    def log_likelihood(x):
+        ridge = log_normal(x[:, 1], 0.6 * x[:, 0] ** 2, 0.5) + log_normal(x[:, ::2], 0, 1).sum(1)
+        peak = log_normal(x, np.array([3, -2, 2]), 0.15).sum(1)
+        return np.logaddexp(np.log(0.95) + ridge, np.log(0.05) + peak) - log_normal(x, 0, 10).sum(1)
+
+    assert_right(run(log_likelihood, {"x": priors.Normal(0, 10).repeat(3)}, rng=seed), 0)
+
+
+def test_exchangeable_parameters_whose_peaks_have_no_copies_stay_unordered(run, assert_right):
+    parts = [(3, 0.5), (-3, 0.3)]
+
+    def log_likelihood(x):
+        return np.logaddexp(*(log_normal(x, mean, sd).sum(1) for mean, sd in parts))
+
+    post = run(log_likelihood, {"x": priors.Normal(0, 3).repeat(30)}, rng=0)
+    each = [30 * log_normal(mean, 0, math.hypot(3, sd)) for mean, sd in parts]
+    assert_right(post, np.logaddexp(*each))
+
+
 def test_dozens_of_peaks(run):
     log_likelihood, exact = lattice(4, 60)
     post = run(log_likelihood, {"x": priors.Uniform(0, 1).repeat(3)}, rtol=0.02)

@@ -27,7 +27,7 @@ from jeffreys.inference.monte_carlo.weights import (
 from jeffreys.numerics.arrays import FloatArray
 from jeffreys.numerics.special import log_sum_exp
 
-# Draws in a round. The fewest are for one to three parameters, and double for more.
+# Draws in a round. More than three parameters need twice the fewest.
 _FEWEST_DRAWS, _MOST_DRAWS, _DRAWS_PER_COMPONENT = 1024, 32_768, 32
 _MOST_ROUNDS, _MOST_ADDED = 14, 6
 # Draws × components × dimensions, which sets the time of a first fit and of each further one.
@@ -87,7 +87,7 @@ def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> 
 
 
 def _largest_uncovered(gaps: list[Mode], blend: Blend, log_evidence: float) -> float:
-    """The largest share of the mass in a gap. Those that draws do reach show in the usual error."""
+    """The largest share of the mass in a gap beyond the draws' reach. Others show in the error."""
     shares = [
         gap.log_mass - log_evidence
         for gap in gaps

@@ -59,6 +59,13 @@ def from_peaks(found: Search, rng: np.random.Generator) -> Pilot | None:
     return plain if medians[0] > medians[1] + 0.15 else conditional
 
 
+def is_nearly_normal(first: Pilot | None) -> bool:
+    """Whether `from_peaks` has found plain normal distributions to be efficient."""
+    if first is None or first.sample.efficiency <= GOOD_EFFICIENCY:
+        return False
+    return all(isinstance(one.outer, Reorder) for one in first.proposal.components)
+
+
 def from_search(found: Search, rng: np.random.Generator) -> Pilot:
     x = found.draw(2048, rng)
     linear = Affine(x.mean(axis=1), np.diag(x.std(axis=1) + 1e-12))

@@ -18,7 +18,7 @@ _SURVIVING = 1 / 4
 # The likelihood is flat where the live points' logs differ by less than this.
 _FLAT = 0.1
 # Otherwise, the run ends when the log volume has fallen by this much after the posterior's bulk.
-_BEYOND_BULK = 5
+_BEYOND_BULK, _JUST_BEYOND_BULK = 5, 2
 
 
 class NestedSample(NamedTuple):
@@ -40,8 +40,11 @@ def nested_sampling(
     most_calls: float,
     given: FloatArray,
     rng: np.random.Generator,
+    *,
+    to_the_top: bool = True,
 ) -> NestedSample:
     """A run with `effort` times the least number of live points."""
+    beyond = _BEYOND_BULK if to_the_top else _JUST_BEYOND_BULK
     size, first_call = model.size, model.calls
     count, steps = int(effort * np.clip(32 * size, 256, 768)), 6 + min(size, 24) // 3
     points, log_target = model.scan(model.log_density, max(_FIRST_DRAWS, 2 * count), rng, given)
@@ -60,7 +63,7 @@ def nested_sampling(
         flat = live[-1].max() - level < _FLAT
         if not (passed := log_sum_exp(masses) < log_evidence):
             calls, bulk_volume = model.calls - first_call, log_volume
-        if flat or log_volume < bulk_volume - _BEYOND_BULK or model.calls - first_call > most_calls:
+        if flat or log_volume < bulk_volume - beyond or model.calls - first_call > most_calls:
             break
         dead.append(live[:, ~alive])
         log_masses.append(masses[~alive])

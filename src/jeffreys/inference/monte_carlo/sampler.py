@@ -17,7 +17,12 @@ from jeffreys.inference.modes import Mode
 from jeffreys.inference.monte_carlo.adaptation import Pilot, adapt, pilot
 from jeffreys.inference.monte_carlo.importance import Estimate, importance_sampling
 from jeffreys.inference.monte_carlo.incremental import HIGH_DIMENSION, extend
-from jeffreys.inference.monte_carlo.initial_proposal import MOST_PEAKS, from_peaks, from_search
+from jeffreys.inference.monte_carlo.initial_proposal import (
+    MOST_PEAKS,
+    from_peaks,
+    from_search,
+    is_nearly_normal,
+)
 from jeffreys.inference.monte_carlo.proposal import MapMixture
 from jeffreys.inference.monte_carlo.reparameterize import reparameterize
 from jeffreys.inference.monte_carlo.search import Search, budget, first_search
@@ -34,6 +39,7 @@ _SYMMETRY_DRAWS = 4096
 _AIM_FROM_MAPS, _AIM_FROM_MIXTURE = 0.5, 0.8
 # The most draws, times 1 / rtol²: enough for efficiencies of 12 % and of 1 %.
 _DRAWS_FROM_MAPS, _DRAWS_FROM_MIXTURE, _ALWAYS_ALLOWED_DRAWS = 16, 240, 65_536
+# The efficiency that the maps must reach, and that below which their start is poor.
 _LEAST_EFFICIENCY, _POOR_START = 0.1, 0.4
 # A mixture's rare large weights show only in a long run, which costs little beside its fit.
 _LEAST_DRAWS_PER_CALL = 1 / 8
@@ -48,6 +54,10 @@ _LARGE_SEARCH, _LARGE_SEARCH_DIMENSION = 300_000, 8
 _LEAST_SCANNED_DIMENSION = 4
 # A scan compares each draw with every known peak, which costs too much beyond this many.
 _MOST_SCANNED_PEAKS = 12
+# In more dimensions, a point's nearest neighbours are too far away to show a valley.
+_VALLEY_DIMENSION = 6
+# Further points for that search, unless a mixture's own search for gaps has been there.
+_POINTS_AROUND = 8192
 
 # Mass is missed if the whole posterior, at its weight, would get fewer draws than this.
 _LEAST_HITS = 30
@@ -83,9 +93,12 @@ def sample(model: Model, rtol: float, rng: np.random.Generator, start: Start) ->
 def _run_ordered(
     ordered: OrderedModel, found: Search, rtol: float, rng: np.random.Generator
 ) -> Run | None:
-    """None if the labels matter after all: at the search's points and peaks, or at the draws."""
-    model = found.model
-    peaks = np.vstack([found.given, *(mode.point for mode in found.peaks.modes)])
+    """None if the labels matter after all, or if permuting them leaves every peak in its place."""
+    model, modes = found.model, found.peaks.modes
+    copies = (ordered.shuffled(mode.point[None].repeat(8, axis=0), rng) for mode in modes)
+    if modes and all(mode.drop(own).max() < 1 for mode, own in zip(modes, copies, strict=True)):
+        return None
+    peaks = np.vstack([found.given, *(mode.point for mode in modes)])
     known = np.vstack([found.draw(_SYMMETRY_DRAWS, rng).T, peaks.repeat(32, axis=0)])
     if not is_symmetric(model, known, ordered.shuffled(known, rng)):
         return None
@@ -119,6 +132,8 @@ def _run(found: Search, rtol: float, rng: np.random.Generator) -> Run:
         estimate = importance_sampling(model.log_density, proposal, rng, aim, least, most)
 
         found = _independent(found, rng, fitted_to_it=extended or at_peaks is None)
+        if not (attempt or is_nearly_normal(at_peaks)) and _has_few_peaks_in_few_dimensions(found):
+            found = found.across_valleys(0 if extended else _POINTS_AROUND, rng)
         limit = estimate.calls / _LEAST_HITS
         limits = [limit, max(limit, _UNREACHED_WEIGHT)]
         missed, unreached = found.uncovered(proposal, limits, estimate.log_evidence, rng) + lacked
@@ -144,9 +159,15 @@ def _with_narrower_peaks(found: Search, rng: np.random.Generator) -> Search:
     known = 1
     while known < len(found.peaks.modes) <= _MOST_SCANNED_PEAKS:
         known = len(found.peaks.modes)
+        # Two peaks are common and a weak sign, so they get a ninth of the draws; four get all.
         share = min((known - 1) / _FEW_MAXIMA, 1) ** 2
         found = found.scanned(share * _large_search_calls(found), rng)
     return found
+
+
+def _has_few_peaks_in_few_dimensions(found: Search) -> bool:
+    model, peaks = found.model, len(found.peaks.modes)
+    return model.smooth and model.size <= _VALLEY_DIMENSION and peaks <= _MOST_SCANNED_PEAKS
 
 
 def _enlarged(found: Search, rng: np.random.Generator) -> Search:

@@ -10,6 +10,7 @@ from jeffreys.inference.model import Model
 from jeffreys.inference.modes import Peaks, least_explained, multistart
 from jeffreys.inference.monte_carlo.nested import NestedSample, nested_sampling
 from jeffreys.inference.monte_carlo.spikes import find_spikes
+from jeffreys.inference.monte_carlo.valleys import beyond_valleys
 from jeffreys.inference.monte_carlo.weights import Proposal, resampled
 from jeffreys.numerics.arrays import FloatArray, floats
 from jeffreys.text import tr
@@ -23,6 +24,7 @@ _PROBES_PER_DIMENSION_SQUARED = 1800
 _MOST_EFFORT, _MOST_CANDIDATES = 64, 16_384
 _FIRST_PEAKS, _DISCRETE_PEAKS, _MOST_PEAKS = 8, 24, 1500
 _DRAWS_PER_PEAK = 16
+_SCATTER = 0.5, 2.5  # Of the points around the posterior, in its standard deviations.
 _SCAN_BATCH, _KEPT_OF_BATCH = 8192, 16
 _SCAN_SHARES = 0.2, 1.2  # Capped at 1, so that a fifth of the draws are the prior's own.
 
@@ -41,7 +43,9 @@ class Search:
         """With an independent nested sample of about so many calls."""
         effort = float(np.clip(calls / self.unit_calls, 1, _MOST_EFFORT))
         most = 2 * calls + _nested_calls(self.model)
-        return replace(self, sample=nested_sampling(self.model, effort, most, self.given, rng))
+        # The first sample has been to the top, where one that is no larger would see nothing new.
+        sample = nested_sampling(self.model, effort, most, self.given, rng, to_the_top=effort > 1)
+        return replace(self, sample=sample)
 
     def climbed(
         self, starts: FloatArray, rng: np.random.Generator, limit: int = _MOST_PEAKS
@@ -71,6 +75,30 @@ class Search:
             rows = least_explained(model, modes, points, values)[:_KEPT_OF_BATCH]
             kept.append((points[rows], values[rows]))
         points, values = map(np.concatenate, zip(*kept, strict=True))
+        return self._ascended_from_afar(points, values, rng)
+
+    def across_valleys(self, count: int, rng: np.random.Generator) -> "Search":
+        """With the peaks that ascents add, from points that lie behind a valley.
+
+        The points are the nested sample's, and `count` more around the posterior. Unlike a scan,
+        this needs no normal approximation, so it also works beside a curved ridge.
+        """
+        f, sample = self.model.log_density, self.sample
+        some = slice(None, None, 1 + len(sample.log_target) // _MOST_CANDIDATES)
+        points, values = sample.x.T[some], sample.log_target[some]
+        spread = self.draw(1024, rng).std(axis=1) + 1e-12
+        if count:
+            around = self.draw(count, rng).T
+            around += (
+                rng.uniform(*_SCATTER, (count, 1)) * spread * rng.standard_normal(around.shape)
+            )
+            points, values = np.vstack([points, around]), np.append(values, f(around))
+        rows = beyond_valleys(f, points, values, spread)
+        return self._ascended_from_afar(points[rows], values[rows], rng) if len(rows) else self
+
+    def _ascended_from_afar(
+        self, points: FloatArray, values: FloatArray, rng: np.random.Generator
+    ) -> "Search":
         found = self._ascended(points, values, points[:0], rng, _MOST_PEAKS)
         # These points lie far from any funnel, and say nothing of one.
         return replace(found, peaks=found.peaks._replace(divergence=self.peaks.divergence))

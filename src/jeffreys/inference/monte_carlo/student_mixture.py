@@ -17,7 +17,7 @@ from jeffreys.numerics.special import log_sum_exp
 
 # A t variate with these degrees of freedom and this scale is about closest to a standard normal.
 _DF, _SCALE = 5, 0.87
-_POWER = (_DF + 1) / 2
+_POWER = 3  # (df + 1) / 2. `_terms` relies on this value.
 _WIDTH = _SCALE * np.sqrt(_DF)
 # Points are taken in pieces whose whitened copies, one for each component, fit the cache.
 _NUMBERS_AT_ONCE, _FEWEST_POINTS = 100_000, 64
