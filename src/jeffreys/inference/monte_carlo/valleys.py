@@ -14,6 +14,7 @@ from jeffreys.inference.curvature import LogDensity
 from jeffreys.numerics.arrays import FloatArray, IntArray
 
 _NEIGHBOURS, _MOST_TESTED, _MOST_KEPT = 32, 256, 8
+_SLACK = 3  # Neighbours need only be near, which makes the search several times as fast.
 _ON_THE_WAY = np.array([0.25, 0.5, 0.75])[:, None, None]
 
 
@@ -40,11 +41,11 @@ def beyond_valleys(
 
 def _local_maxima(points: FloatArray) -> IntArray:
     """Of points that rise in value, those above the most of their neighbours, but not the last."""
-    tree = KDTree(points)
+    tree = KDTree(points, balanced_tree=False)
 
     def neighbours_below(rows: IntArray, count: int) -> IntArray:
         """How many of the nearest `count` come before a higher one, the point itself included."""
-        is_lower = tree.query(points[rows], count)[1] <= rows[:, None]
+        is_lower = tree.query(points[rows], count, _SLACK)[1] <= rows[:, None]
         return np.asarray(np.logical_and.accumulate(is_lower, axis=1).sum(axis=1))
 
     few = 1 + points.shape[1]  # These rule out most points, at little cost.
