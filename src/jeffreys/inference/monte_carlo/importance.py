@@ -17,6 +17,7 @@ _LENGTH, _REPLICATES = 256, 16
 # Sampling stops when the error looks small, which is more often when it is underestimated.
 _CAUTION = 1.25
 _TAIL = 64
+_LONGEST_STEP = 512  # Replicates between two looks at the error.
 
 
 class Estimate(NamedTuple):
@@ -55,7 +56,8 @@ def importance_sampling(
             needed = len(replicates) * (error / aim) ** 2
             # One large weight inflates the error for a while, so a short run never gives up.
             if needed * _LENGTH < 8 * most or len(replicates) * _LENGTH < most / 8:
-                planned = min(needed, 1.5 * len(replicates), most / _LENGTH)
+                step = min(len(replicates) / 2, _LONGEST_STEP)
+                planned = min(needed, len(replicates) + step, most / _LENGTH)
     count = _LENGTH * len(replicates)
     log_evidence = float(total - np.log(count))
     sample = joined(batches)

@@ -36,6 +36,7 @@ _MOST_WORK, _MORE_WORK = 2.5e8, 0.7e8
 HIGH_DIMENSION = 16
 # Of the search's points that join every fit, and of ascents in each round.
 _ANCHORS, _ASCENTS = 4096, 6
+_HEAVIEST = 256  # Of an earlier run's draws, which join those points.
 _CHAIN_STEPS, _DRAWS_PER_END = 16, 1024
 # For a fit, log weights relative to the evidence are cut off at this. Draws below the light weight
 # are thinned at random, and those of some rounds are pooled.
@@ -51,13 +52,16 @@ _EFFECTIVE_DRAWS = 100  # That a round needs for each entry of a covariance matr
 _COARSE_COMPONENTS = 40
 
 
-def extend(old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> tuple[Blend, float]:
+def extend(
+    old: MapMixture | Blend, found: Search, drawn: WeightedSample | None, rng: np.random.Generator
+) -> tuple[Blend, float]:
     """A proposal that covers what a search has found, and the largest share that it lately lacked.
 
-    The rounds end after two in a row that are efficient and find no gap, unless the efficiency is
-    still rising fast; that share is then zero.
+    `drawn` is a long run from the old proposal, if there was one. The rounds end after two in a row
+    that are efficient and find no gap, unless the efficiency is still rising fast; that share is
+    then zero.
     """
-    fit = _Fit(old, found, rng)
+    fit = _Fit(old, found, drawn, rng)
     fewest = _FEWEST_DRAWS if found.model.size <= 3 else 2 * _FEWEST_DRAWS
     count = fewest = max(_DRAWS_PER_COMPONENT * len(fit.blend.mixture.shares), fewest)
     good_rounds, work, lacked, efficiency = 0, 0, 0.0, 0.0
@@ -107,13 +111,26 @@ def _next_count(count: int, efficiency: float, size: int) -> int:
 class _Fit:
     """The proposal as it grows. It begins with the old one, the search's points and its peaks."""
 
-    def __init__(self, old: MapMixture | Blend, found: Search, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        old: MapMixture | Blend,
+        found: Search,
+        drawn: WeightedSample | None,
+        rng: np.random.Generator,
+    ) -> None:
         self._f, self._rng, nested = found.model.log_density, rng, found.sample
         self._moves = DifferentialEvolution(found.model.draw(1024, rng), rng)
         # Drawing by the root of the shares favours regions of little mass, which a fit would lose.
         rows = resampled(nested.log_shares / 2, _ANCHORS, rng)
         self._anchors, self._anchor_targets = nested.x[:, rows], nested.log_target[rows]
         self._anchor_shares = special.log_softmax(nested.log_shares[rows] / 2)
+        if drawn is not None:
+            # A long run's largest weights show gaps that no short round would meet again.
+            heavy = np.argsort(drawn.log_weights)[-_HEAVIEST:]
+            heavy = heavy[drawn.log_weights[heavy] > -np.inf]
+            self._anchors = np.hstack([self._anchors, drawn.x[:, heavy]])
+            self._anchor_targets = np.append(self._anchor_targets, drawn.log_target[heavy])
+            self._anchor_shares = np.pad(self._anchor_shares, (0, len(heavy)), "maximum")
         self._states = self._anchors, self._anchor_targets
         self._recent = deque[tuple[FloatArray, FloatArray]](maxlen=_POOLED_ROUNDS)
         mixture = self._coarse = _eight_components(self._anchors, rng)

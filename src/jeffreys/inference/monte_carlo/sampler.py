@@ -36,7 +36,8 @@ LARGEST_ERROR = 0.1
 _ATTEMPTS, _FURTHER_FITS = 3, 3
 _SYMMETRY_DRAWS = 4096
 # Sampling aims at these shares of rtol, which leaves room for the check's part of the error.
-_AIM_FROM_MAPS, _AIM_FROM_MIXTURE = 0.5, 0.8
+# After the first attempt, less is left: the proposal has been fitted to one check already.
+_AIM_FROM_MAPS, _AIMS_FROM_MIXTURE = 0.5, (0.8, 0.9)
 # The most draws, times 1 / rtol²: enough for efficiencies of 12 % and of 1 %.
 _DRAWS_FROM_MAPS, _DRAWS_FROM_MIXTURE, _ALWAYS_ALLOWED_DRAWS = 16, 240, 65_536
 # The efficiency that the maps must reach, and that below which their start is poor.
@@ -119,17 +120,19 @@ def _run(found: Search, rtol: float, rng: np.random.Generator) -> Run:
     at_peaks = from_peaks(found, rng)
     maps, maps_suffice = _fit_maps(found, at_peaks or from_search(found, rng), rtol, rng)
     proposal: MapMixture | Blend = maps
+    drawn: WeightedSample | None = None
     for attempt in range(_ATTEMPTS):
         extended, lacked = attempt > 0 or not maps_suffice, 0.0
         if attempt:
             found = found.climbed(found.given, rng)
         if extended:
-            proposal, lacked = extend(proposal, found, rng)
+            proposal, lacked = extend(proposal, found, drawn, rng)
         draws = (_DRAWS_FROM_MIXTURE if extended else _DRAWS_FROM_MAPS) / rtol**2
         most = max(draws, _ALWAYS_ALLOWED_DRAWS)
-        aim = (_AIM_FROM_MIXTURE if extended else _AIM_FROM_MAPS) * rtol
+        aim = rtol * (_AIMS_FROM_MIXTURE[attempt > 0] if extended else _AIM_FROM_MAPS)
         least = min(_LEAST_DRAWS_PER_CALL * model.calls, _ALWAYS_ALLOWED_DRAWS) if extended else 0
         estimate = importance_sampling(model.log_density, proposal, rng, aim, least, most)
+        drawn = estimate.sample
 
         found = _independent(found, rng, fitted_to_it=extended or at_peaks is None)
         if not (attempt or is_nearly_normal(at_peaks)) and _has_few_peaks_in_few_dimensions(found):
