@@ -5,7 +5,8 @@
    do not suffice, an incremental mixture (Raftery and Bao, 2010).
 3. Draw: importance sampling from the frozen proposal.
 4. Check: the share of an independent nested sample that the proposal leaves uncovered joins the
-   error. If it is large, or the error is not met, the proposal is extended and drawn from again.
+   error, as do peaks behind valleys. If it is large, or the error is not met, the proposal is
+   extended and drawn from again.
 """
 
 from typing import NamedTuple
