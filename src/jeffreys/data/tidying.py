@@ -217,7 +217,7 @@ def _tidy_label(value: object) -> object:
     return clean(value) if isinstance(value, str) else value
 
 
-def _merges(cells: Cells, tidied: list[object]) -> bool:
+def _tidying_merges_labels(cells: Cells, tidied: list[object]) -> bool:
     """Whether labels that differed are equal once they are tidied."""
     labels = set(tidied) - {None, ""}
     if len(labels) < len(set(compress(cells.values, tidied))):
@@ -238,7 +238,7 @@ def _as_labels(
     padded = values != list(cells.values)
     for index in np.flatnonzero(absent).tolist():
         values[index] = None
-    if padded and _merges(cells, values):
+    if padded and _tidying_merges_labels(cells, values):
         notices.append(
             tr("In column {name!r}, labels that differ only in padding were merged.", name=name)
         )

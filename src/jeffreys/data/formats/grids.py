@@ -136,17 +136,18 @@ def to_raw(
         or any(map(text_of, cells.values))
     }
     by_name = {
-        name: marks.unanimous or "."
-        if _holds_labels(name, cells, request)
-        else marks.for_column(name, cells, numbers)
-        for name, cells in kept.items()
+        name: _decimal_mark(name, cells, numbers, marks, request) for name, cells in kept.items()
     }
     return Raw(dict(kept), numbers, layout.header.notices, by_name)
 
 
-def _holds_labels(name: str, cells: Cells, request: ReadOptions) -> bool:
-    """Among many labels, one such as 1.234 is no reason to ask for the decimal mark."""
-    return cells.texts is not None or request.many_labels(name, cells.values[: 2 * FEW_LEVELS])
+def _decimal_mark(
+    name: str, cells: Cells, rows: range | IntArray, marks: DecimalMarks, request: ReadOptions
+) -> str:
+    """Among many labels, one such as 1.234 is no reason to ask the user for it."""
+    if cells.texts is not None or request.many_labels(name, cells.values[: 2 * FEW_LEVELS]):
+        return marks.unanimous or "."
+    return marks.for_column(name, cells, rows)
 
 
 def _without(rows: range, empty: Sequence[int]) -> range | IntArray:

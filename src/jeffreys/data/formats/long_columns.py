@@ -94,6 +94,7 @@ class _NumberColumn:
         text = self._text(part.block)
         starts, ends = part.block.inner_spans(self._column, part.rows)
         first, last = text.take(starts), text.take(ends - 1)
+        # A number starts with a sign, a point or a digit, all from + to 9, and ends in a digit.
         plain = (starts < ends) & (first >= _PLUS) & (last >= _ZERO)
         plain &= np.maximum(first, last) <= _NINE
         try:

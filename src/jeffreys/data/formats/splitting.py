@@ -86,6 +86,7 @@ class TextBlock:
         # What lies between a carriage return and its line feed is no cell.
         widths = steps - (self.text.take(line_ends[1:] - 1) == _RETURN) if has_returns else steps
         is_regular = steps.min() == steps.max() and widths.min() == widths.max()
+        # The number of bounds in each row, if the rows are all alike.
         self._step = int(steps[0]) if is_regular else None
         # These are kept for all blocks, and would take more memory than the text.
         dtype = np.int32 if len(self.text) < 2**31 else np.int64
@@ -112,16 +113,15 @@ class TextBlock:
     def _rows_that_may_be_empty(self, line_ends: IntArray) -> list[int]:
         """Nearly every row shows near its start or its end that it is not empty."""
         text, visible = self.text, byte_set(_VISIBLE.replace(bytes([self._separator]), b""))
-        first = self._past_quotes(line_ends[:-1] + 1)
+        first = line_ends[:-1] + 1
+        if self._has_quotes:
+            first += text.take(first) == _QUOTE
         rows = np.flatnonzero(~visible.take(text.take(first)))
         for offset in range(1, WORD if len(rows) else 0):
             before, end = line_ends[rows], line_ends[rows + 1]
             ahead, behind = np.minimum(before + 1 + offset, end), np.maximum(end - offset, before)
             rows = rows[~(visible[text[ahead]] | visible[text[behind]])]
         return list(rows.tolist())
-
-    def _past_quotes(self, starts: IntArray) -> IntArray:
-        return starts + (self.text.take(starts) == _QUOTE) if self._has_quotes else starts
 
     def between(self, starts: list[int], ends: list[int]) -> list[bytes]:
         text = self.text.data
@@ -136,9 +136,8 @@ class TextBlock:
         """Where each row's cell starts and ends. A row that ends early has an empty cell."""
         if isinstance(rows, range) and self._step and column < self.widths[0]:
             bounds = self._bounds[rows.start * self._step + column : rows.stop * self._step + 1]
-            return bounds[: -1 : self._step].astype(np.intp) + 1, bounds[1 :: self._step].astype(
-                np.intp
-            )
+            before, after = bounds[: -1 : self._step], bounds[1 :: self._step]
+            return before.astype(np.intp) + 1, after.astype(np.intp)
         at = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
         first, widths = self._first_cells[at], self.widths[at]
         ends = self._bounds[first + np.minimum(column + 1, widths)].astype(np.intp)

@@ -107,20 +107,22 @@ class CodedColumn:
 
     def __init__(self, grid: TextGrid, column: int, rows: Rows) -> None:
         self._grid, self._column, self._count = grid, column, len(rows)
-        self._parts: list[tuple[Part, _Coded | None]] = []
+        self._parts: list[Part] = []
+        self._coded: dict[int, _Coded] = {}  # By the part's first row.
         self._needs_arrow = False
 
     def add(self, part: Part) -> None:
+        self._parts.append(part)
+        if self._needs_arrow:
+            return
         distinct = _distinct if self._count < raw.LONG else _few_and_short
-        coded = None
-        if not self._needs_arrow:
-            coded = distinct(part.block, *part.block.spans(self._column, part.rows))
-        if coded is None:
+        if coded := distinct(part.block, *part.block.spans(self._column, part.rows)):
+            self._coded[part.at.start] = coded
+        else:
             self._needs_arrow = True
-        self._parts.append((part, coded))
 
     def cells(self) -> Cells:
-        self._parts.sort(key=lambda pair: pair[0].at.start)
+        self._parts.sort(key=lambda part: part.at.start)
         codes = np.empty(self._count, np.intp)
         found = self._coded_by_arrow(codes) if self._needs_arrow else self._merged(codes)
         return Cells(codes, list(map(self._grid.text, found)))
@@ -128,16 +130,17 @@ class CodedColumn:
     def _merged(self, codes: IntArray) -> list[bytes]:
         """Fill in the codes from those of each part, and return the distinct cells."""
         position: dict[bytes, int] = {}
-        for part, coded in self._parts:
-            assert coded is not None
+        for part in self._parts:
+            coded = self._coded[part.at.start]
             common = [position.setdefault(cell, len(position)) for cell in coded.cells]
             np.take(common, coded.codes, out=codes[part.at], mode="clip")
         return list(position)
 
     def _coded_by_arrow(self, codes: IntArray) -> list[bytes]:
+        """The same, for all parts at once."""
         import pyarrow as pa
 
-        parts = [part for part, _ in self._parts]
+        parts = self._parts
         chunks = [in_arrow(p.block.text, *p.block.spans(self._column, p.rows), True) for p in parts]
         coded = pa.chunked_array(chunks).dictionary_encode().chunks
         for part, own in zip(parts, coded, strict=True):
@@ -150,7 +153,7 @@ class _Coded(NamedTuple):
     cells: list[bytes]
 
 
-def _distinct(block: TextBlock, starts: IntArray, ends: IntArray) -> _Coded | None:
+def _distinct(block: TextBlock, starts: IntArray, ends: IntArray) -> _Coded:
     position: dict[bytes, int] = {}
     cells = block.between(starts.tolist(), ends.tolist())
     codes = [position.setdefault(cell, len(position)) for cell in cells]

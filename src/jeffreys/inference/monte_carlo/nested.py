@@ -43,7 +43,10 @@ def nested_sampling(
     *,
     to_the_top: bool = True,
 ) -> NestedSample:
-    """A run with `effort` times the least number of live points."""
+    """A run with `effort` times the least number of live points.
+
+    Without `to_the_top`, it ends soon after the posterior's bulk, and seeks no spike beyond it.
+    """
     beyond = _BEYOND_BULK if to_the_top else _JUST_BEYOND_BULK
     size, first_call = model.size, model.calls
     count, steps = int(effort * np.clip(32 * size, 256, 768)), 6 + min(size, 24) // 3

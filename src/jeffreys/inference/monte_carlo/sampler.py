@@ -5,8 +5,8 @@
    do not suffice, an incremental mixture (Raftery and Bao, 2010).
 3. Draw: importance sampling from the frozen proposal.
 4. Check: the share of an independent nested sample that the proposal leaves uncovered joins the
-   error, as do peaks behind valleys. If it is large, or the error is not met, the proposal is
-   extended and drawn from again.
+   error, as does that of any peak which a hill-valley test adds. If it is large, or the error is
+   not met, the proposal is extended and drawn from again.
 """
 
 from typing import NamedTuple
@@ -58,7 +58,7 @@ _LEAST_SCANNED_DIMENSION = 4
 _MOST_SCANNED_PEAKS = 12
 # In more dimensions, a point's nearest neighbours are too far away to show a valley.
 _VALLEY_DIMENSION = 6
-# Further points for that search, unless a mixture's own search for gaps has been there.
+# Further points for the hill-valley test. A mixture needs none, as its fit has searched there.
 _POINTS_AROUND = 8192
 
 # Mass is missed if the whole posterior, at its weight, would get fewer draws than this.

@@ -47,13 +47,10 @@ class StudentTMixture:
     def _whitened(self, x: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
         """Some columns, and their z / width by coordinate, component and point."""
         extended = np.vstack([x, np.ones(x.shape[1])])
-        for columns in chunks(
-            x.shape[1], max(_FEWEST_POINTS, _NUMBERS_AT_ONCE // self.centres.size)
-        ):
-            yield (
-                columns,
-                (self._whitening @ extended[:, columns]).reshape(*self.centres.T.shape, -1),
-            )
+        at_once = max(_FEWEST_POINTS, _NUMBERS_AT_ONCE // self.centres.size)
+        for columns in chunks(x.shape[1], at_once):
+            z = self._whitening @ extended[:, columns]
+            yield columns, z.reshape(*self.centres.T.shape, -1)
 
     def _terms(self, squares: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Each component's part of the density as a share of the largest, and the log of that one.
